@@ -1,0 +1,80 @@
+"""The commands that read a corpus."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from w2vfast.cli.options import Command, GroupedOption, options_of
+from w2vfast.config import CorpusSettings, PhraseSettings, Settings
+from w2vfast.files import STANDARD_STREAM, uncompressed_name
+from w2vfast.signals import Stopped
+
+_corpus_argument = click.argument("corpus", nargs=-1, required=True)
+
+
+def _default_output(corpus: str) -> str:
+    stem = "" if corpus == STANDARD_STREAM else uncompressed_name(Path(corpus).absolute()).stem
+    return f"{stem or 'vectors'}.vec"
+
+
+@click.command(cls=Command)
+@_corpus_argument
+@options_of(Settings)
+def train(corpus: tuple[str, ...], output: str | None, **settings: Any) -> None:
+    """Train word vectors.
+
+    A CORPUS has a sentence or document on each line, with white space between its tokens. It is a file (plain, gzip,
+    bzip2, xz or zstd), a directory of them, - for stdin, or the result of `encode`.
+
+    \b
+    Example:
+      w2vfast train corpus.txt -o vectors.bin --dim 200 --checkpoint run
+    """
+    try:
+        import w2vfast
+
+        w2vfast.train(corpus, output=_default_output(corpus[0]) if output is None else output, **settings)
+    except Stopped as stop:
+        resumable = f"Run the same command again to go on from the checkpoint in {settings['checkpoint']}."
+        stop.add_note(resumable if settings["checkpoint"] else "With --checkpoint DIR, a stopped run can go on.")
+        raise
+
+
+@click.command(cls=Command)
+@_corpus_argument
+@click.option("-o", "--output", cls=GroupedOption, group="Output", required=True, metavar="DIR", help="Where it goes.")
+@options_of(CorpusSettings)
+def encode(corpus: tuple[str, ...], output: str, **settings: Any) -> None:
+    """Turn text into ids that `train` starts from at once.
+
+    \b
+    Example:
+      w2vfast encode corpus.txt.gz -o encoded
+      w2vfast train encoded --min-count 20 -o vectors.bin
+    """
+    from w2vfast.corpus.reading import read_corpus
+    from w2vfast.corpus.sources import Source
+
+    read_corpus(Source(corpus), CorpusSettings(**settings), output)
+
+
+@click.command(cls=Command)
+@_corpus_argument
+@click.option(
+    "-o", "--output", cls=GroupedOption, group="Output", required=True, metavar="PATH", help="Or - for stdout."
+)
+@options_of(PhraseSettings)
+def phrases(corpus: tuple[str, ...], output: str, **settings: Any) -> None:
+    """Join collocations: new york becomes new_york.
+
+    A pair's score is (count(a b) - min-count) / (count(a) * count(b)) * tokens.
+
+    \b
+    Example:
+      w2vfast phrases corpus.txt -o joined.txt --passes 2
+    """
+    from w2vfast.corpus.phrases import write_phrases
+    from w2vfast.corpus.sources import Source
+
+    write_phrases(Source(corpus), output, PhraseSettings(**settings))

@@ -1,0 +1,73 @@
+"""The `w2vfast` command: its subcommands, and how each kind of ending becomes a message and an exit status."""
+
+import os
+import signal
+import sys
+import warnings
+from contextlib import suppress
+from typing import NoReturn
+
+import click
+
+from w2vfast.cli import corpora, queries, word2vec
+from w2vfast.errors import Error, UsageError
+from w2vfast.signals import Stopped, raising_stopped
+from w2vfast.version import __version__
+
+
+@click.group(
+    commands=[
+        *(corpora.train, corpora.encode, corpora.phrases),
+        *(queries.similar, queries.analogy, queries.evaluate, queries.convert, queries.plot),
+        word2vec.word2vec,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+@click.version_option(__version__, prog_name="w2vfast")
+def cli() -> None:
+    """Train word2vec vectors on every core, and use them.
+
+    \b
+    Example:
+      w2vfast train corpus.txt
+      w2vfast similar corpus.vec king
+    """
+
+
+def _fail(message: str, status: int) -> int:
+    click.echo(message, err=True)
+    return status
+
+
+def run(arguments: list[str]) -> int:
+    """Returns the exit status."""
+    try:
+        with raising_stopped(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: click.echo(f"warning: {message}", err=True)
+            with cli.make_context("w2vfast", list(arguments)) as context:
+                cli.invoke(context)
+    except click.exceptions.Exit as ending:
+        return ending.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        return _fail(error.format_message(), 2)
+    except click.UsageError as error:
+        return _fail(
+            f"error: {error.format_message()}\nSee `{error.ctx.command_path if error.ctx else 'w2vfast'} --help`.", 2
+        )
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    except (Error, OSError) as error:
+        return _fail(f"error: {error}", 2 if isinstance(error, UsageError) else 1)
+    except MemoryError:
+        return _fail("error: out of memory; give the job more, or use fewer words or dimensions", 1)
+    except Stopped as stop:
+        return _fail(" ".join([f"Stopped by {stop.signal.name}.", *getattr(stop, "__notes__", [])]), 128 + stop.signal)
+    return 0
+
+
+def main() -> NoReturn:
+    status = run(sys.argv[1:])
+    for stream in sys.stdout, sys.stderr:
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)  # all files are closed; a normal exit would wait for a compiler thread, and then tidy memory

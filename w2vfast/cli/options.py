@@ -1,0 +1,71 @@
+"""Click options made from the settings' descriptions, and help that shows them in groups."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from w2vfast.config import ENCODING_ERRORS, Option, Options, flag
+from w2vfast.progress import messages_shown
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+_GROUPS = "Options", "Output", "Corpus", "Phrases", "Model", "Schedule", "Job"
+
+
+class GroupedOption(click.Option):
+    def __init__(self, *arguments: Any, group: str, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.group = group
+
+
+class Command(click.Command):
+    """Shows the library's messages while it runs."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for group in _GROUPS:
+            members = [option for option in self.get_params(ctx) if getattr(option, "group", "Options") == group]
+            if records := [record for option in members if (record := option.get_help_record(ctx))]:
+                with formatter.section(group):
+                    formatter.write_dl(records)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with messages_shown(ctx.params.pop("quiet", False)):
+            return super().invoke(ctx)
+
+
+def _click_option(name: str, default: Any, option: Option) -> Decorator:
+    kind = (
+        click.Choice(option.kind)
+        if isinstance(option.kind, tuple)
+        else option.kind
+        if option.kind in (int, float)
+        else str
+    )
+    details: dict[str, Any] = {"is_flag": True} if option.kind is bool else {"type": kind, "metavar": option.metavar}
+    names = ["-o"] * (name == "output") + [flag(name)]
+    shown = default is not None and option.kind is not bool
+    return click.option(
+        *names, cls=GroupedOption, group=option.group, default=default, show_default=shown, help=option.help, **details
+    )
+
+
+def options_of(settings: type[Options]) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        command = click.option("-q", "--quiet", is_flag=True, help="Show only warnings and errors.")(command)
+        for entry in reversed(fields(settings)):
+            if "option" in entry.metadata:
+                command = _click_option(entry.name, entry.default, entry.metadata["option"])(command)
+        return command
+
+    return decorate
+
+
+def vectors_argument(command: Callable[..., Any]) -> Callable[..., Any]:
+    """A file of vectors, and how to read it."""
+    errors = click.Choice(ENCODING_ERRORS)
+    click.option(
+        "--encoding-errors", type=errors, default="strict", show_default=True, help="For words that are not UTF-8."
+    )(command)
+    click.option("--limit", type=click.IntRange(1), metavar="N", help="Read only the first N words.")(command)
+    return click.argument("path", metavar="VECTORS")(command)

@@ -1,0 +1,174 @@
+"""The commands that use trained vectors."""
+
+import json
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import w2vfast
+from w2vfast.cli.options import Command, vectors_argument
+from w2vfast.config import FORMATS
+from w2vfast.errors import UnknownWordError
+from w2vfast.files import check_outputs
+
+if TYPE_CHECKING:
+    from w2vfast.vectors.table import Neighbours
+
+_top = click.option("--top", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Words to show.")
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _word_batches() -> Iterator[list[str]]:
+    """The words on stdin, one a line, as many at a time as have arrived: one when typed, thousands from a file."""
+    rest = b""
+    while data := os.read(0, 1 << 16) or (rest and b"\n"):
+        *lines, rest = (rest + data).replace(b"\r", b"\n").split(b"\n")
+        yield [word for line in lines if (word := line.decode("utf-8-sig", "replace").strip(" \t"))]
+
+
+def _print_neighbours(query: dict[str, Any], neighbours: "Neighbours", as_json: bool, prefix: str = "") -> None:
+    if as_json:
+        click.echo(
+            json.dumps(query | {"similar": [{"word": word, "cosine": round(cosine, 6)} for word, cosine in neighbours]})
+        )
+    else:
+        click.echo("".join(f"{prefix}{word}\t{cosine:.4f}\n" for word, cosine in neighbours), nl=False)
+
+
+@click.command(cls=Command)
+@vectors_argument
+@click.argument("words", nargs=-1, metavar="[WORD]...")
+@_top
+@_json
+def similar(path: str, words: tuple[str, ...], top: int, as_json: bool, **reading: Any) -> None:
+    """Show the nearest words, by cosine.
+
+    Without a WORD, words are read from stdin, one a line. Unless there is just one WORD, each line of the answer
+    starts with the word that was asked. --json prints one object a line.
+
+    \b
+    Example:
+      w2vfast similar vectors.bin king --top 5
+    """
+    vectors, unknown = w2vfast.load(path, **reading), 0
+    for batch in [list(words)] if words else _word_batches():
+        answers = vectors._similar_to_each([word for word in batch if word in vectors], top)
+        for word in batch:
+            if word in vectors:
+                _print_neighbours({"word": word}, next(answers), as_json, "" if len(words) == 1 else f"{word}\t")
+                continue
+            unknown += 1
+            suggest = unknown <= 5 or len(batch) == 1  # a search for close spellings is slow
+            click.echo(f"error: {vectors._unknown(word) if suggest else UnknownWordError.of(word, [])}", err=True)
+    if unknown:
+        raise click.exceptions.Exit(1)
+
+
+@click.command(cls=Command)
+@vectors_argument
+@click.argument("words", nargs=3, metavar="A B C")
+@_top
+@_json
+def analogy(path: str, words: tuple[str, str, str], top: int, as_json: bool, **reading: Any) -> None:
+    """Answer: A is to B as C is to what.
+
+    \b
+    Example:
+      w2vfast analogy vectors.bin man king woman
+    """
+    _print_neighbours({"words": words}, w2vfast.load(path, **reading).analogy(*words, top), as_json)
+
+
+def _score_line(name: str, kind: str, result: dict[str, Any]) -> str:
+    score = (
+        "none"
+        if result["score"] is None
+        else f"{result['score']:.1%}"
+        if kind == "analogy"
+        else f"{result['score']:.3f}"
+    )
+    coverage = (
+        f"{result['answered']:,} of {result['total']:,} answered ({result['answered'] / max(1, result['total']):.0%})"
+    )
+    return f"{name:<32} {'accuracy' if kind == 'analogy' else 'Spearman'} {score:>6}  {coverage}"
+
+
+@click.command(cls=Command)
+@vectors_argument
+@click.argument("files", nargs=-1, required=True, metavar="TESTSET...")
+@click.option(
+    "--restrict",
+    type=click.IntRange(0),
+    default=30_000,
+    show_default=True,
+    metavar="N",
+    help="Ask and answer analogies among the first N words; 0 for all.",
+)
+@_json
+def evaluate(path: str, files: tuple[str, ...], restrict: int, as_json: bool, **reading: Any) -> None:
+    """Score vectors on analogy and similarity sets.
+
+    A TESTSET has four words a line, or two words and a score. Case is ignored. Items with an unknown word are left
+    out, so compare scores only at like coverage.
+
+    \b
+    Example:
+      w2vfast evaluate vectors.bin questions-words.txt ws353.txt
+    """
+    from w2vfast.vectors.evaluate import evaluate
+    from w2vfast.vectors.testsets import read_test_set
+
+    test_sets, vectors = [(file, read_test_set(file)) for file in files], w2vfast.load(path, **reading)
+    results = [{"file": file, **evaluate(vectors, test_set, restrict or None)} for file, test_set in test_sets]
+    if as_json:
+        click.echo(json.dumps(results, indent=2))
+        return
+    for result in results:
+        click.echo(_score_line(result["file"], result["kind"], result))
+        for section in result.get("sections", []):
+            if section["section"]:
+                click.echo(_score_line(f"  {section['section']}", "analogy", section))
+
+
+@click.command(cls=Command)
+@vectors_argument
+@click.argument("out")
+@click.option(
+    "--format", type=click.Choice(FORMATS), help="Of OUT.  [default: binary for .bin, npz for .npz, else text]"
+)
+def convert(path: str, out: str, format: str | None, **reading: Any) -> None:
+    """Write vectors in another format.
+
+    \b
+    Example:
+      w2vfast convert vectors.bin vectors.txt.gz --format glove
+    """
+    check_outputs([out], [path])
+    w2vfast.load(path, **reading).save(out, format)
+
+
+@click.command(cls=Command)
+@vectors_argument
+@click.argument("more", nargs=-1, metavar="[WORD]...")
+@click.option("-o", "--output", required=True, metavar="PICTURE", help="A .png, .svg or .pdf file.")
+@click.option(
+    "--top", type=click.IntRange(0), default=8, show_default=True, metavar="N", help="Neighbours of each word."
+)
+def plot(path: str, more: tuple[str, ...], output: str, top: int, **reading: Any) -> None:
+    """Draw a map of words, or the curves of --metrics files.
+
+    \b
+    Examples:
+      w2vfast plot vectors.bin king paris -o map.png
+      w2vfast plot first.jsonl second.jsonl -o loss.png
+    """
+    from w2vfast.vectors.plot import is_metrics, plot_curves, plot_words
+
+    if os.path.isfile(path) and is_metrics(path):
+        check_outputs([output], [path, *more])
+        plot_curves([path, *more], output)
+    else:
+        check_outputs([output], [path])
+        plot_words(w2vfast.load(path, **reading), more, top, output)

@@ -1,0 +1,153 @@
+"""The flags and defaults of word2vec.c, translated for the same trainer."""
+
+import logging
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from w2vfast.config import Settings
+from w2vfast.errors import UsageError
+from w2vfast.files import check_outputs, write_compressed
+from w2vfast.progress import messages_shown
+
+if TYPE_CHECKING:
+    from w2vfast.corpus.encoded import Corpus
+    from w2vfast.vectors.table import Vectors
+
+log = logging.getLogger(__name__)
+_SENTENCE_END = "</s>"
+#: Each flag's type, default and help.
+_FLAGS: dict[str, tuple[type, Any, str]] = {
+    "-train": (str, None, "The text to train on."),
+    "-output": (str, None, "Where the vectors or classes go. Without it, nothing is trained."),
+    "-size": (int, 100, "Numbers in a vector."),
+    "-window": (int, 5, "Context words on each side, at most."),
+    "-sample": (float, 1e-3, "Thin out words more frequent than this."),
+    "-hs": (int, 0, "1 trains hierarchical softmax, beside any negative sampling."),
+    "-negative": (int, 5, "Noise words per prediction; 0 for no negative sampling."),
+    "-threads": (int, 12, "Threads to use."),
+    "-iter": (int, 5, "Passes over the text."),
+    "-min-count": (int, 5, "Leave out rarer words."),
+    "-alpha": (float, None, "The first learning rate.  [default: 0.05 for CBOW, else 0.025]"),
+    "-classes": (int, 0, "Write each word's class, of this many, in place of its vector."),
+    "-debug": (int, 2, "0 shows only warnings and errors."),
+    "-binary": (int, 0, "1 writes the binary format."),
+    "-save-vocab": (str, None, "Write the words and their counts."),
+    "-read-vocab": (str, None, "Take the words and their counts from this file."),
+    "-cbow": (int, 1, "0 trains skip-gram."),
+}
+
+
+def _parse(arguments: tuple[str, ...]) -> tuple[dict[str, Any], list[str]]:
+    """As in the C tool, a flag's first occurrence counts. Also returns the arguments that mean nothing to it."""
+    given: dict[str, Any] = {}
+    ignored, remaining = [], iter(arguments)
+    for name in remaining:
+        if name not in _FLAGS:
+            ignored.append(name)
+        elif (value := next(remaining, None)) is None:
+            raise UsageError(f"{name} needs a value")
+        else:
+            try:
+                given.setdefault(name, value if _FLAGS[name][0] is str else _FLAGS[name][0](float(value)))
+            except (ValueError, OverflowError):
+                raise UsageError(f"{name} needs a number, not {value!r}") from None
+    return {name: given.get(name, default) for name, (_, default, _) in _FLAGS.items()}, ignored
+
+
+def _settings(flags: dict[str, Any]) -> Settings:
+    sampled, cbow = flags["-negative"] > 0, flags["-cbow"]
+    if flags["-train"] is None:
+        raise UsageError("-train must name the text")
+    if flags["-output"] and not (sampled or flags["-hs"]):
+        raise UsageError("-hs 0 with -negative 0 would train nothing")
+    return Settings(
+        model="cbow" if cbow else "skipgram",
+        objective="ns" if sampled else "hs",
+        also_hs=sampled and bool(flags["-hs"]),
+        negative=max(1, flags["-negative"]),
+        dim=flags["-size"],
+        window=flags["-window"],
+        sample=max(0, flags["-sample"]),
+        threads=flags["-threads"],
+        epochs=flags["-iter"],
+        min_count=max(0, flags["-min-count"]),
+        learning_rate=(0.05 if cbow else 0.025) if flags["-alpha"] is None else flags["-alpha"],
+        read_vocab=flags["-read-vocab"],
+        encoding_errors="replace",  # the C tool takes any bytes
+    )
+
+
+def _save_vocabulary(corpus: "Corpus", path: str) -> None:
+    from w2vfast.corpus.vocabulary import Vocabulary
+
+    counts = {_SENTENCE_END: corpus.lines} | dict(zip(corpus.vocabulary.words(), corpus.vocabulary.counts, strict=True))
+    Vocabulary.of(list(counts), counts.values()).save(path)
+
+
+def _with_sentence_end_first(vectors: "Vectors") -> "Vectors":
+    """The C tool never trains that row. It only must not be zero, since scripts divide by its length."""
+    import numpy as np
+
+    from w2vfast.vectors.table import Vectors
+
+    dim, others = vectors.matrix.shape[1], [row for row, word in enumerate(vectors.words) if word != _SENTENCE_END]
+    matrix = vectors.matrix[[0, *others]]
+    matrix[0] = (
+        vectors[_SENTENCE_END] if _SENTENCE_END in vectors else np.random.default_rng(1).uniform(-0.5, 0.5, dim) / dim
+    )
+    return Vectors([_SENTENCE_END, *(vectors.words[row] for row in others)], matrix)
+
+
+def _run(flags: dict[str, Any]) -> None:
+    from w2vfast.corpus.reading import read_corpus
+    from w2vfast.corpus.sources import Source
+    from w2vfast.training.job import run
+    from w2vfast.vectors.classes import word_classes
+
+    settings, source, output = _settings(flags), Source(flags["-train"]), flags["-output"]
+    check_outputs([output, flags["-save-vocab"]], [*source.paths, flags["-read-vocab"]])
+    vectors, corpus = run(source, settings) if output else (None, read_corpus(source, settings))
+    if vectors is not None and flags["-classes"] > 0:
+        vectors = _with_sentence_end_first(vectors)
+        with write_compressed(output) as file:
+            classes = zip(vectors.words, word_classes(vectors.matrix, flags["-classes"]), strict=True)
+            file.write("".join(f"{word} {number}\n" for word, number in classes).encode())
+    elif vectors is not None:
+        _with_sentence_end_first(vectors).save(output, "binary" if flags["-binary"] else "text")
+    if flags["-save-vocab"]:
+        _save_vocabulary(corpus, flags["-save-vocab"])
+
+
+class _Word2vecCommand(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Flags"):
+            formatter.write_dl(
+                [
+                    (
+                        f"{name} {'FILE' if kind is str else 'N'}",
+                        text + f"  [default: {default}]" * (default is not None),
+                    )
+                    for name, (kind, default, text) in _FLAGS.items()
+                ]
+            )
+
+
+@click.command(cls=_Word2vecCommand, context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[-FLAG VALUE]...")
+@click.pass_context
+def word2vec(context: click.Context, arguments: tuple[str, ...]) -> None:
+    """Train with the flags and defaults of the original C tool.
+
+    \b
+    Example:
+      w2vfast word2vec -train corpus.txt -output vectors.bin -size 200 -binary 1
+    """
+    if not arguments:
+        click.echo(context.get_help())
+        return
+    flags, ignored = _parse(arguments)
+    with messages_shown(quiet=flags["-debug"] <= 0):
+        if ignored:
+            log.warning("ignoring %s, as the C tool does", " ".join(ignored))
+        _run(flags)

@@ -1,0 +1,133 @@
+"""From a source to a corpus with the vocabulary that the settings ask for."""
+
+import logging
+from contextlib import nullcontext
+from dataclasses import replace
+
+import numpy as np
+
+from w2vfast.arrays import Array, batches
+from w2vfast.config import CorpusSettings
+from w2vfast.corpus.encoded import Corpus, corpus_store, encode, load_corpus, save_corpus
+from w2vfast.corpus.sources import Fingerprint, Source
+from w2vfast.corpus.vocabulary import Vocabulary, read_vocabulary
+from w2vfast.errors import Error, UsageError
+from w2vfast.files import PathLike, check_outputs
+from w2vfast.kernels.words import UNKNOWN
+from w2vfast.threads import Team, in_background
+
+log = logging.getLogger(__name__)
+_LONG_TOKEN_BYTES = 45
+_WORRYING_SHARE = 0.25
+
+
+def read_tokens(source: Source, settings: CorpusSettings, team: Team, fingerprinted: bool) -> Corpus:
+    """With all the words that the source has."""
+    if source.encoded:
+        corpus = load_corpus(source.encoded)
+        if settings.lowercase and not corpus.lowercase:
+            raise UsageError(f"{source.encoded} was encoded without --lowercase; encode the text again with it")
+        return corpus
+    blocks, fingerprint = source.blocks(settings), Fingerprint()
+    corpus = encode(fingerprint.passing(blocks) if fingerprinted else blocks, settings.temp_dir, team)
+    if not len(corpus.ids):
+        raise Error("the corpus is empty: it holds no tokens")
+    counts, starts = corpus.vocabulary.counts, corpus.vocabulary.starts
+    sizes = ((rows, np.diff(starts[rows.start : rows.stop + 1]) - 1) for rows in batches(counts))
+    if 2 * sum(counts[rows][size > _LONG_TOKEN_BYTES].sum() for rows, size in sizes) > len(corpus.ids):
+        log.warning("most tokens are very long, so the text looks unsegmented; put spaces between its words")
+    return replace(corpus, lowercase=settings.lowercase, fingerprint=str(fingerprint) if fingerprinted else "")
+
+
+def _ranked(counts: Array, settings: CorpusSettings, wanted: Array | None) -> Array:
+    """The words to keep, by falling count and then by first appearance."""
+
+    def by_count(kept: Array) -> Array:
+        words = np.flatnonzero(kept).astype(np.uint32)
+        return words[np.argsort(-counts[words], kind="stable")]
+
+    words = by_count(counts >= max(1, settings.min_count))[: settings.max_vocab]
+    if wanted is None:
+        return words
+    wanted[words] = True
+    return by_count(wanted & (counts > 0))
+
+
+def _has_neighbours(corpus: Corpus) -> bool:
+    """Whether any line has two words of the vocabulary."""
+    line, last_line = 0, -1
+    for part in batches(corpus.ids):
+        lines = line + np.cumsum(corpus.ids[part] & 1, dtype=np.int64)
+        known = np.append(last_line, lines[corpus.ids[part] >> 1 < len(corpus.vocabulary)])
+        if (np.diff(known) == 0).any():
+            return True
+        line, last_line = lines[-1], known[-1]
+    return False
+
+
+def _with_vocabulary(corpus: Corpus, vocabulary: Vocabulary, settings: CorpusSettings, team: Team) -> Corpus:
+    return corpus.renumbered(vocabulary, vocabulary.numbers_of(corpus.vocabulary, team), settings.temp_dir, team)
+
+
+def read_held_out(source: Source, trained: Corpus, settings: CorpusSettings, team: Team) -> Corpus:
+    """Other text, in the vocabulary of the trained corpus."""
+    tokens = read_tokens(source, replace(settings, lowercase=trained.lowercase), team, fingerprinted=False)
+    corpus = _with_vocabulary(tokens, trained.vocabulary, settings, team)
+    if not _has_neighbours(corpus):
+        raise Error("no line of the --valid text has two words of the vocabulary")
+    return corpus
+
+
+def choose_words(corpus: Corpus, settings: CorpusSettings, team: Team, known: Vocabulary | None = None) -> Corpus:
+    """Apply --read-vocab, --min-count and --max-vocab. Known words stay, however rare."""
+    listed = read_vocabulary(settings.read_vocab) if settings.read_vocab else corpus.vocabulary
+    wanted = known.numbers_of(listed, team) != UNKNOWN if known else None
+    words = in_background(_ranked, listed.counts, settings, wanted)
+    if len(words) < 2:
+        flags = "--max-vocab" if settings.max_vocab == 1 else f"--min-count {settings.min_count}"
+        raise Error(
+            f"{flags} leaves {len(words)} of {len(listed):,} distinct words, and training needs at least two; "
+            "change it, or give more text"
+        )
+    if settings.read_vocab:
+        chosen = _with_vocabulary(corpus, listed.take(words), settings, team)
+    else:
+        numbers = np.full(len(listed), UNKNOWN, np.uint32)
+        numbers[words] = np.arange(len(words), dtype=np.uint32)
+        chosen = corpus.renumbered(listed.take(words), numbers, settings.temp_dir, team)
+    _report(chosen, settings)
+    return replace(chosen, min_count=max(corpus.min_count, settings.min_count))
+
+
+def _report(corpus: Corpus, settings: CorpusSettings) -> None:
+    dropped = 1 - corpus.tokens / len(corpus.ids)
+    flags = f"--min-count {settings.min_count}" + " with --max-vocab" * bool(settings.max_vocab)
+    flags += " with --read-vocab" * bool(settings.read_vocab)
+    if not _has_neighbours(corpus):
+        raise Error(
+            f"no line has two words of the vocabulary (at {flags}), so no word has a context; "
+            "put a sentence or document on each line, with white space between its tokens"
+        )
+    log.info(
+        "%s tokens, %s words in the vocabulary, %.1f%% of tokens dropped",
+        f"{len(corpus.ids):,}",
+        f"{len(corpus.vocabulary):,}",
+        100 * dropped,
+    )
+    if settings.min_count < corpus.min_count > 1:
+        log.warning("this corpus was encoded with --min-count %d, so rarer words are missing", corpus.min_count)
+    if dropped > _WORRYING_SHARE:
+        log.warning("%s drops %.0f%% of the tokens; relax it to keep more words", flags, 100 * dropped)
+
+
+def read_corpus(source: Source, settings: CorpusSettings, directory: PathLike | None = None) -> Corpus:
+    """Read a corpus without training on it, and write it to the directory and to --save-vocab where those are given."""
+    check_outputs([settings.save_vocab], [*source.paths, settings.read_vocab])
+    store = None if directory is None else corpus_store(directory)
+    with Team(settings.threads) as team, store.locked() if store else nullcontext():
+        corpus = choose_words(read_tokens(source, settings, team, fingerprinted=bool(store)), settings, team)
+        if store:
+            save_corpus(corpus, store)
+    if settings.save_vocab:
+        corpus.vocabulary.save(settings.save_vocab)
+    return corpus

@@ -1,0 +1,92 @@
+"""Words and their counts, without a Python object per word until one is needed."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from w2vfast.arrays import Array, batches
+from w2vfast.corpus.table import Table
+from w2vfast.corpus.text import Block
+from w2vfast.errors import Error
+from w2vfast.files import PathLike, numbered_lines, write_compressed
+from w2vfast.kernels.words import LINE_FEED, MAX_TOKEN_BYTES, spell
+from w2vfast.threads import Team
+
+_MAX_TOTAL = 2**62
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    spellings: Array  # UTF-8, with a line feed after each word
+    counts: Array
+
+    @classmethod
+    def of(cls, words: list[str], counts: Iterable[int]) -> Self:
+        spellings = bytearray("\n".join([*words, ""]).encode())
+        return cls(np.frombuffer(spellings, np.uint8), np.fromiter(counts, np.int64))
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @cached_property
+    def starts(self) -> Array:
+        """Of each word in the spellings, and one past the last."""
+        starts, found = np.zeros(len(self) + 1, np.int64), 1
+        for part in batches(self.spellings):
+            ends = np.flatnonzero(self.spellings[part] == LINE_FEED)
+            starts[found : found + len(ends)] = ends + part.start + 1
+            found += len(ends)
+        return starts
+
+    def _text(self, rows: slice) -> bytes:
+        return self.spellings[self.starts[rows.start] : self.starts[rows.stop]].tobytes()
+
+    def words(self) -> list[str]:
+        return [word for rows in batches(self.counts) for word in self._text(rows).decode().split()]
+
+    def spell(self, words: Array) -> Array:
+        """The spellings of these words, in this order."""
+        sizes = [int((self.starts[words[rows] + 1] - self.starts[words[rows]]).sum()) for rows in batches(words)]
+        result, written = np.empty(sum(sizes), np.uint8), 0
+        for rows, size in zip(batches(words), sizes, strict=True):
+            spell(self.spellings, self.starts, words[rows], result[written:])
+            written += size
+        return result
+
+    def take(self, words: Array) -> "Vocabulary":
+        return Vocabulary(self.spell(words), self.counts[words])
+
+    def _blocks(self) -> Iterator[Block]:
+        return (Block(self._text(rows), "the vocabulary") for rows in batches(self.counts))
+
+    def numbers_of(self, other: "Vocabulary", team: Team) -> Array:
+        """The number here of each word of the other vocabulary, or UNKNOWN."""
+        table = Table()
+        for _ in table.add(self._blocks(), team):
+            pass
+        return table.find(other._blocks(), team)
+
+    def save(self, path: PathLike) -> None:
+        with write_compressed(path) as file:
+            for rows in batches(self.counts):
+                entries = zip(self._text(rows).split(), self.counts[rows].tolist(), strict=True)
+                file.write(b"".join(b"%b %d\n" % entry for entry in entries))
+
+
+def read_vocabulary(path: PathLike) -> Vocabulary:
+    counts: dict[str, int] = {}
+    for number, line in numbered_lines(path):
+        word, *rest = line.split()
+        if len(rest) != 1 or not rest[0].isdecimal() or len(rest[0]) > 20:
+            raise Error(f"{path}, line {number}: expected a word and its count, not {line[:60]!r}")
+        if word in counts:
+            raise Error(f"{path}, line {number}: the word {word!r} is listed twice")
+        if len(word.encode()) > MAX_TOKEN_BYTES:
+            raise Error(f"{path}, line {number}: a word is longer than the limit of {MAX_TOKEN_BYTES:,} bytes")
+        counts[word] = int(rest[0])
+    if not 0 < sum(counts.values()) <= _MAX_TOTAL:
+        raise Error(f"{path}: the counts must add up to between 1 and {_MAX_TOTAL:,}")
+    return Vocabulary.of(list(counts), counts.values())

@@ -1,0 +1,45 @@
+"""One thread's view of a matrix that all threads update without locks."""
+
+from typing import NamedTuple
+
+from w2vfast.arrays import Array
+from w2vfast.kernels.jit import inline_methods
+from w2vfast.kernels.memory import address_of
+from w2vfast.kernels.merging import merge_row
+from w2vfast.kernels.rows import copy_row, prefetch_row
+
+#: The tick at which every private row is due.
+MERGE_ALL = 0
+
+
+@inline_methods
+class HogwildMatrix(NamedTuple):
+    """Cores that write the same cache lines stall each other, so a thread keeps its own copy of the first rows.
+
+    Those are the commonest words, or the top of the Huffman tree.
+    """
+
+    shared: Array
+    private: Array
+    base: Array  # each private row as it was when last merged
+    hottest: int  # rows that are merged at every tick
+
+    def row(self, index: int) -> int:
+        """The address at which this thread reads and writes a row."""
+        own, common = address_of(self.private, index), address_of(self.shared, index)
+        return own if index < len(self.private) else common  # type: ignore[no-any-return]
+
+    def fetch(self, index: int) -> None:
+        prefetch_row(self.row(index), self.shared)
+
+    def merge(self, tick: int) -> None:
+        """Exchange changes with the other threads. Rows twice as far down, used half as much, go half as often."""
+        due = len(self.private)
+        if tick != MERGE_ALL:
+            due = min(due, self.hottest * (tick & -tick))
+        for index in range(due):
+            own, common = address_of(self.private, index), address_of(self.shared, index)
+            base = address_of(self.base, index)
+            merge_row(own, common, base, self.shared)
+            copy_row(common, own, self.shared)
+            copy_row(base, own, self.shared)

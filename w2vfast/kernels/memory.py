@@ -1,0 +1,59 @@
+"""Machine operations on addresses that Numba has no spelling for."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+@intrinsic
+def address_of(_: Any, array: Any, index: Any) -> Any:
+    """The address of array[index]: of an element, or of the start of a row."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        struct = context.make_array(array)(context, builder, arguments[0])
+        if array.ndim == 1 and array.layout == "C":
+            stride = _I64(context.get_abi_sizeof(context.get_data_type(array.dtype)))
+        else:
+            stride = cgutils.unpack_tuple(builder, struct.strides)[0]
+        return builder.add(builder.ptrtoint(struct.data, _I64), builder.mul(arguments[1], stride))
+
+    return types.int64(array, types.int64), emit
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Start moving a cache line towards this core, without waiting for it. Any address is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
+        for_reading, keep_nearest, data_cache = _I32(0), _I32(3), _I32(1)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, for_reading, keep_nearest, data_cache])
+
+    return types.void(types.int64), emit
+
+
+@intrinsic
+def load_eight_bytes(_: Any, address: Any) -> Any:
+    """The bytes at any address, aligned or not, as a little-endian integer."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(builder.inttoptr(arguments[0], _I64.as_pointer()), align=1)
+
+    return types.uint64(types.int64), emit
+
+
+@intrinsic
+def take_ticket(_: Any, address: Any) -> Any:
+    """Add one to a 64-bit counter atomically, and return its value before."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.atomic_rmw("add", builder.inttoptr(arguments[0], _I64.as_pointer()), _I64(1), "monotonic")
+
+    return types.int64(types.int64), emit

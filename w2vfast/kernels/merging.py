@@ -1,0 +1,26 @@
+"""How two changes to a row, made from the same start without sight of each other, become one."""
+
+from w2vfast.arrays import Array
+from w2vfast.kernels.jit import inline
+from w2vfast.kernels.rows import row_bytes
+from w2vfast.kernels.simd import VECTOR_BYTES, load, store, total, zeros
+
+
+@inline
+def merge_row(mine: int, theirs: int, base: int, layout: Array) -> None:
+    """With m = mine − base and o = theirs − base, set mine to base + m + (1 − c)·o, where c = clamp(m·o / o·o, 0, 1).
+
+    Unrelated changes add up. A correction that both sides made counts once: summed over many threads it would
+    overshoot, and training would diverge.
+    """
+    overlap = length = zeros()
+    for column in range(0, row_bytes(layout), VECTOR_BYTES):
+        start = load(base + column)
+        other = load(theirs + column) - start
+        overlap = overlap + (load(mine + column) - start) * other
+        length = length + other * other
+    if total(length) == 0:
+        return
+    share = 1 - min(1.0, max(0.0, total(overlap) / total(length)))
+    for column in range(0, row_bytes(layout), VECTOR_BYTES):
+        store(mine + column, load(mine + column) + share * (load(theirs + column) - load(base + column)))

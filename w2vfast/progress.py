@@ -1,0 +1,74 @@
+"""What a user sees on stderr: bars on a terminal, occasional plain lines elsewhere, and the log's messages."""
+
+import io
+import logging
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from tqdm import tqdm
+
+_SECONDS_BETWEEN_LINES = 30
+_log = logging.getLogger("w2vfast")
+
+
+class _Bar(tqdm):  # type: ignore[type-arg]
+    monitor_interval = 0
+
+
+_Bar.set_lock(threading.RLock())  # tqdm's own is a named semaphore, which a killed job could leave behind
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _Bar.write(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), sys.stderr)
+
+
+class _LogLines(io.StringIO):
+    """Takes each drawing of a bar, and logs it as a line."""
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            _log.info("%s", text.strip())
+        return len(text)
+
+
+class Advance(Protocol):
+    def __call__(self, amount: int, note: str = "") -> None: ...
+
+
+@contextmanager
+def messages_shown(quiet: bool = False) -> Iterator[None]:
+    """Show warnings and, unless quiet, progress."""
+    handler, level = _Messages(logging.WARNING if quiet else logging.INFO), _log.level
+    _log.addHandler(handler)
+    _log.setLevel(handler.level)
+    try:
+        yield
+    finally:
+        _log.removeHandler(handler)
+        _log.setLevel(level)
+
+
+@contextmanager
+def bar(name: str, total: int | None, unit: str, done: int = 0) -> Iterator[Advance]:
+    """Yields a function that moves the bar. Outside `messages_shown`, progress goes to the log alone."""
+    shown = any(isinstance(handler, _Messages) and handler.level <= logging.INFO for handler in _log.handlers)
+    plain = {
+        "file": _LogLines(),
+        "mininterval": _SECONDS_BETWEEN_LINES,
+        "delay": _SECONDS_BETWEEN_LINES,
+        "ncols": 0,
+        "position": 0,
+    }
+    style = {"dynamic_ncols": True} if shown and sys.stderr.isatty() else plain
+    make: Callable[..., _Bar] = _Bar
+    with make(desc=name, total=total, initial=done, unit=unit, unit_scale=True, leave=False, **style) as meter:
+
+        def advance(amount: int, note: str = "") -> None:
+            meter.set_postfix_str(note, refresh=False)
+            meter.update(amount)
+
+        yield advance

@@ -1,0 +1,112 @@
+"""A directory from which a run goes on exactly where it stopped. docs/formats.md describes it."""
+
+import hashlib
+import time
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from w2vfast.arrays import Array, batches
+from w2vfast.config import Settings, flag
+from w2vfast.corpus.encoded import Corpus, corpus_store, load_corpus, save_corpus
+from w2vfast.corpus.sources import Fingerprint, Source
+from w2vfast.corpus.vocabulary import Vocabulary
+from w2vfast.errors import Error
+from w2vfast.files import PathLike
+from w2vfast.store import Store
+from w2vfast.training.schedule import Position
+from w2vfast.training.weights import Weights
+
+FORMAT_VERSION = 1
+#: The settings that shape the weights. The others may change from one start to the next.
+_SHAPING = (
+    *("lowercase", "min_count", "max_vocab", "model", "objective", "also_hs", "dim", "window", "fixed_window"),
+    *("negative", "noise_exponent", "independent_negatives", "exclude_window", "sample", "epochs"),
+    *("learning_rate", "min_learning_rate", "seed", "deterministic", "freeze"),
+)
+WORDS = "words"
+
+
+def checkpoint_store(directory: PathLike) -> Store:
+    return Store(directory, "checkpoint", FORMAT_VERSION)
+
+
+def digest(*arrays: Array) -> str:
+    hashed = hashlib.sha256()
+    for array in arrays:
+        for rows in batches(array):
+            hashed.update(np.ascontiguousarray(array[rows]).data)
+    return hashed.hexdigest()
+
+
+class Checkpoint:
+    """Use it while its store is locked."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._corpus_directory, self._interval = (
+            store,
+            store.directory / "corpus",
+            settings.checkpoint_every,
+        )
+        self._settings = {name: getattr(settings, name) for name in _SHAPING}
+        self._inputs: dict[str, str | None] = {}
+        self._stored, self._arrays = ({}, {}) if store.is_empty() else store.load()
+        self._saved_at, self._saved = time.monotonic(), self._stored.get("position")
+        for name, stored in self._stored.get("settings", {}).items():
+            if stored != self._settings[name]:
+                raise self._mismatch(f"{flag(name)} {stored}, not {self._settings[name]}")
+
+    def _mismatch(self, difference: str) -> Error:
+        return Error(
+            f"the checkpoint {self._store.directory} was made with {difference}. Repeat the first command, "
+            "or choose another directory (--init-from builds on a checkpoint)"
+        )
+
+    @property
+    def position(self) -> Position | None:
+        return Position(**self._saved) if self._saved else None
+
+    def stored_corpus(self, source: Source, settings: Settings) -> Corpus | None:
+        """The corpus as an earlier start encoded it. The text is read only to see that it is the same."""
+        if source.encoded or not self._stored.get("holds_corpus"):
+            return None
+        fingerprint = Fingerprint()
+        for _ in fingerprint.passing(source.blocks(settings)):
+            pass
+        self._require("corpus", str(fingerprint))
+        return load_corpus(self._corpus_directory)
+
+    def _require(self, name: str, value: str | None) -> None:
+        self._inputs[name] = value
+        if self._stored and self._stored["inputs"][name] != value:
+            raise self._mismatch(f"another {name}")
+
+    def begin(self, corpus: Corpus, source: Source, starting_point: str | None) -> None:
+        """Refuse other inputs than those of the first start. At the first start, keep the encoded text."""
+        self._require("corpus", corpus.fingerprint)
+        self._require("--init-from", starting_point)
+        self._require("vocabulary", digest(corpus.vocabulary.spellings, corpus.vocabulary.counts))
+        if self._stored:
+            return
+        if not source.encoded:
+            with (store := corpus_store(self._corpus_directory)).locked():
+                save_corpus(corpus, store)
+        self._stored = {"settings": self._settings, "inputs": self._inputs, "holds_corpus": not source.encoded}
+        self._store.save(self._stored, {})
+
+    def restore(self, weights: Weights) -> None:
+        for name in weights.matrices if self._arrays else ():
+            weights.assign(name, self._arrays[name], np.arange(len(self._arrays[name])))
+        self._arrays = {}  # an open file would keep its disk space after the next save
+
+    def is_due(self) -> bool:
+        return time.monotonic() - self._saved_at >= self._interval
+
+    def save(self, position: Position, weights: Weights, words: list[str]) -> None:
+        if asdict(position) == self._saved:
+            return
+        fields: dict[str, Any] = {name: self._stored[name] for name in ("settings", "inputs", "holds_corpus")}
+        arrays = {WORDS: Vocabulary.of(words, []).spellings} | {name: weights.values(name) for name in weights.matrices}
+        self._store.save({**fields, "position": asdict(position)}, arrays)
+        self._saved_at, self._saved = time.monotonic(), asdict(position)

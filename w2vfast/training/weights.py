@@ -1,0 +1,61 @@
+"""The model's matrices: W_in, and an output matrix for each objective."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vfast.arrays import Array, batches
+from w2vfast.config import Settings
+from w2vfast.kernels.rng import derive_key
+from w2vfast.kernels.rows import aligned_zeros, fill_uniformly, row_type
+from w2vfast.threads import Team
+
+INPUT = "input"
+_HUGE_PAGE = 2 << 20
+
+
+class Weights(NamedTuple):
+    matrices: dict[str, Array]  # of padded rows: INPUT, and one under each objective's name
+    dim: int
+
+    def values(self, name: str) -> Array:
+        """A 2-D view without the padding."""
+        return self.matrices[name]["values"][:, : self.dim]
+
+    def are_finite(self) -> bool:
+        return all(
+            np.isfinite(values[rows]).all() for values in map(self.values, self.matrices) for rows in batches(values)
+        )
+
+    def assign(self, name: str, values: Array, places: Array) -> None:
+        for rows in batches(values):
+            self.values(name)[places[rows]] = values[rows]
+
+    def export(self, which: str, objective: str) -> Array:
+        """A copy of the vectors that --export names."""
+        if which == "average":
+            return (self.values(INPUT) + self.values(objective)) / 2
+        return self.values(INPUT if which == "input" else objective).copy()
+
+    def pack(self, name: str) -> Array:
+        """Take a matrix out, and squeeze its padding out in place: a copy might not fit in memory."""
+        values = self.values(name)
+        packed = self.matrices.pop(name).view(np.float32)[: values.size].reshape(values.shape)
+        for rows in batches(values):
+            packed[rows] = values[rows]
+        return packed
+
+
+def _uniform(rows: int, dim: int, limit: float, key: np.uint64, team: Team) -> Array:
+    """Every thread touches some pages first, which spreads them over the memory of all sockets."""
+    matrix = aligned_zeros(rows, row_type(dim))
+    floats = matrix.view(np.float32).reshape(rows, -1)
+    step = max(1, _HUGE_PAGE // matrix.itemsize)
+    team.split(lambda first, stop: fill_uniformly(floats, first, stop, dim, limit, key), rows, step)
+    return matrix
+
+
+def new_weights(words: int, settings: Settings, team: Team) -> Weights:
+    limits = {INPUT: 1 / settings.dim} | dict.fromkeys(settings.objectives, 0.0)
+    key = derive_key(settings.seed, 0)
+    return Weights({name: _uniform(words, settings.dim, limits[name], key, team) for name in limits}, settings.dim)

@@ -1,0 +1,1 @@
+"""Trained vectors: their files, queries, scores and pictures. Nothing here imports Numba."""

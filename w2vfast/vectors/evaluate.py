@@ -1,0 +1,80 @@
+"""Scores on test sets, by the same rules as gensim: case is ignored, and items with an unknown word are left out."""
+
+from typing import Any
+
+import numpy as np
+
+from w2vfast.arrays import Array
+from w2vfast.vectors.table import Vectors, unit
+from w2vfast.vectors.testsets import Analogies, Similarities
+
+_SCORES_AT_ONCE = 1 << 24
+
+
+def _rows_by_word(words: list[str]) -> dict[str, list[int]]:
+    """For each word in capitals, the rows of its spellings, commonest first."""
+    rows: dict[str, list[int]] = {}
+    for row, word in enumerate(words):
+        rows.setdefault(word.upper(), []).append(row)
+    return rows
+
+
+def _count_correct(questions: list[list[list[int]]], units: Array) -> int:
+    """The answer is the word nearest to b − a + c, other than those three.
+
+    Its cosine is a sum of three cosines, and questions share their words: one product per word serves them all.
+    """
+    correct, step = 0, 1 + _SCORES_AT_ONCE // len(units)
+    for first in range(0, len(questions), step):
+        batch = questions[first : first + step]
+        asked = sorted({rows[0] for question in batch for rows in question[:3]})
+        cosines = dict(zip(asked, units[asked] @ units.T, strict=True))
+        for a, b, c, expected in batch:
+            scores = cosines[b[0]] - cosines[a[0]]
+            scores += cosines[c[0]]
+            scores[a + b + c] = -np.inf
+            correct += int(scores.argmax()) in expected
+    return correct
+
+
+def _score_analogies(vectors: Vectors, analogies: Analogies, restrict: int | None) -> dict[str, Any]:
+    def summary(correct: int, answered: int, total: int) -> dict[str, Any]:
+        return {"score": correct / answered if answered else None, "answered": answered, "total": total}
+
+    rows, units = _rows_by_word(vectors.words[:restrict]), unit(vectors.matrix[:restrict])
+    sections, sums = [], np.zeros(3, np.int64)
+    for name, questions in analogies.sections:
+        known = [found for question in questions if all(found := [rows.get(word.upper(), []) for word in question])]
+        counts = _count_correct(known, units) if known else 0, len(known), len(questions)
+        sections.append({"section": name, **summary(*counts)})
+        sums += counts
+    return {"kind": "analogy", **summary(*sums.tolist()), "sections": sections}
+
+
+def _ranks(values: Array) -> Array:
+    """Ties share their mean rank."""
+    _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(sizes) - (sizes - 1) / 2)[groups]
+
+
+def _score_similarities(vectors: Vectors, similarities: Similarities) -> dict[str, Any]:
+    rows = _rows_by_word(vectors.words)
+    known = [
+        (rows[a.upper()][0], rows[b.upper()][0], score)
+        for a, b, score in similarities.pairs
+        if {a.upper(), b.upper()} <= rows.keys()
+    ]
+    spearman = None
+    if known:
+        firsts, seconds, scores = map(np.array, zip(*known, strict=True))
+        cosines = (unit(vectors.matrix[firsts]) * unit(vectors.matrix[seconds])).sum(axis=1)
+        if np.ptp(cosines) and np.ptp(scores):
+            spearman = float(np.corrcoef(_ranks(cosines), _ranks(scores))[0, 1])
+    return {"kind": "similarity", "score": spearman, "answered": len(known), "total": len(similarities.pairs)}
+
+
+def evaluate(vectors: Vectors, test_set: Analogies | Similarities, restrict: int | None = 30_000) -> dict[str, Any]:
+    """Analogies are asked and answered among the first `restrict` words. A score that is undefined is None."""
+    if isinstance(test_set, Analogies):
+        return _score_analogies(vectors, test_set, restrict)
+    return _score_similarities(vectors, test_set)

@@ -1,0 +1,127 @@
+"""Pictures: a map of words, or the curves of training runs."""
+
+import json
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from w2vfast.errors import Error, UsageError
+from w2vfast.files import PathLike, Reader, numbered_lines, write_atomically
+from w2vfast.vectors.table import Vectors, unit
+
+log = logging.getLogger(__name__)
+MAX_LABELS = 2000
+_COMMONEST = 100
+_WIDE_FONTS = "Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "WenQuanYi Zen Hei", "Arial Unicode MS"
+
+
+@contextmanager
+def picture(path: PathLike, size: tuple[float, float]) -> Iterator[Any]:
+    """Yields a matplotlib figure, and saves it in the format that the suffix names."""
+    try:
+        import matplotlib
+        from matplotlib import figure, font_manager
+    except ImportError:
+        raise Error("plots need matplotlib: pip install matplotlib") from None
+    fonts = ["sans-serif", *(name for name in _WIDE_FONTS if name in font_manager.get_font_names())]
+    style: Any = {"font.family": fonts, "text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
+    with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        drawing, kind = figure.Figure(size, dpi=120, layout="constrained"), Path(path).suffix[1:].lower()
+        if kind not in drawing.canvas.get_supported_filetypes():
+            raise UsageError(f"{path} must end in the suffix of a picture format, such as .png, .svg or .pdf")
+        yield drawing
+        with write_atomically(path) as file:
+            drawing.savefig(file, format=kind)
+    if kind != "svg" and any("missing from font" in str(warning.message) for warning in caught):
+        log.warning(
+            "no installed font has all the characters. Write an .svg, which uses the viewer's fonts, or install "
+            "Noto Sans CJK (apt install fonts-noto-cjk) and delete matplotlib's font cache"
+        )
+
+
+def _label(text: str) -> str:
+    """Control characters would make an SVG file invalid."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text[:60])
+
+
+def _place_labels(axes: Any, labels: list[Any]) -> None:
+    """Move each label up or down to the nearest place that earlier ones leave free."""
+    axes.figure.draw_without_rendering()
+    taken: list[Any] = []
+    for label in labels[:200]:
+        box, pixels_per_point = label.get_window_extent(), axes.figure.dpi / 72
+        shifts = (side * step * box.height / 2 for step in range(7) for side in (1, -1))
+        shift = next((dy for dy in shifts if not box.translated(0, dy).count_overlaps(taken)), 0)
+        label.xyann = label.xyann[0], shift / pixels_per_point
+        taken.append(box.translated(0, shift))
+
+
+def plot_words(vectors: Vectors, words: Sequence[str], top: int, path: PathLike) -> None:
+    """Words and their neighbours on the two principal components. With no words, the commonest ones."""
+    if len(words) * (1 + top) > MAX_LABELS:
+        raise UsageError(f"a map holds at most {MAX_LABELS:,} words; give fewer, or lower --top")
+    groups = {word: group for group, word in enumerate(words)} or dict.fromkeys(vectors.words[:_COMMONEST], 0)
+    for group, word in enumerate(words if top else ()):
+        for neighbour, _ in vectors.similar(word, top):
+            groups.setdefault(neighbour, group)
+    if not groups:
+        raise Error("there are no vectors to plot")
+    units = unit(np.array([vectors[word] for word in groups]))
+    directions, spreads, _ = np.linalg.svd(units - units.mean(axis=0), full_matrices=False)
+    points = np.pad(directions * spreads, ((0, 0), (0, 1)))[:, :2]
+    with picture(path, (9, 6)) as figure:
+        axes, labels = figure.subplots(), []
+        axes.scatter(*points.T, s=12, c=[f"C{group}" for group in groups.values()])
+        axes.set(xticks=[], yticks=[], xlabel="first principal component", ylabel="second principal component")
+        axes.margins(0.1)
+        for (word, group), point in zip(groups.items(), points, strict=True):
+            style = {"color": f"C{group}", "weight": "bold" if word in words else "normal", "va": "center"}
+            labels.append(axes.annotate(_label(word), point, (4, 0), textcoords="offset points", **style))
+        _place_labels(axes, labels)
+
+
+def is_metrics(path: PathLike) -> bool:
+    with Reader(path) as reader:
+        return reader.peek(64).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b'{"')
+
+
+def _read_epochs(path: PathLike) -> list[dict[str, float]]:
+    epochs = []
+    for number, line in numbered_lines(path):
+        try:
+            if (record := json.loads(line))["event"] == "epoch":
+                curves = {name: float(record[name]) for name in ("loss", "valid_loss") if record.get(name) is not None}
+                epochs.append({name: float(record[name]) for name in ("epoch", "learning_rate")} | curves)
+        except (ValueError, KeyError, TypeError):
+            raise Error(f"{path}, line {number}: this is not a record that --metrics writes") from None
+    if not epochs:
+        raise Error(f"{path} has no finished epoch yet")
+    return epochs
+
+
+def plot_curves(metrics: Sequence[PathLike], path: PathLike) -> None:
+    runs = {str(file): _read_epochs(file) for file in metrics}
+    with picture(path, (10, 4)) as figure:
+        losses, rates = figure.subplots(1, 2)
+        legend: dict[str, Any] = {}
+        for number, (name, epochs) in enumerate(runs.items()):
+            for axes, curve, style in (
+                (losses, "loss", "o-"),
+                (losses, "valid_loss", "s--"),
+                (rates, "learning_rate", "o-"),
+            ):
+                if points := [(epoch["epoch"], epoch[curve]) for epoch in epochs if curve in epoch]:
+                    (line,) = axes.plot(*zip(*points, strict=True), style, color=f"C{number}", markersize=4)
+                    legend.setdefault(_label(name) + " (held out)" * (curve == "valid_loss"), line)
+        for axes, quantity in (losses, "loss (nats per predicted word)"), (rates, "learning rate at the epoch's end"):
+            axes.set(xlabel="epoch", ylabel=quantity)
+            axes.xaxis.get_major_locator().set_params(integer=True)
+        # Set afterwards, because matplotlib may hide a label that starts with an underscore.
+        for text, name in zip(losses.legend(legend.values(), ["run"] * len(legend)).get_texts(), legend, strict=True):
+            text.set_text(name)
