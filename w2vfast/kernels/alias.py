@@ -9,6 +9,7 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.kernels.jit import inline, kernel
+from w2vfast.kernels.memory import choose
 from w2vfast.kernels.rng import below, coin
 
 _THRESHOLD, _ALIAS = 0, 1
@@ -38,5 +39,4 @@ def _top_up(table: Array, shares: Array, outcomes: Array, donor: int) -> None:
 @inline
 def draw(table: Array, bits: Any) -> Any:
     outcome = below(bits, len(table))
-    alias = np.int64(table[outcome, _ALIAS])
-    return outcome + (alias - outcome) * (coin(bits) >= table[outcome, _THRESHOLD])  # a branch would be mispredicted
+    return choose(coin(bits) < table[outcome, _THRESHOLD], outcome, table[outcome, _ALIAS])

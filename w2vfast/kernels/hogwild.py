@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from w2vfast.arrays import Array
 from w2vfast.kernels.jit import inline_methods
-from w2vfast.kernels.memory import address_of
+from w2vfast.kernels.memory import address_of, choose
 from w2vfast.kernels.merging import merge_row
 from w2vfast.kernels.rows import copy_row, prefetch_row
 
@@ -22,12 +22,13 @@ class HogwildMatrix(NamedTuple):
     shared: Array
     private: Array
     base: Array  # each private row as it was when last merged
-    hottest: int  # rows that are merged at every tick
+    hottest: int  # rows that are merged most often
+    interval: int  # ticks between their merges; a power of two
 
     def row(self, index: int) -> int:
         """The address at which this thread reads and writes a row."""
-        own, common = address_of(self.private, index), address_of(self.shared, index)
-        return own if index < len(self.private) else common  # type: ignore[no-any-return]
+        first = choose(index < len(self.private), address_of(self.private, 0), address_of(self.shared, 0))
+        return first + address_of(self.shared, index) - address_of(self.shared, 0)
 
     def fetch(self, index: int) -> None:
         prefetch_row(self.row(index), self.shared)
@@ -36,8 +37,9 @@ class HogwildMatrix(NamedTuple):
         """Exchange changes with the other threads. Rows twice as far down, used half as much, go half as often."""
         due = len(self.private)
         if tick != MERGE_ALL:
-            due = min(due, self.hottest * (tick & -tick))
+            due = min(due, (tick & -tick) // self.interval * self.hottest)
         for index in range(due):
+            prefetch_row(address_of(self.shared, index + 4), self.shared)
             own, common = address_of(self.private, index), address_of(self.shared, index)
             base = address_of(self.base, index)
             merge_row(own, common, base, self.shared)

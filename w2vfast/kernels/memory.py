@@ -1,4 +1,4 @@
-"""Machine operations on addresses that Numba has no spelling for."""
+"""Machine operations that Numba has no spelling for."""
 
 from typing import Any
 
@@ -23,6 +23,18 @@ def address_of(_: Any, array: Any, index: Any) -> Any:
         return builder.add(builder.ptrtoint(struct.data, _I64), builder.mul(arguments[1], stride))
 
     return types.int64(array, types.int64), emit
+
+
+@intrinsic
+def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """One of two integers, without a branch: for conditions that the CPU would guess wrong."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), emit
 
 
 @intrinsic

@@ -28,8 +28,6 @@ from w2vfast.kernels.target import LANES, REGISTERS
 
 #: Output rows scored at once: a target and five negatives. Lists of rows and of scores need this much slack.
 TILE_OUTPUTS = 6
-#: Vectors of a row that are summed at once. Two rows of them, and their operands, must fit in the registers.
-_STRIP_VECTORS = REGISTERS // 2 - 3
 _I64 = ir.IntType(64)
 
 
@@ -138,7 +136,6 @@ def add_product(_: Any, targets: Any, weights: Any, sources: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         xs, ys = _Rows(context, builder, targets, arguments[0]), _Rows(context, builder, sources, arguments[2])
         numbers = _Numbers(context, builder, weights, arguments[1])
-        strips = -(-xs.vectors // _STRIP_VECTORS)
 
         def weight(i: Any, j: Any) -> Any:
             pointer = builder.inttoptr(numbers.address(i, j), ir.FloatType().as_pointer())
@@ -146,6 +143,7 @@ def add_product(_: Any, targets: Any, weights: Any, sources: Any) -> Any:
 
         def emit_rows(i: Any, height: int) -> None:
             rows = xs.addresses(i, height)
+            strips = -(-xs.vectors // ((REGISTERS - 1) // height - 1))  # sums and operands must fit in the registers
             for strip in range(strips):
                 vectors = range(strip * xs.vectors // strips, (strip + 1) * xs.vectors // strips)
                 columns = [_I64(vector * VECTOR_BYTES) for vector in vectors]

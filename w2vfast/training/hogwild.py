@@ -13,8 +13,9 @@ from w2vfast.threads import Team
 
 #: Between rounds, signals are answered and progress is shown.
 ROUND_SECONDS = 0.25
-PRIVATE_ROWS = 1024
-HOTTEST_ROWS = 32
+PRIVATE_ROWS = 4096
+HOTTEST_ROWS = 16
+MERGE_INTERVAL = 4
 
 
 class Hogwild:
@@ -36,7 +37,7 @@ class Hogwild:
         def view(_: int) -> HogwildMatrix:
             private, base = aligned_zeros(size, matrix.dtype), aligned_zeros(size, matrix.dtype)
             private[:] = base[:] = matrix[:size]
-            return HogwildMatrix(matrix, private, base, HOTTEST_ROWS)
+            return HogwildMatrix(matrix, private, base, HOTTEST_ROWS, MERGE_INTERVAL)
 
         return self._team.each(view, range(self.workers))
 
