@@ -13,7 +13,7 @@ from w2vfast.kernels.hogwild import MERGE_ALL
 from w2vfast.kernels.jit import inline, kernel
 from w2vfast.kernels.memory import address_of, take_ticket
 from w2vfast.kernels.rng import below, coin, random_bits
-from w2vfast.kernels.rows import aligned_zeros
+from w2vfast.kernels.rows import aligned_zeros, prefetch_row
 from w2vfast.kernels.target import CACHE_LINE
 from w2vfast.kernels.windows import Window
 from w2vfast.kernels.words import word_of
@@ -96,7 +96,8 @@ def _train_piece(worker: Worker, epoch: Epoch, piece: int, tick: int) -> int:
         batch_end = min(batch + BATCH_WINDOWS, end)
         objective.prepare(words, batch, min(batch_end + AHEAD, size), noise_key)
         for centre in range(batch, batch_end):
-            model.inputs.fetch(words[min(centre + epoch.window + AHEAD, size - 1)])
+            entering = words[min(centre + epoch.window + AHEAD, size - 1)]
+            prefetch_row(model.inputs.whereabouts(entering), model.inputs.shared)
             objective.prefetch(words, min(centre + AHEAD, size - 1))
             bits = random_bits(window_key, centre)
             radius = epoch.window if epoch.fixed_window else 1 + below(bits, epoch.window)

@@ -30,8 +30,9 @@ class HogwildMatrix(NamedTuple):
         first = choose(index < len(self.private), address_of(self.private, 0), address_of(self.shared, 0))
         return first + address_of(self.shared, index) - address_of(self.shared, 0)
 
-    def fetch(self, index: int) -> None:
-        prefetch_row(self.row(index), self.shared)
+    def whereabouts(self, index: int) -> int:
+        """The address to prefetch."""
+        return self.row(index)
 
     def merge(self, tick: int) -> None:
         """Exchange changes with the other threads. Rows twice as far down, used half as much, go half as often."""

@@ -30,6 +30,8 @@ from w2vfast.kernels.windows import Window
 DRAWN_WINDOWS = 256
 #: Output rows that softmax updates at once, few enough to stay in the first-level cache for both products.
 SOFTMAX_BLOCK = 24
+#: Nodes prefetched, from the leaf up. Those nearer the root are in the cache anyway.
+PREFETCHED_NODES = 6
 _MAX_REDRAWS = 64
 
 
@@ -64,9 +66,9 @@ class Sampled(NamedTuple):
                 self.drawn[centre % DRAWN_WINDOWS, j] = draw(self.noise, random_bits(key, centre * negatives + j))
 
     def prefetch(self, words: Array, centre: int) -> None:
-        self.outputs.fetch(words[centre])
+        self.logistic.upcoming[0] = self.outputs.whereabouts(words[centre])
         for j in range(self.drawn.shape[1]):
-            self.outputs.fetch(self.drawn[centre % DRAWN_WINDOWS, j])
+            self.logistic.upcoming[1 + j] = self.outputs.whereabouts(self.drawn[centre % DRAWN_WINDOWS, j])
 
     def redraw(self, window: Window, pair: int) -> None:
         """Replace the prepared draws that the options rule out. A draw that keeps hitting the window is skipped."""
@@ -111,9 +113,9 @@ class Hierarchical(NamedTuple):
             prefetch(address_of(self.paths.steps, self.paths.starts[words[centre] + 1] - 1))
 
     def prefetch(self, words: Array, centre: int) -> None:
-        word = words[centre]
-        for position in range(self.paths.starts[word] + 7, self.paths.starts[word + 1]):
-            self.outputs.fetch(np.int64(self.paths.steps[position]) >> 1)
+        last = self.paths.starts[words[centre] + 1] - 1
+        for j in range(PREFETCHED_NODES):
+            self.logistic.upcoming[j] = self.outputs.whereabouts(np.int64(self.paths.steps[max(0, last - j)]) >> 1)
 
     def step(self, window: Window, pair: int, hidden: Rows, gradient: Rows) -> float:
         target = window.words[window.centre]

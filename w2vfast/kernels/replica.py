@@ -6,7 +6,7 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.kernels.jit import inline, inline_methods, kernel
-from w2vfast.kernels.memory import address_of
+from w2vfast.kernels.memory import address_of, choose
 from w2vfast.kernels.merging import merge_row
 from w2vfast.kernels.rows import copy_row, prefetch_row
 
@@ -48,10 +48,9 @@ class Replica(NamedTuple):
                 self.touched[index] = True
         return address_of(self.copies, self.slots[slot, _PLACE])
 
-    def fetch(self, index: int) -> None:
+    def whereabouts(self, index: int) -> int:
         place = self.slots[_slot(self.slots, index), _PLACE]
-        own, common = address_of(self.copies, place), address_of(self.shared, index)
-        prefetch_row(own if place else common, self.shared)
+        return choose(place > 0, address_of(self.copies, place), address_of(self.shared, index))
 
     def merge(self, tick: int) -> None:
         """Replicas meet only in `merge_replicas`."""

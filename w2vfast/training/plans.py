@@ -11,7 +11,7 @@ from w2vfast.config import Settings
 from w2vfast.kernels.alias import alias_table
 from w2vfast.kernels.huffman import huffman_paths
 from w2vfast.kernels.logistic import new_logistic
-from w2vfast.kernels.objectives import DRAWN_WINDOWS, Hierarchical, Sampled, Softmax
+from w2vfast.kernels.objectives import DRAWN_WINDOWS, PREFETCHED_NODES, Hierarchical, Sampled, Softmax
 from w2vfast.kernels.rows import address_list, aligned_zeros, round_up
 from w2vfast.kernels.simd import SCORE_LANES
 from w2vfast.kernels.target import LANES
@@ -42,7 +42,7 @@ def _sampled(counts: Array, settings: Settings) -> Plan:
         loss = (np.exp(log_p) * np.logaddexp(0, -offsets) + k * np.exp(log_q) * np.logaddexp(0, offsets)).sum()
 
     def build(outputs: Any) -> Sampled:
-        logistic = new_logistic(hidden_rows(settings), 1 + k, settings.dim)
+        logistic = new_logistic(hidden_rows(settings), 1 + k, 1 + k, settings.dim)
         logistic.labels[0] = 1
         drawn = aligned_zeros(DRAWN_WINDOWS * k, np.uint32).reshape(DRAWN_WINDOWS, k)
         return Sampled(
@@ -57,7 +57,7 @@ def _hierarchical(counts: Array, settings: Settings) -> Plan:
     depth = int(np.diff(paths.starts).max())
 
     def build(outputs: Any) -> Hierarchical:
-        return Hierarchical(outputs, new_logistic(hidden_rows(settings), depth, settings.dim), paths)
+        return Hierarchical(outputs, new_logistic(hidden_rows(settings), depth, PREFETCHED_NODES, settings.dim), paths)
 
     return Plan(len(counts) - 1, depth, depth * math.log(2), build)
 
