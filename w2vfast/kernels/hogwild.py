@@ -24,6 +24,7 @@ class HogwildMatrix(NamedTuple):
     base: Array  # each private row as it was when last merged
     hottest: int  # rows that are merged most often
     interval: int  # ticks between their merges; a power of two
+    caution: float
 
     def row(self, index: int) -> int:
         """The address at which this thread reads and writes a row."""
@@ -43,6 +44,6 @@ class HogwildMatrix(NamedTuple):
             prefetch_row(address_of(self.shared, index + 4), self.shared)
             own, common = address_of(self.private, index), address_of(self.shared, index)
             base = address_of(self.base, index)
-            merge_row(own, common, base, self.shared)
+            merge_row(own, common, base, self.caution, self.shared)
             copy_row(common, own, self.shared)
             copy_row(base, own, self.shared)

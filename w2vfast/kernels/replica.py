@@ -13,15 +13,15 @@ from w2vfast.kernels.rows import copy_row, prefetch_row
 #: A slot holds a row's number, and the place of its copy. Place 0 marks a free slot.
 _ROW, _PLACE = 0, 1
 #: Rows that one thread merges before it skips the other threads' share.
-_STRIPE = 256
+_STRIPE = 64
 _ROWS_AHEAD = 8
 
 
 @inline
 def _slot(slots: Array, index: int) -> Any:
-    """Row numbers are dense, so they serve as their own hash. The odd factor spreads out the commonest ones."""
+    """Row numbers are dense, so they serve as their own hash."""
     last = np.uint64(len(slots) - 1)
-    slot = np.uint64(3 * index) & last
+    slot = np.uint64(index) & last
     while slots[slot, _ROW] != index and slots[slot, _PLACE]:
         slot = (slot + np.uint64(7919)) & last
     return slot
@@ -56,23 +56,45 @@ class Replica(NamedTuple):
         """Replicas meet only in `merge_replicas`."""
 
 
+class Copies(NamedTuple):
+    """All replicas of one matrix. Replica r has slots[r], and its copies start at addresses[r]."""
+
+    shared: Array
+    touched: Array
+    slots: Array
+    addresses: Array
+    caution: float
+
+
+@inline
+def _copy_of(copies: Copies, replica: int, index: int) -> Any:
+    """The address of a replica's copy of a row, or 0."""
+    place = copies.slots[replica, _slot(copies.slots[replica], index), _PLACE]
+    return choose(place > 0, copies.addresses[replica] + place * copies.shared.itemsize, 0)
+
+
 @kernel
-def merge_replicas(shared: Array, touched: Array, slots: Array, copies: Array, thread: int, threads: int) -> None:
-    """Fold each row's copies together in order. Replica r has slots[r], and its copies at address copies[r]."""
-    for stripe in range(thread * _STRIPE, len(shared), threads * _STRIPE):
-        for index in range(stripe, min(stripe + _STRIPE, len(shared))):
-            coming = min(index + _ROWS_AHEAD, len(shared) - 1)
-            for replica in range(len(slots) * touched[coming]):
-                place = slots[replica, _slot(slots[replica], coming), _PLACE]
-                prefetch_row(copies[replica] + place * shared.itemsize, shared)
-            if not touched[index]:
+def merge_replicas(copies: Copies, due: int, final: bool, thread: int, threads: int) -> None:
+    """Fold together, in order, the copies of each of the first rows. Unless it is final, the copies get the result."""
+    shared, replicas = copies.shared, len(copies.slots)
+    for stripe in range(thread * _STRIPE, due, threads * _STRIPE):
+        for index in range(stripe, min(stripe + _STRIPE, due)):
+            coming = min(index + _ROWS_AHEAD, due - 1)
+            if copies.touched[coming]:
+                prefetch_row(address_of(shared, coming), shared)
+                for replica in range(replicas):
+                    prefetch_row(max(_copy_of(copies, replica, coming), copies.addresses[replica]), shared)
+            if not copies.touched[index]:
                 continue
             base, merged = address_of(shared, index), 0
-            for replica in range(len(slots)):
-                if place := slots[replica, _slot(slots[replica], index), _PLACE]:
-                    copy = copies[replica] + place * shared.itemsize
-                    if merged:
-                        merge_row(copy, merged, base, shared)
-                    merged = copy
+            for replica in range(replicas):
+                copy = _copy_of(copies, replica, index)
+                if copy and merged:
+                    merge_row(copy, merged, base, copies.caution, shared)
+                merged = copy or merged
             copy_row(base, merged, shared)
-            touched[index] = False
+            copies.touched[index] = not final
+            for replica in range(0 if final else replicas):
+                copy = _copy_of(copies, replica, index)
+                if copy:
+                    copy_row(copy, base, shared)

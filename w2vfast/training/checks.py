@@ -65,7 +65,7 @@ def warn_of_costs(trainer: Trainer) -> None:
     if settings.objective == "softmax" and words >= _SLOW_SOFTMAX_WORDS:
         work = kept * settings.epochs * multiplications_per_token(settings, words)
         log.warning(
-            "softmax scores all %s words for each prediction, %s times the arithmetic of --objective nce --negative 25: "
-            "expect roughly %s CPU-minutes. --max-vocab lowers the cost",
+            "softmax scores all %s words for each prediction, %s times the arithmetic of "
+            "--objective nce --negative 25: expect roughly %s CPU-minutes. --max-vocab lowers the cost",
             *(f"{words:,}", f"{words // 26:,}", f"{work / _MULTIPLICATIONS_PER_SECOND / 60:,.1f}"),
         )

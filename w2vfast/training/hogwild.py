@@ -8,12 +8,14 @@ import numpy as np
 from w2vfast.arrays import Array
 from w2vfast.kernels.chunks import Epoch, Worker, new_tickets
 from w2vfast.kernels.hogwild import HogwildMatrix
+from w2vfast.kernels.merging import caution_among
 from w2vfast.kernels.rows import aligned_zeros
 from w2vfast.threads import Team
 
 #: Between rounds, signals are answered and progress is shown.
 ROUND_SECONDS = 0.25
-PRIVATE_ROWS = 4096
+#: With two threads. The more there are, the more of each other's work they miss, so the fewer rows they keep.
+PRIVATE_ROWS, FEWEST_PRIVATE_ROWS = 4096, 128
 HOTTEST_ROWS = 16
 MERGE_INTERVAL = 4
 
@@ -26,7 +28,9 @@ class Hogwild:
     def _private_rows(self, rows: int, rows_per_token: int) -> int:
         if self.workers == 1:
             return 0
-        return rows if rows_per_token >= rows else min(rows, PRIVATE_ROWS)  # softmax writes every row at every step
+        if rows_per_token >= rows:
+            return rows  # softmax writes every row at every step
+        return min(rows, max(FEWEST_PRIVATE_ROWS, int(PRIVATE_ROWS / (self.workers - 1) ** 1.5)))
 
     def extra_rows(self, rows: int, rows_per_token: int) -> int:
         return 2 * self.workers * self._private_rows(rows, rows_per_token)
@@ -37,7 +41,7 @@ class Hogwild:
         def view(_: int) -> HogwildMatrix:
             private, base = aligned_zeros(size, matrix.dtype), aligned_zeros(size, matrix.dtype)
             private[:] = base[:] = matrix[:size]
-            return HogwildMatrix(matrix, private, base, HOTTEST_ROWS, MERGE_INTERVAL)
+            return HogwildMatrix(matrix, private, base, HOTTEST_ROWS, MERGE_INTERVAL, caution_among(self.workers))
 
         return self._team.each(view, range(self.workers))
 

@@ -1,44 +1,40 @@
-"""Deterministic rounds: each replica trains its own pieces from the same weights, and then their changes are merged."""
+"""Deterministic rounds: each replica trains its own pieces from the same weights, and then their changes are merged.
+
+A round has several turns. The commonest rows are merged after each turn, rows twice as far down half as often, and
+all rows at the round's end.
+"""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.kernels.chunks import CHUNK_TOKENS, Epoch, Worker, new_tickets
-from w2vfast.kernels.replica import Replica, merge_replicas
+from w2vfast.kernels.merging import caution_among
+from w2vfast.kernels.replica import Copies, Replica, merge_replicas
 from w2vfast.kernels.rows import aligned_zeros
 from w2vfast.threads import Team
 
-#: Tokens that all replicas together train between merges. More would lower the quality, and fewer the speed.
-ROUND_TOKENS = 160_000
-_MIN_ROUNDS_PER_EPOCH = 64
+#: Tokens that all replicas together train in a turn. More would lower the quality, and fewer the speed.
+TURN_TOKENS = 40_000
+TURNS = 16
+HOTTEST_ROWS = 512
+_MIN_TURNS_PER_EPOCH = 64
 _MIN_TOKENS_PER_REPLICA = 500
-_MAX_PIECES_PER_REPLICA = 8
 
 
 def tokens_per_replica(tokens: int, replicas: int) -> int:
-    return max(_MIN_TOKENS_PER_REPLICA, min(ROUND_TOKENS, tokens // _MIN_ROUNDS_PER_EPOCH) // replicas)
-
-
-class _Copies(NamedTuple):
-    """All replicas of one matrix, as `merge_replicas` takes them."""
-
-    shared: Array
-    touched: Array
-    slots: Array
-    addresses: Array
+    """In one turn."""
+    return max(_MIN_TOKENS_PER_REPLICA, min(TURN_TOKENS, tokens // _MIN_TURNS_PER_EPOCH) // replicas)
 
 
 class Replicas:
     def __init__(self, team: Team, replicas: int, tokens: int, pieces_per_chunk: int) -> None:
-        self.workers = replicas
-        pieces = tokens_per_replica(tokens, replicas) * pieces_per_chunk // CHUNK_TOKENS
-        self._pieces = int(np.clip(pieces, 1, _MAX_PIECES_PER_REPLICA))
-        self._tokens = self._pieces * -(-CHUNK_TOKENS // pieces_per_chunk)
-        self._team = team
-        self._matrices: list[_Copies] = []
+        self.workers, self._team = replicas, team
+        self._pieces = max(1, tokens_per_replica(tokens, replicas) // CHUNK_TOKENS)  # of one replica in one turn
+        self._tokens = TURNS * self._pieces * -(-CHUNK_TOKENS // pieces_per_chunk)  # of one replica in a round
+        self._matrices: list[Copies] = []
         self._views: list[list[Replica]] = []
 
     def extra_rows(self, rows: int, rows_per_token: int) -> int:
@@ -47,30 +43,36 @@ class Replicas:
     def views(self, matrix: Array, rows_per_token: int) -> list[Replica]:
         most = self.extra_rows(len(matrix), rows_per_token) // self.workers
         touched = np.zeros(len(matrix), np.bool_)
-        slots = np.zeros((self.workers, 1 << (3 * most // 2).bit_length(), 2), np.uint32)
+        slots = np.zeros((self.workers, 1 << min(len(matrix), 3 * most // 2).bit_length(), 2), np.uint32)
         views = [
             Replica(matrix, touched, own, aligned_zeros(1 + most, matrix.dtype), aligned_zeros(1, np.int64))
             for own in slots
         ]
-        self._matrices.append(_Copies(matrix, touched, slots, np.array([view.copies.ctypes.data for view in views])))
+        addresses = np.array([view.copies.ctypes.data for view in views])
+        self._matrices.append(Copies(matrix, touched, slots, addresses, caution_among(self.workers)))
         self._views.append(views)
-        merge_replicas(matrix[:0], *self._matrices[-1][1:], 0, 1)  # compiles it while a signal can still get through
+        self._merge(0, False, 0)  # compiles it while a signal can still get through
         return views
+
+    def _merge(self, due: int, final: bool, thread: int) -> None:
+        for copies in self._matrices:
+            rows = len(copies.shared) if final else min(due, len(copies.shared))
+            merge_replicas(copies, rows, final, thread, self._team.size)
 
     def run_round(self, train: Callable[..., None], workers: list[Worker], epoch: Epoch, first: int, end: int) -> int:
         """Train some pieces from `first` on, and return where the next round starts."""
 
-        def train_replica(replica: int) -> None:
-            for views in self._views:
+        def train_replica(turn_start: int, replica: int) -> None:
+            for views in self._views if turn_start == first else ():
                 views[replica].slots.fill(0)
                 views[replica].used.fill(0)
-            start = first + replica * self._pieces
+            start = turn_start + replica * self._pieces
             train(workers[replica], epoch, start, min(end, start + self._pieces), new_tickets(1), 0)
 
-        def merge(thread: int) -> None:
-            for copies in self._matrices:
-                merge_replicas(*copies, thread, self._team.size)
-
-        self._team.each(train_replica, range(self.workers))
-        self._team.each(merge, range(self._team.size))
-        return min(end, first + self.workers * self._pieces)
+        stop = min(end, first + TURNS * self.workers * self._pieces)
+        starts = range(first, stop, self.workers * self._pieces)
+        for turn, start in enumerate(starts, 1):
+            self._team.each(partial(train_replica, start), range(self.workers))
+            merge = partial(self._merge, HOTTEST_ROWS * (turn & -turn), turn == len(starts))
+            self._team.each(merge, range(self._team.size))
+        return stop
