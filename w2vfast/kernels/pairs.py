@@ -27,10 +27,10 @@ def _is_phrase(scoring: Scoring, a: int, b: int, together: int) -> Any:
 
 
 @inline
-def _slot(slots: Array, ids: Array, position: int, scoring: Scoring) -> Any:
-    """The slot for the pair that starts here, or -1 if the pair could not score enough however often it occurs."""
+def _slot(slots: Array, ids: Array, position: int, scoring: Scoring, shard: int) -> Any:
+    """The slot for the pair that starts here, or -1 if it is another shard's or could never score enough."""
     a, b = word_of(ids[position]), word_of(ids[position + 1])
-    if not _is_phrase(scoring, a, b, min(scoring.counts[a], scoring.counts[b])):
+    if a % scoring.shards != shard or not _is_phrase(scoring, a, b, min(scoring.counts[a], scoring.counts[b])):
         return -1
     key = a << 32 | b
     slot = first_slot(slots, key)
@@ -45,7 +45,8 @@ def count_pairs(ids: Array, scoring: Scoring, shard: int, slots: Array) -> int:
     """Returns the number of new pairs."""
     new = 0
     for position in range(len(ids) - 1):
-        if word_of(ids[position]) % scoring.shards == shard and (slot := _slot(slots, ids, position, scoring)) >= 0:
+        slot = _slot(slots, ids, position, scoring, shard)
+        if slot >= 0:
             new += slots[slot, VALUE] == 0
             slots[slot, VALUE] += 1
     return new
@@ -54,8 +55,9 @@ def count_pairs(ids: Array, scoring: Scoring, shard: int, slots: Array) -> int:
 @kernel
 def mark_phrases(ids: Array, scoring: Scoring, shard: int, slots: Array, marks: Array) -> None:
     for position in range(len(ids) - 1):
-        a, b = word_of(ids[position]), word_of(ids[position + 1])
-        if a % scoring.shards == shard and (slot := _slot(slots, ids, position, scoring)) >= 0:
+        slot = _slot(slots, ids, position, scoring, shard)
+        if slot >= 0:
+            a, b = word_of(ids[position]), word_of(ids[position + 1])
             marks[position] = _is_phrase(scoring, a, b, slots[slot, VALUE])
 
 

@@ -1,0 +1,108 @@
+"""What the machine can do at best, the share of it that training reaches, and the time that is not parallel."""
+
+import json
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+from benchmarks import options
+from benchmarks.measuring import run_process, seconds_of
+from benchmarks.reporting import Table
+from benchmarks.rounds import started_trainer, words_per_second
+from benchmarks.trainers import Job
+from w2vfast.arrays import Array
+from w2vfast.config import Settings
+from w2vfast.corpus.encoded import Corpus
+from w2vfast.corpus.reading import read_corpus
+from w2vfast.corpus.sources import Source
+from w2vfast.kernels.huffman import huffman_paths
+from w2vfast.kernels.memory import address_of
+from w2vfast.kernels.rng import below, random_bits
+from w2vfast.kernels.rows import add_row, aligned_zeros, prefetch_row, row_type
+from w2vfast.kernels.simd import load, total
+from w2vfast.kernels.target import LANES
+from w2vfast.threads import Team
+from w2vfast.training.sampling import log_target_probabilities
+
+_CHAINS = 12  # independent sums, enough to hide the latency of a multiply-add
+
+
+@numba.njit(nogil=True)
+def _multiply_add(steps: int, numbers: Array) -> float:
+    x = load(address_of(numbers, 0))
+    a, b, c, d, e, f, g, h, i, j, k, m = x, x + 1, x + 2, x + 3, x + 4, x + 5, x + 6, x + 7, x + 8, x + 9, x - 1, x - 2
+    for _ in range(steps):
+        a, b, c, d, e, f = a * x + x, b * x + x, c * x + x, d * x + x, e * x + x, f * x + x
+        g, h, i, j, k, m = g * x + x, h * x + x, i * x + x, j * x + x, k * x + x, m * x + x
+    return total(a + b + c + d + e + f + g + h + i + j + k + m)
+
+
+@numba.njit(nogil=True)
+def _update_random_rows(steps: int, matrix: Array, change: Array, key: int) -> None:
+    for step in range(steps):
+        prefetch_row(address_of(matrix, below(random_bits(key, step + 8), len(matrix))), matrix)
+        add_row(address_of(matrix, below(random_bits(key, step), len(matrix))), address_of(change, 0), matrix)
+
+
+def _best_rate(work: Callable[[int, int], object], steps: int, threads: int) -> float:
+    """Steps per second, of all threads together."""
+    with Team(threads) as team:
+        times = [seconds_of(lambda: team.each(lambda own: work(steps, own), range(threads))) for _ in range(6)]
+    return steps * threads / min(times)
+
+
+def _work_per_window(corpus: Corpus, settings: Settings) -> tuple[float, float]:
+    """The multiply-adds that the equations ask for, and the rows that come into use. Line ends are ignored."""
+    counts, context, outputs = corpus.vocabulary.counts, settings.window + 1, 1.0 + settings.negative
+    if settings.objective == "hs":
+        outputs = np.exp(log_target_probabilities(counts, settings.sample)) @ np.diff(huffman_paths(counts).starts)
+    per_column = 3 * context * outputs if settings.model == "skipgram" else 3 * outputs + 2 * context
+    return per_column * settings.dim, 1 + outputs
+
+
+def _speed_and_idle_share(corpus: Corpus, settings: Settings) -> tuple[float, float]:
+    """Windows per second, and the share of the threads' time that they spend outside the kernel."""
+    with started_trainer(corpus, settings) as trainer:
+        words_per_second(trainer, 0.5)
+        kernel, inside = trainer._train, []
+        trainer._train = lambda *arguments: inside.append(seconds_of(lambda: kernel(*arguments)))
+        started = time.perf_counter()
+        speed = words_per_second(trainer, 4) * trainer.schedule.kept_tokens / corpus.tokens
+        return speed, 1 - sum(inside) / settings.threads / (time.perf_counter() - started)
+
+
+def _phases(corpus: Path, job: Job, name: str) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as directory:
+        metrics = Path(directory, "metrics")
+        whole = run_process([*job.w2vfast(corpus, Path(directory, name)), "--metrics", metrics]).seconds
+        phases = json.loads(metrics.read_text().splitlines()[-1])["seconds"]
+    return {"output": name, "start-up": whole - sum(phases.values()), **phases, "whole": whole}
+
+
+@options.command
+@options.corpus
+@options.modes
+@options.threads
+def main(corpus: Path, modes: tuple[str, ...], threads: int) -> None:
+    """Measure the machine, and then training on CORPUS with the default settings."""
+    table, text, halves = Table(), read_corpus(Source(corpus), Settings()), np.full(LANES, 0.5, np.float32)
+    peak = _best_rate(lambda steps, _: _multiply_add(steps, halves), 10**8, threads) * _CHAINS * LANES
+    matrix, change = (aligned_zeros(rows, row_type(100)) for rows in (2 * len(text.vocabulary), 1))
+    traffic = _best_rate(lambda steps, own: _update_random_rows(steps, matrix, change, own), 10**7, threads)
+    table.add({"peak multiply-adds, G/s": peak / 1e9, "random row updates, M/s": traffic / 1e6})
+    for mode in modes:
+        settings = Settings(**options.mode_settings(mode), threads=threads, epochs=1000)
+        (speed, idle), (arithmetic, rows) = _speed_and_idle_share(text, settings), _work_per_window(text, settings)
+        shares = {"% of peak": speed * arithmetic / peak, "% of row traffic": speed * rows / traffic, "% idle": idle}
+        table.add({"mode": mode, **{name: 100 * float(share) for name, share in shares.items()}})
+    for name in ("vectors.bin", "vectors.vec") * 2:
+        table.add(_phases(corpus, Job(threads=threads), name))
+
+
+if __name__ == "__main__":
+    main()

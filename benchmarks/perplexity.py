@@ -1,0 +1,113 @@
+"""Tests the published claim that NCE with 25 noise words matches softmax at 45 times its speed."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from scipy.special import log_expit, logsumexp
+
+from benchmarks import options
+from benchmarks.reporting import Table
+from benchmarks.rounds import started_trainer
+from w2vfast.arrays import Array
+from w2vfast.config import Settings
+from w2vfast.corpus.encoded import Corpus
+from w2vfast.corpus.reading import read_corpus
+from w2vfast.corpus.sources import Source
+from w2vfast.kernels.huffman import huffman_paths
+from w2vfast.training.sampling import log_noise_probabilities, log_target_probabilities
+from w2vfast.training.trainer import Trainer
+from w2vfast.training.weights import INPUT
+from w2vfast.vectors.plot import picture
+
+_HELD_OUT_EVERY, _EXAMPLES = 20, 10_000
+_RUNS = [("softmax", 1), ("hs", 1), *((objective, k) for objective in ("nce", "ns") for k in (1, 5, 25, 100))]
+Examples = list[tuple[list[int], int]]
+
+
+def _lines(path: Path, tokens: int) -> Iterator[list[str]]:
+    with open(path, encoding="utf-8") as file:
+        for line in map(str.split, file):
+            yield line
+            if (tokens := tokens - len(line)) <= 0:
+                return
+
+
+def _examples(lines: list[list[str]], corpus: Corpus, settings: Settings) -> Examples:
+    """Contexts and their targets, drawn as training draws them."""
+    rng, index = np.random.default_rng(1), {word: row for row, word in enumerate(corpus.vocabulary.words())}
+    found: Examples = []
+    for ids in ([index[word] for word in line if word in index] for line in lines):
+        for centre, radius in enumerate(rng.integers(1, settings.window + 1, len(ids))):
+            if context := ids[max(0, centre - radius) : centre] + ids[centre + 1 : centre + radius + 1]:
+                groups = [context] if settings.model == "cbow" else [[word] for word in context]
+                found += [(group, ids[centre]) for group in groups]
+    return [found[at] for at in rng.permutation(len(found))[:_EXAMPLES]]
+
+
+def _exact(trainer: Trainer, examples: Examples) -> tuple[float, Array]:
+    """The perplexity with scores normalised over all words, and each context's normaliser."""
+    settings, counts = trainer.settings, trainer.corpus.vocabulary.counts
+    inputs, outputs = trainer.weights.values(INPUT), trainer.weights.values(settings.objective)
+    hidden, targets = np.array([inputs[words].mean(axis=0) for words, _ in examples]), [word for _, word in examples]
+    if settings.objective == "hs":
+        starts, steps = huffman_paths(counts)
+        paths = [steps[starts[word] : starts[word + 1]].astype(int) for word in targets]
+        logs = [log_expit((p % 2 * 2 - 1) * (outputs[p // 2] @ h)).sum() for p, h in zip(paths, hidden, strict=True)]
+        return float(np.exp(-np.mean(logs))), np.ones(1)
+    scores = hidden @ outputs.T
+    if settings.objective == "nce":
+        scores += log_target_probabilities(counts, 0)
+    elif settings.objective == "ns":  # its scores approach log(p / (k·q))
+        scores += log_noise_probabilities(counts, settings.noise_exponent)
+    normalisers = logsumexp(scores, axis=1)
+    return float(np.exp(np.mean(normalisers - scores[np.arange(len(targets)), targets]))), np.exp(normalisers)
+
+
+def _curve(corpus: Corpus, examples: Examples, settings: Settings) -> tuple[list[tuple[float, float]], Array]:
+    """Seconds and perplexity after each epoch, and the last normalisers."""
+    points, seconds = [], 0.0
+    with started_trainer(corpus, settings) as trainer:
+        while not trainer.is_finished:
+            while not trainer.epoch_is_trained:
+                trainer.train_round()
+            seconds += trainer.end_epoch({})["seconds"]
+            perplexity, normalisers = _exact(trainer, examples)
+            points.append((seconds, perplexity))
+    return points, normalisers
+
+
+@options.command
+@options.corpus
+@options.threads
+@click.option("--model", default="cbow")
+@click.option("--tokens", default=1_000_000, help="Taken from the start of the corpus.")
+@click.option("--max-vocab", default=10_000)
+@click.option("--epochs", default=3)
+@click.option("--learning-rate", type=float, help="For all objectives.  [default: each one's own]")
+@click.option("-o", "--output", type=Path, help="A picture of perplexity against time.")
+def main(corpus: Path, tokens: int, output: Path | None, **chosen: Any) -> None:
+    """Exact held-out perplexity against training time, without subsampling. Every 20th line is held out."""
+    lines, table, shared = list(_lines(corpus, tokens)), Table(), {"sample": 0, "min_count": 1, **chosen}
+    text = read_corpus(Source(line for at, line in enumerate(lines) if at % _HELD_OUT_EVERY), Settings(**shared))
+    examples, curves = _examples(lines[::_HELD_OUT_EVERY], text, Settings(**shared)), {}
+    for objective, k in _RUNS:
+        name = objective + f", k = {k}" * (objective in ("nce", "ns"))
+        curves[name], normalisers = _curve(text, examples, Settings(objective=objective, negative=k, **shared))
+        (seconds, perplexity), (slowest, best) = curves[name][-1], curves["softmax"][-1]
+        row = {"objective": name, "seconds": seconds, "times as fast": slowest / seconds, "perplexity": perplexity}
+        spread = f"{normalisers.mean():.2f} ± {normalisers.std():.2f}" if objective == "nce" else ""
+        table.add(row | {"against softmax": f"{perplexity / best - 1:+.1%}", "normaliser": spread})
+    if output:
+        with picture(output, (8, 4.5)) as figure:
+            axes = figure.subplots()
+            for name, points in curves.items():
+                axes.plot(*zip(*points, strict=True), "s--" if name.startswith("ns") else "o-", label=name, ms=4)
+            axes.set(xscale="log", xlabel="training seconds (a point per epoch)", ylabel="held-out perplexity")
+            figure.legend(loc="outside right")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,31 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import Ended, planted_lines, write_lines
+from w2vfast.cli.main import run
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def in_empty_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def corpus():
+    return write_lines("corpus.txt", planted_lines())
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs a command line in this process."""
+
+    def call(line):
+        capfd.readouterr()
+        return Ended(run(line.split(" ") if isinstance(line, str) else line), *capfd.readouterr())
+
+    return call

@@ -1,0 +1,84 @@
+"""Small corpora with known structure, and ways to run the product."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import w2vfast
+
+FIXTURES = Path(__file__).parent / "fixtures"
+MODES = list(product(("skipgram", "cbow"), ("ns", "hs", "nce", "softmax")))
+MAIN_MODES = [mode for mode in MODES if mode[1] in ("ns", "hs")]
+#: One width for most tests, because each width is compiled anew.
+SMALL = {"dim": 16, "threads": 1, "min_count": 1, "sample": 0}
+FLAGS = "--dim 16 --threads 1 --min-count 1 --sample 0"
+COMMAND = f"{sys.executable} -m w2vfast"
+
+
+class Ended(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def failed_with(self, *parts, status=1):
+        """A short error that has all these parts."""
+        message = self.err[self.err.find("error: ") :]
+        assert (self.status, "Traceback" in self.err) == (status, False), self.err
+        return len(message.splitlines()) <= 2 and all(part in message for part in parts)
+
+
+def shell(line, **environment):
+    ended = subprocess.run(["bash", "-c", line], capture_output=True, env=os.environ | environment, timeout=500)
+    return Ended(ended.returncode, ended.stdout.decode(), ended.stderr.decode())
+
+
+def start(line, **options):
+    return subprocess.Popen(f"{COMMAND} {line}".split(), stderr=subprocess.PIPE, text=True, **options)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 200
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def train(corpus, **settings):
+    return w2vfast.train(corpus, **SMALL | settings)
+
+
+def epoch_records(corpus, **settings):
+    records = []
+    train(corpus, on_epoch=lambda record, _: records.append(record), **settings)
+    return records
+
+
+def read_records(path):
+    return list(map(json.loads, Path(path).read_text().splitlines()))
+
+
+def planted_lines(lines=1500, length=12, groups="abcde", size=6, seed=1):
+    """A line's words all come from one group, which is their first letter."""
+    rng = np.random.default_rng(seed)
+    return [[f"{group}{n}" for n in rng.integers(size, size=length)] for group in rng.choice(list(groups), lines)]
+
+
+def purity(vectors, words=None):
+    """The share of the words' three nearest neighbours that are of their group."""
+    return np.mean([near[0] == word[0] for word in words or vectors.words for near, _ in vectors.similar(word, 3)])
+
+
+def write_lines(path, lines):
+    Path(path).write_text("".join(" ".join(line) + "\n" for line in lines))
+    return Path(path)
+
+
+def same(one, other):
+    return one.words == other.words and one.matrix.tobytes() == other.matrix.tobytes()

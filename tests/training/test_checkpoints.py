@@ -1,0 +1,189 @@
+import gzip
+import json
+import os
+import shutil
+import signal
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+import w2vfast
+from benchmarks.kills import kill_and_resume
+from tests.support import (
+    COMMAND,
+    FIXTURES,
+    FLAGS,
+    MODES,
+    planted_lines,
+    purity,
+    read_records,
+    same,
+    shell,
+    start,
+    train,
+    wait_until,
+    write_lines,
+)
+from w2vfast.corpus import reading
+from w2vfast.training import hogwild
+from w2vfast.training.checkpoint import checkpoint_store
+from w2vfast.training.trainer import Trainer
+
+RESUMABLE = f"train corpus.txt {FLAGS} --checkpoint run"
+
+
+def interrupt(record, _):
+    if record["epoch"] == 2:
+        raise KeyboardInterrupt
+
+
+@pytest.fixture
+def stopped(corpus):
+    with pytest.raises(KeyboardInterrupt):
+        train(corpus, checkpoint="run", on_epoch=interrupt)
+
+
+def train_with_many_stops(monkeypatch, corpus, rounds_between, **settings):
+    rounds, train_round = count(1), Trainer.train_round
+
+    def signalled_round(trainer):
+        train_round(trainer)
+        if next(rounds) % rounds_between == 0:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(Trainer, "train_round", signalled_round)
+    monkeypatch.setattr(hogwild, "ROUND_SECONDS", 0)
+    stops = 0
+    while True:
+        try:
+            return train(corpus, checkpoint="run", **settings), stops
+        except KeyboardInterrupt:
+            stops += 1
+
+
+@pytest.mark.parametrize(("model", "objective"), MODES)
+def test_stopping_changes_no_byte_and_no_loss(monkeypatch, model, objective):
+    lines, settings = planted_lines(4000), {"model": model, "objective": objective, "epochs": 3, "sample": 0.01}
+    unbroken = train(lines, metrics="unbroken", **settings)
+    resumed, stops = train_with_many_stops(monkeypatch, lines, 2, metrics="resumed", **settings)
+    assert stops >= 5
+    assert same(resumed, unbroken)
+    expected, found = ([record.get("loss") for record in read_records(name)] for name in ("unbroken", "resumed"))
+    assert found == pytest.approx(expected, rel=1e-9)
+
+
+def test_deterministic_runs_resume_exactly_on_other_threads_too(monkeypatch, corpus):
+    unbroken = train(corpus, deterministic=True, threads=3)
+    with pytest.raises(KeyboardInterrupt):
+        train(corpus, deterministic=True, threads=3, checkpoint="run", on_epoch=interrupt)
+    resumed, stops = train_with_many_stops(monkeypatch, corpus, 5, deterministic=True, threads=2)
+    assert stops >= 3
+    assert same(resumed, unbroken)
+
+
+def test_sigkill_loses_nothing(tmp_path):
+    corpus = write_lines(tmp_path / "corpus.txt", planted_lines(20_000, size=5000))
+    assert kill_and_resume(corpus, FLAGS.split(), 6, 1, tmp_path).total() == 6
+
+
+def test_the_same_content_resumes_without_encoding_again(stopped, corpus, monkeypatch):
+    unbroken = train(corpus)
+    Path("moved.gz").write_bytes(gzip.compress(corpus.read_bytes().replace(b"\n", b"\r\n")))
+    corpus.unlink()
+    monkeypatch.delattr(reading, "encode")
+    assert same(train("moved.gz", checkpoint="run"), unbroken)
+
+
+def test_piped_input_is_compared(stopped):
+    assert shell(f"head -999 corpus.txt | {COMMAND} train - {FLAGS} --checkpoint run").failed_with("another corpus")
+    assert "resuming from run at 40%" in shell(f"cat corpus.txt | {COMMAND} train - {FLAGS} --checkpoint run").err
+
+
+def test_an_encoded_corpus_is_not_copied(cli, corpus):
+    cli("encode corpus.txt -o encoded")
+    first = train("encoded", checkpoint="run")
+    assert not Path("run/corpus").exists()
+    assert same(train("encoded", checkpoint="run"), first)
+
+
+def test_a_finished_run_only_writes_its_output(corpus):
+    first = train(corpus, checkpoint="run", threads=2)
+    train(corpus, checkpoint="run", output="again.bin", on_epoch=lambda *_: pytest.fail("it trained"))
+    assert same(w2vfast.load("again.bin"), first)
+
+
+def test_other_settings_are_refused_but_other_threads_are_not(stopped, cli):
+    assert cli(f"{RESUMABLE} --window 3").failed_with("--window 5, not 3")
+    assert cli(f"{RESUMABLE} --threads 3").status == 0
+    assert purity(w2vfast.load("corpus.vec")) == 1
+
+
+def test_a_second_job_is_refused(stopped, cli):
+    with checkpoint_store("run").locked():
+        assert cli(RESUMABLE).failed_with("another job")
+
+
+def test_a_directory_of_other_files_is_left_alone(cli, corpus):
+    os.mkdir("run")
+    Path("run/notes").write_text("mine")
+    assert cli(RESUMABLE).failed_with("other files")
+    assert os.listdir("run") == ["notes"]
+
+
+def test_any_damage_is_detected(stopped, cli):
+    files = [path for path in Path("run").rglob("*") if path.is_file() and path.stat().st_size]
+    assert len(files) == 9
+    for path in files:
+        whole = path.read_bytes()
+        flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in (0, len(whole) // 2, len(whole) - 1)]
+        for damaged in *flipped, whole[:-1], b"":
+            path.write_bytes(damaged)
+            assert cli(RESUMABLE).failed_with("damaged", path.name)
+        path.write_bytes(whole)
+    assert cli(RESUMABLE).status == 0
+
+
+def test_a_newer_format_is_refused(stopped, cli):
+    manifest = Path("run/w2vfast.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 2}))
+    assert cli(RESUMABLE).failed_with("version 2", "upgrade")
+
+
+def test_a_failed_write_keeps_the_last_checkpoint_and_output(stopped, corpus):
+    Path("corpus.vec").write_text("older")
+    assert shell(f"ulimit -f 1; {COMMAND} {RESUMABLE}").failed_with("File too large")
+    assert same(train(corpus, checkpoint="run"), train(corpus))
+    assert shell(f"ulimit -f 1; {COMMAND} {RESUMABLE}").failed_with("corpus.vec", "File too large")
+    assert shell(f"{COMMAND} {RESUMABLE} -o /dev/full").failed_with("No space left")
+    assert Path("corpus.vec").read_text() == "older"
+    assert not list(Path().rglob("*.partial"))
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_says_how_to_go_on(corpus, number):
+    job = start(f"{RESUMABLE} --epochs 100000000 --metrics metrics -q")
+    wait_until(lambda: Path("metrics").exists() and '"epoch"' in Path("metrics").read_text())
+    job.send_signal(number)
+    assert "same command again" in job.communicate()[1]
+    assert job.returncode == 128 + number
+    assert checkpoint_store("run").manifest()["position"]["epochs"]
+
+
+def test_a_signal_stops_a_job_that_waits_for_input():
+    os.mkfifo("pipe")
+    job = start("train pipe")
+    with open("pipe", "w"):
+        job.terminate()
+        assert "--checkpoint" in job.communicate()[1]
+    assert job.returncode == 143
+
+
+def test_format_version_1_resumes():
+    shutil.copytree(FIXTURES / "checkpoint-v1", "run")
+    text, epochs, rate = FIXTURES / "corpus.txt", [], 0.05
+    resumed = train(text, checkpoint="run", learning_rate=rate, on_epoch=lambda done, _: epochs.append(done["epoch"]))
+    assert epochs == [3, 4, 5]
+    assert purity(resumed) == 1
+    stored = train(text, init_from=FIXTURES / "checkpoint-v1", freeze=True)
+    assert same(stored, w2vfast.load(FIXTURES / "vectors-v1.npz"))

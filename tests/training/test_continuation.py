@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+import w2vfast
+from tests.support import FLAGS, planted_lines, purity, same, train
+
+NEW = [[word.replace("5", "new") for word in line] for line in planted_lines(groups="abc", seed=2)]
+
+
+@pytest.fixture
+def old(corpus):
+    return train(corpus, output="old.bin", checkpoint="old")
+
+
+@pytest.mark.parametrize("start", ["old.bin", "old"])
+@pytest.mark.parametrize("model", ["skipgram", "cbow"])
+@pytest.mark.parametrize("more", [{}, {"threads": 3}, {"threads": 3, "deterministic": True}, {"objective": "hs"}])
+def test_frozen_words_keep_their_bytes_and_new_ones_join_them(old, start, model, more):
+    vectors = train(NEW, init_from=start, freeze=True, model=model, **more)
+    assert all(vectors[word].tobytes() == old[word].tobytes() for word in old)
+    assert purity(vectors, ["anew", "bnew", "cnew"]) == 1
+
+
+@pytest.mark.parametrize("more", [{}, {"objective": "nce"}, {"noise_exponent": -1}, {"objective": "softmax"}])
+def test_absent_words_are_kept_and_never_drawn(old, corpus, more):
+    before = train(corpus, checkpoint="first", save_output="before.bin", **more)
+    vectors = train(NEW, init_from="first", save_output="after.bin", **more)
+    assert set(vectors) == set(old) | {"anew", "bnew", "cnew"}
+    assert (vectors["e1"] == before["e1"]).all()
+    assert (w2vfast.load("after.bin")["e1"] == w2vfast.load("before.bin")["e1"]).all()
+    assert (vectors["a1"] != before["a1"]).any()
+
+
+def test_old_huffman_nodes_are_not_used(corpus):
+    train(corpus, objective="hs", checkpoint="old", output="old.bin")
+    assert same(*(train(NEW, objective="hs", init_from=start) for start in ("old", "old.bin")))
+
+
+def test_subsampling_follows_the_new_text(caplog):
+    train([[f"w{n}" for n in range(2000)]] * 3 + [["rare", "w1"]], output="old.bin")
+    train([["rare"] * 99 + ["w1"]] * 100, init_from="old.bin", sample=1e-3)
+    assert "--sample 0.001 drops 96%" in caplog.text
+
+
+def test_old_words_are_trained_below_min_count(old):
+    vectors = train([*NEW, ["e1", "a1", "unseen"]], init_from="old.bin", min_count=5)
+    assert "unseen" not in vectors
+    assert not np.array_equal(vectors["e1"], old["e1"])
+
+
+def test_dim_comes_from_the_old_vectors(old, cli, corpus):
+    assert w2vfast.train(corpus, init_from="old.bin").matrix.shape == (30, 16)
+    assert cli(f"train corpus.txt {FLAGS} --init-from old.bin --dim 20").failed_with("dim 16, not 20", status=2)
+
+
+def test_a_checkpoint_knows_its_starting_point(old, cli):
+    assert cli(f"train corpus.txt {FLAGS} --init-from old.bin --checkpoint run").status == 0
+    assert cli(f"train corpus.txt {FLAGS} --init-from old --checkpoint run").failed_with("another --init-from")
+    assert cli(f"train corpus.txt {FLAGS} --init-from old --checkpoint old").failed_with("overwrite", status=2)
