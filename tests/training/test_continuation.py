@@ -4,7 +4,12 @@ import pytest
 import w2vfast
 from tests.support import FLAGS, planted_lines, purity, same, train
 
-NEW = [[word.replace("5", "new") for word in line] for line in planted_lines(groups="abc", seed=2)]
+
+def with_new_words(groups):
+    return [[word.replace("5", "new") for word in line] for line in planted_lines(groups=groups, seed=2)]
+
+
+NEW = with_new_words("abc")
 
 
 @pytest.fixture
@@ -16,7 +21,7 @@ def old(corpus):
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])
 @pytest.mark.parametrize("more", [{}, {"threads": 3}, {"threads": 3, "deterministic": True}, {"objective": "hs"}])
 def test_frozen_words_keep_their_bytes_and_new_ones_join_them(old, start, model, more):
-    vectors = train(NEW, init_from=start, freeze=True, model=model, **more)
+    vectors = train(with_new_words("abcde"), init_from=start, freeze=True, model=model, **more)
     assert all(vectors[word].tobytes() == old[word].tobytes() for word in old)
     assert purity(vectors, ["anew", "bnew", "cnew"]) == 1
 

@@ -18,6 +18,9 @@ from w2vfast.kernels.target import LANES
 from w2vfast.kernels.windows import MAX_HIDDEN
 from w2vfast.training.sampling import log_noise_probabilities, log_target_probabilities
 
+#: The rate times the scores of one step, at most. In a small vocabulary they fall on the same few rows, and overshoot.
+_MAX_STEP, _SAFE_HIDDEN = 10, 4
+
 
 class Plan(NamedTuple):
     rows: int  # of the output matrix, that may be used
@@ -28,8 +31,12 @@ class Plan(NamedTuple):
 
 def hidden_rows(settings: Settings) -> int:
     """The most hidden vectors in one step. They share its noise words."""
-    one_by_one = settings.model == "cbow" or settings.independent_negatives
-    return 1 if one_by_one else min(MAX_HIDDEN, 2 * settings.window)
+    if settings.model == "cbow" or settings.independent_negatives:
+        return 1
+    most = min(MAX_HIDDEN, 2 * settings.window)
+    if settings.objective in ("ns", "nce"):
+        return min(most, max(_SAFE_HIDDEN, int(_MAX_STEP / settings.learning_rate / (1 + settings.negative))))
+    return most
 
 
 def _sampled(counts: Array, settings: Settings) -> Plan:

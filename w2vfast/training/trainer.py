@@ -1,5 +1,6 @@
 """Runs the kernel over the corpus, a round at a time."""
 
+import math
 import time
 from functools import lru_cache
 from typing import Any
@@ -10,7 +11,7 @@ from w2vfast.arrays import Array
 from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.errors import Error
-from w2vfast.kernels.chunks import LOSS, PREDICTIONS, TALLY_SIZE, TOKENS, WINDOWS, Epoch, new_tickets, train_pieces
+from w2vfast.kernels.chunks import CHUNK_TOKENS, LOSS, PREDICTIONS, TALLY_SIZE, TOKENS, WINDOWS, Epoch, new_tickets, train_pieces
 from w2vfast.kernels.jit import specialised
 from w2vfast.signals import held
 from w2vfast.threads import Team, in_background
@@ -45,7 +46,7 @@ class Trainer:
         context = 2 * settings.window
         steps = context if settings.independent_negatives else 1
         self._usage = {name: (plan.rows, steps * plan.rows_per_step) for name, plan in self._plans.items()}
-        self._usage[INPUT] = len(counts), 1 + context if pieces > 1 else 1
+        self._usage[INPUT] = len(counts), 1 + math.ceil(context * (pieces - 1) / CHUNK_TOKENS)  # pieces overlap
 
     def extra_rows(self) -> int:
         """Those that threads keep, besides the matrices."""

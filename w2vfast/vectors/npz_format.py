@@ -2,7 +2,8 @@
 
 import zipfile
 import zlib
-from typing import BinaryIO
+from types import SimpleNamespace
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -23,12 +24,10 @@ def check_padding(words: list[str]) -> None:
 
 
 def write_npz(file: BinaryIO, words: list[str], matrix: Array) -> None:
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, array in {
-            "words": np.array(words, str),
-            "vectors": matrix,
-            "version": np.array(FORMAT_VERSION),
-        }.items():
+    arrays = {"words": np.array(words, str), "vectors": matrix, "version": np.array(FORMAT_VERSION)}
+    forward_only: Any = SimpleNamespace(write=file.write, flush=file.flush)  # gzip and stdout only pretend to seek
+    with zipfile.ZipFile(forward_only, "w") as archive:
+        for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array)
 
