@@ -29,7 +29,9 @@ def test_train_writes_beside_you_and_reports_on_stderr(cli, vectors):
 
 def test_a_terminal_gets_a_bar(corpus):
     screen, terminal = pty.openpty()
-    subprocess.run(f"stty cols 120 rows 24 <&2; {COMMAND} train corpus.txt {FLAGS}", shell=True, stderr=terminal, check=True)
+    subprocess.run(
+        f"stty cols 120 rows 24 <&2; {COMMAND} train corpus.txt {FLAGS}", shell=True, stderr=terminal, check=True
+    )
     shown = os.read(screen, 1 << 16).decode()
     assert "\rtraining:" in shown
     assert "words/s" in shown

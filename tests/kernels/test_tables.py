@@ -12,7 +12,7 @@ from scipy.stats import chisquare
 
 from w2vfast.kernels.alias import alias_table, draw
 from w2vfast.kernels.huffman import huffman_paths
-from w2vfast.kernels.merging import caution_among, merge_row
+from w2vfast.kernels.merging import append_row, caution_among, merge_row
 from w2vfast.kernels.rng import random_bits
 from w2vfast.kernels.rows import scratch_rows
 from w2vfast.training.sampling import keep_probabilities, log_noise_probabilities
@@ -82,3 +82,17 @@ def test_unrelated_changes_add_up():
 @pytest.mark.parametrize("threads", [2, 8, 64])
 def test_a_correction_that_all_threads_make_does_not_grow_with_their_number(threads):
     assert 1 <= merged([[1, 0, 0]] * threads)[0] <= 2.001
+
+
+@numba.njit
+def append(rows, effort):
+    append_row(rows.addresses[0], rows.addresses[1], rows.addresses[2], effort, rows.layout)
+
+
+@pytest.mark.parametrize(("effort", "expected"), [(0, [3, 1, 0]), (20, [1, 0.449, 0]), (1e4, [1, 0, 0])])
+def test_a_replica_takes_back_earlier_changes_as_its_effort_grows(effort, expected):
+    rows = scratch_rows(3, 3)
+    mine, theirs, base = rows.layout["values"][:, :3]
+    base[:], mine[:], theirs[:] = (1, 2, 3), (2, 2, 3), (3, 3, 3)
+    append(rows, float(effort))
+    assert mine - base == pytest.approx(expected, abs=1e-3)

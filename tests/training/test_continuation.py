@@ -20,7 +20,8 @@ def old(corpus):
 @pytest.mark.parametrize("start", ["old.bin", "old"])
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])
 @pytest.mark.parametrize("more", [{}, {"threads": 3}, {"threads": 3, "deterministic": True}, {"objective": "hs"}])
-def test_frozen_words_keep_their_bytes_and_new_ones_join_them(old, start, model, more):
+def test_frozen_words_keep_their_bytes_and_new_ones_join_them(corpus, start, model, more):
+    old = train(corpus, output="old.bin", checkpoint="old", model=model, **more)
     vectors = train(with_new_words("abcde"), init_from=start, freeze=True, model=model, **more)
     assert all(vectors[word].tobytes() == old[word].tobytes() for word in old)
     assert purity(vectors, ["anew", "bnew", "cnew"]) == 1

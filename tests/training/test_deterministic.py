@@ -51,4 +51,5 @@ def test_extra_memory_follows_the_round_not_the_threads():
         with Team(threads) as team:
             return Trainer(corpus, Settings(**SMALL | {"threads": threads}, deterministic=True), team).extra_rows()
 
-    assert extra_rows(64) < 3 * extra_rows(4) < 6 * len(corpus.vocabulary)
+    assert extra_rows(64) < 3 * extra_rows(4)
+    assert extra_rows(64) < 64 * 2 * len(corpus.vocabulary) / 10

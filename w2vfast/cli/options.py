@@ -24,7 +24,8 @@ class Command(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for group in _GROUPS:
-            members = [option for option in self.get_params(ctx) if getattr(option, "group", "Options") == group]
+            options = (option for option in self.get_params(ctx) if isinstance(option, click.Option))
+            members = [option for option in options if getattr(option, "group", "Options") == group]
             if records := [record for option in members if (record := option.get_help_record(ctx))]:
                 with formatter.section(group):
                     formatter.write_dl(records)
@@ -35,13 +36,9 @@ class Command(click.Command):
 
 
 def _click_option(name: str, default: Any, option: Option) -> Decorator:
-    kind = (
-        click.Choice(option.kind)
-        if isinstance(option.kind, tuple)
-        else option.kind
-        if option.kind in (int, float)
-        else str
-    )
+    kind: Any = option.kind if option.kind in (int, float) else str
+    if isinstance(option.kind, tuple):
+        kind = click.Choice(option.kind)
     details: dict[str, Any] = {"is_flag": True} if option.kind is bool else {"type": kind, "metavar": option.metavar}
     names = ["-o"] * (name == "output") + [flag(name)]
     shown = default is not None and option.kind is not bool

@@ -55,6 +55,16 @@ class Worker(NamedTuple):
 
 
 @inline
+def pieces_in(epoch: Epoch) -> int:
+    return len(epoch.order) * epoch.pieces_per_chunk
+
+
+@inline
+def rate_at(epoch: Epoch, piece: int) -> float:
+    return epoch.first_rate - (epoch.first_rate - epoch.last_rate) * piece / pieces_in(epoch)
+
+
+@inline
 def _subsample(worker: Worker, epoch: Epoch, chunk: int, key: np.uint64) -> tuple[int, int]:
     """Fill worker.words and worker.lines. Returns the number of words before and after subsampling."""
     known = kept = line = 0
@@ -89,8 +99,8 @@ def _train_piece(worker: Worker, epoch: Epoch, piece: int, tick: int) -> int:
     worker.tally[TOKENS] += known * (part + 1) // parts - known * part // parts
     start, end = size * part // parts, size * (part + 1) // parts
     window_key, noise_key = random_bits(key, _WINDOWS), random_bits(key, _NOISE)
-    fall_per_piece = (epoch.first_rate - epoch.last_rate) / (len(epoch.order) * parts)
-    fall_per_window = fall_per_piece / max(1, end - start)
+    first_rate = rate_at(epoch, piece)
+    fall_per_window = (first_rate - rate_at(epoch, piece + 1)) / max(1, end - start)
 
     for batch in range(start, end, BATCH_WINDOWS):
         batch_end = min(batch + BATCH_WINDOWS, end)
@@ -104,7 +114,7 @@ def _train_piece(worker: Worker, epoch: Epoch, piece: int, tick: int) -> int:
             first, stop = _span(worker.lines, size, centre, radius)
             if stop - first == 1:
                 continue
-            rate = epoch.first_rate - fall_per_piece * piece - fall_per_window * (centre - start)
+            rate = first_rate - fall_per_window * (centre - start)
             window = Window(words, first, centre, stop, rate, coin(bits) < epoch.measured, noise_key)
             loss, predictions = model.train(objective, window)
             worker.tally[WINDOWS] += 1

@@ -1,9 +1,37 @@
-"""How two changes to a row, made from the same start without sight of each other, become one."""
+"""How two changes to a row, made from the same start without sight of each other, become one.
+
+Unrelated changes should add up. A correction that both sides made should not: summed over many threads it would
+overshoot, and training would diverge. Below, m = mine − base and o = theirs − base, and the result replaces mine.
+"""
+
+import math
 
 from w2vfast.arrays import Array
 from w2vfast.kernels.jit import inline
 from w2vfast.kernels.rows import row_bytes
 from w2vfast.kernels.simd import VECTOR_BYTES, load, store, total, zeros
+
+#: How much of a displacement one update at rate 1 takes back: along the row's own change, and in every direction.
+_PULL_ALONG, _PULL_ANYWHERE = 1.0, 0.04
+
+
+@inline
+def _overlap(one: int, other: int, base: int, layout: Array) -> float:
+    """How many times the other's change goes into this one's: a·b / b·b, and never below 0."""
+    product = length = zeros()
+    for column in range(0, row_bytes(layout), VECTOR_BYTES):
+        start = load(base + column)
+        change = load(other + column) - start
+        product = product + (load(one + column) - start) * change
+        length = length + change * change
+    return max(0.0, total(product)) / (total(length) + 1e-30)
+
+
+@inline
+def _combine(mine: int, my_share: float, theirs: int, their_share: float, base: int, layout: Array) -> None:
+    for column in range(0, row_bytes(layout), VECTOR_BYTES):
+        own, start = load(mine + column), load(base + column)
+        store(mine + column, own + (my_share - 1) * (own - start) + their_share * (load(theirs + column) - start))
 
 
 def caution_among(threads: int) -> float:
@@ -13,19 +41,15 @@ def caution_among(threads: int) -> float:
 
 @inline
 def merge_row(mine: int, theirs: int, base: int, caution: float, layout: Array) -> None:
-    """With m = mine − base and o = theirs − base, set mine to base + m + (1 − caution·c)·o.
+    """For Hogwild, which merges after few updates: m + (1 − caution·c)·o, with c the overlap of m with o, up to 1."""
+    _combine(mine, 1.0, theirs, 1 - caution * min(1.0, _overlap(mine, theirs, base, layout)), base, layout)
 
-    The overlap is c = clamp(m·o / o·o, 0, 1). Unrelated changes add up, and a correction that both sides made is
-    discounted: summed over many threads it would overshoot, and training would diverge.
+
+@inline
+def append_row(mine: int, theirs: int, base: int, effort: float, layout: Array) -> None:
+    """For replicas, which merge after many: as if my updates had come after theirs, and taken back a part of o.
+
+    The effort is the rate times the number of my updates. Little of it gives the sum, and much of it gives m alone.
     """
-    overlap = length = zeros()
-    for column in range(0, row_bytes(layout), VECTOR_BYTES):
-        start = load(base + column)
-        other = load(theirs + column) - start
-        overlap = overlap + (load(mine + column) - start) * other
-        length = length + other * other
-    if total(length) == 0:
-        return
-    share = 1 - caution * min(1.0, max(0.0, total(overlap) / total(length)))
-    for column in range(0, row_bytes(layout), VECTOR_BYTES):
-        store(mine + column, load(mine + column) + share * (load(theirs + column) - load(base + column)))
+    kept, taken_back = math.exp(-_PULL_ANYWHERE * effort), 1 - math.exp(-_PULL_ALONG * effort)
+    _combine(mine, 1 - kept * taken_back * _overlap(theirs, mine, base, layout), theirs, kept, base, layout)

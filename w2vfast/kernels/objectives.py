@@ -164,6 +164,7 @@ class Softmax(NamedTuple):
         return math.log(total(sums)) + highest - target_score  # type: ignore[no-any-return]
 
     def step(self, window: Window, pair: int, hidden: Rows, gradient: Rows) -> float:
+        self.outputs.row(window.words[window.centre])  # replicas weigh their changes to a row by its uses
         set_dot_products(self.errors, hidden, self.rows)
         loss = 0.0
         for i in range(hidden.size):

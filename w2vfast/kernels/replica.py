@@ -7,11 +7,11 @@ import numpy as np
 from w2vfast.arrays import Array
 from w2vfast.kernels.jit import inline, inline_methods, kernel
 from w2vfast.kernels.memory import address_of, choose
-from w2vfast.kernels.merging import merge_row
+from w2vfast.kernels.merging import append_row
 from w2vfast.kernels.rows import copy_row, prefetch_row
 
-#: A slot holds a row's number, and the place of its copy. Place 0 marks a free slot.
-_ROW, _PLACE = 0, 1
+#: A slot holds a row's number, the place of its copy, and its uses since it was merged. Place 0 marks a free slot.
+_ROW, _PLACE, _USES, SLOT_SIZE = range(4)
 #: Rows that one thread merges before it skips the other threads' share.
 _STRIPE = 64
 _ROWS_AHEAD = 8
@@ -46,6 +46,7 @@ class Replica(NamedTuple):
             prefetch_row(address_of(self.copies, self.used[0] + 4), self.shared)
             if not self.touched[index]:
                 self.touched[index] = True
+        self.slots[slot, _USES] += 1
         return address_of(self.copies, self.slots[slot, _PLACE])
 
     def whereabouts(self, index: int) -> int:
@@ -63,7 +64,6 @@ class Copies(NamedTuple):
     touched: Array
     slots: Array
     addresses: Array
-    caution: float
 
 
 @inline
@@ -74,7 +74,7 @@ def _copy_of(copies: Copies, replica: int, index: int) -> Any:
 
 
 @kernel
-def merge_replicas(copies: Copies, due: int, final: bool, thread: int, threads: int) -> None:
+def merge_replicas(copies: Copies, due: int, final: bool, rate: float, thread: int, threads: int) -> None:
     """Fold together, in order, the copies of each of the first rows. Unless it is final, the copies get the result."""
     shared, replicas = copies.shared, len(copies.slots)
     for stripe in range(thread * _STRIPE, due, threads * _STRIPE):
@@ -89,8 +89,10 @@ def merge_replicas(copies: Copies, due: int, final: bool, thread: int, threads: 
             base, merged = address_of(shared, index), 0
             for replica in range(replicas):
                 copy = _copy_of(copies, replica, index)
+                slot = copies.slots[replica, _slot(copies.slots[replica], index)]
                 if copy and merged:
-                    merge_row(copy, merged, base, copies.caution, shared)
+                    append_row(copy, merged, base, rate * slot[_USES], shared)
+                slot[_USES] = 0
                 merged = copy or merged
             copy_row(base, merged, shared)
             copies.touched[index] = not final

@@ -10,16 +10,15 @@ from functools import partial
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.kernels.chunks import CHUNK_TOKENS, Epoch, Worker, new_tickets
-from w2vfast.kernels.merging import caution_among
-from w2vfast.kernels.replica import Copies, Replica, merge_replicas
+from w2vfast.kernels.chunks import CHUNK_TOKENS, Epoch, Worker, new_tickets, rate_at
+from w2vfast.kernels.replica import SLOT_SIZE, Copies, Replica, merge_replicas
 from w2vfast.kernels.rows import aligned_zeros
 from w2vfast.threads import Team
 
 #: Tokens that all replicas together train in a turn. More would lower the quality, and fewer the speed.
-TURN_TOKENS = 40_000
-TURNS = 16
-HOTTEST_ROWS = 512
+TURN_TOKENS = 160_000
+TURNS = 4
+HOTTEST_ROWS = 2048
 _MIN_TURNS_PER_EPOCH = 64
 _MIN_TOKENS_PER_REPLICA = 500
 
@@ -43,21 +42,21 @@ class Replicas:
     def views(self, matrix: Array, rows_per_token: int) -> list[Replica]:
         most = self.extra_rows(len(matrix), rows_per_token) // self.workers
         touched = np.zeros(len(matrix), np.bool_)
-        slots = np.zeros((self.workers, 1 << min(len(matrix), 3 * most // 2).bit_length(), 2), np.uint32)
+        slots = np.zeros((self.workers, 1 << min(len(matrix), 3 * most // 2).bit_length(), SLOT_SIZE), np.uint32)
         views = [
             Replica(matrix, touched, own, aligned_zeros(1 + most, matrix.dtype), aligned_zeros(1, np.int64))
             for own in slots
         ]
         addresses = np.array([view.copies.ctypes.data for view in views])
-        self._matrices.append(Copies(matrix, touched, slots, addresses, caution_among(self.workers)))
+        self._matrices.append(Copies(matrix, touched, slots, addresses))
         self._views.append(views)
-        self._merge(0, False, 0)  # compiles it while a signal can still get through
+        self._merge(0, False, 0.0, 0)  # compiles it while a signal can still get through
         return views
 
-    def _merge(self, due: int, final: bool, thread: int) -> None:
+    def _merge(self, due: int, final: bool, rate: float, thread: int) -> None:
         for copies in self._matrices:
             rows = len(copies.shared) if final else min(due, len(copies.shared))
-            merge_replicas(copies, rows, final, thread, self._team.size)
+            merge_replicas(copies, rows, final, rate, thread, self._team.size)
 
     def run_round(self, train: Callable[..., None], workers: list[Worker], epoch: Epoch, first: int, end: int) -> int:
         """Train some pieces from `first` on, and return where the next round starts."""
@@ -73,6 +72,6 @@ class Replicas:
         starts = range(first, stop, self.workers * self._pieces)
         for turn, start in enumerate(starts, 1):
             self._team.each(partial(train_replica, start), range(self.workers))
-            merge = partial(self._merge, HOTTEST_ROWS * (turn & -turn), turn == len(starts))
+            merge = partial(self._merge, HOTTEST_ROWS * (turn & -turn), turn == len(starts), rate_at(epoch, start))
             self._team.each(merge, range(self._team.size))
         return stop

@@ -79,7 +79,3 @@ class Schedule:
     def validation(self, valid: Corpus) -> Epoch:
         """A pass at rate 0, with the same draws every time."""
         return self._pass(valid.ids, derive_key(self._settings.seed, _VALIDATION), (0.0, 0.0), 1)
-
-
-def pieces_in(epoch: Epoch) -> int:
-    return len(epoch.order) * epoch.pieces_per_chunk

@@ -11,14 +11,26 @@ from w2vfast.arrays import Array
 from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.errors import Error
-from w2vfast.kernels.chunks import CHUNK_TOKENS, LOSS, PREDICTIONS, TALLY_SIZE, TOKENS, WINDOWS, Epoch, new_tickets, train_pieces
+from w2vfast.kernels.chunks import (
+    CHUNK_TOKENS,
+    LOSS,
+    PREDICTIONS,
+    TALLY_SIZE,
+    TOKENS,
+    WINDOWS,
+    Epoch,
+    new_tickets,
+    pieces_in,
+    rate_at,
+    train_pieces,
+)
 from w2vfast.kernels.jit import specialised
 from w2vfast.signals import held
 from w2vfast.threads import Team, in_background
 from w2vfast.training.hogwild import Hogwild
 from w2vfast.training.plans import PLANNERS
 from w2vfast.training.replicas import Replicas
-from w2vfast.training.schedule import Position, Schedule, first_position, learning_rate, pieces_in
+from w2vfast.training.schedule import Position, Schedule, first_position, learning_rate
 from w2vfast.training.weights import INPUT, Weights
 from w2vfast.training.workers import new_worker
 
@@ -88,8 +100,7 @@ class Trainer:
         return len(self.position.epochs) * self.corpus.tokens + int(self.position.tally[TOKENS])
 
     def status(self) -> str:
-        epoch, loss = self._current_epoch(), _mean_loss(self.position.tally)
-        rate = np.interp(self.position.piece, (0, pieces_in(epoch)), (epoch.first_rate, epoch.last_rate))
+        rate, loss = rate_at(self._current_epoch(), self.position.piece), _mean_loss(self.position.tally)
         return f"epoch {len(self.position.epochs) + 1}, rate {rate:.4g}" + (f", loss {loss:.4f}" if loss else "")
 
     def train_round(self) -> None:
