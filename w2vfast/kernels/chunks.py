@@ -106,6 +106,7 @@ def _train_piece(worker: Worker, epoch: Epoch, piece: int, tick: int) -> int:
         batch_end = min(batch + BATCH_WINDOWS, end)
         objective.prepare(words, batch, min(batch_end + AHEAD, size), noise_key)
         for centre in range(batch, batch_end):
+            model.inputs.expect(words[min(centre + epoch.window + 4 * AHEAD, size - 1)])
             entering = words[min(centre + epoch.window + AHEAD, size - 1)]
             prefetch_row(model.inputs.whereabouts(entering), model.inputs.shared)
             objective.prefetch(words, min(centre + AHEAD, size - 1))

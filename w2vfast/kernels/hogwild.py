@@ -31,6 +31,9 @@ class HogwildMatrix(NamedTuple):
         first = choose(index < len(self.private), address_of(self.private, 0), address_of(self.shared, 0))
         return first + address_of(self.shared, index) - address_of(self.shared, 0)
 
+    def expect(self, index: int) -> None:
+        """Nothing has to be looked up."""
+
     def whereabouts(self, index: int) -> int:
         """The address to prefetch."""
         return self.row(index)

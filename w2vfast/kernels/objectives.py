@@ -63,7 +63,10 @@ class Sampled(NamedTuple):
         negatives = self.drawn.shape[1]
         for centre in range(first, stop):
             for j in range(negatives):
-                self.drawn[centre % DRAWN_WINDOWS, j] = draw(self.noise, random_bits(key, centre * negatives + j))
+                word = draw(self.noise, random_bits(key, centre * negatives + j))
+                self.drawn[centre % DRAWN_WINDOWS, j] = word
+                self.outputs.expect(word)
+            self.outputs.expect(words[centre])
 
     def prefetch(self, words: Array, centre: int) -> None:
         self.logistic.upcoming[0] = self.outputs.whereabouts(words[centre])

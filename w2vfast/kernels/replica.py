@@ -6,7 +6,7 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.kernels.jit import inline, inline_methods, kernel
-from w2vfast.kernels.memory import address_of, choose
+from w2vfast.kernels.memory import address_of, choose, prefetch
 from w2vfast.kernels.merging import append_row
 from w2vfast.kernels.rows import copy_row, prefetch_row
 
@@ -48,6 +48,10 @@ class Replica(NamedTuple):
                 self.touched[index] = True
         self.slots[slot, _USES] += 1
         return address_of(self.copies, self.slots[slot, _PLACE])
+
+    def expect(self, index: int) -> None:
+        """Prefetch what `whereabouts` will look up."""
+        prefetch(address_of(self.slots, np.uint64(index) & np.uint64(len(self.slots) - 1)))
 
     def whereabouts(self, index: int) -> int:
         place = self.slots[_slot(self.slots, index), _PLACE]

@@ -15,7 +15,7 @@ from w2vfast.kernels.replica import SLOT_SIZE, Copies, Replica, merge_replicas
 from w2vfast.kernels.rows import aligned_zeros
 from w2vfast.threads import Team
 
-#: Tokens that all replicas together train in a turn. More would lower the quality, and fewer the speed.
+#: Tokens that two replicas together train in a turn; more replicas get half. More tokens cost quality, and fewer speed.
 TURN_TOKENS = 160_000
 TURNS = 4
 HOTTEST_ROWS = 2048
@@ -25,7 +25,8 @@ _MIN_TOKENS_PER_REPLICA = 500
 
 def tokens_per_replica(tokens: int, replicas: int) -> int:
     """In one turn."""
-    return max(_MIN_TOKENS_PER_REPLICA, min(TURN_TOKENS, tokens // _MIN_TURNS_PER_EPOCH) // replicas)
+    together = min(TURN_TOKENS // (1 if replicas == 2 else 2), tokens // _MIN_TURNS_PER_EPOCH)
+    return max(_MIN_TOKENS_PER_REPLICA, together // replicas)
 
 
 class Replicas:
