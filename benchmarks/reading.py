@@ -38,7 +38,7 @@ def _growth(table: Table, corpus: Path, threads: int, distinct: int, directory: 
             file.writelines([copy] * 10)
         encode(name, large, 50)
     with open(large, "w") as file:
-        file.writelines(f"token{number:08} {number % 100}\n" for number in range(distinct))
+        file.writelines(f"token{number:08} {number % 100} {number % 7}\n" for number in range(distinct))
     encode(f"{distinct:,} distinct tokens", large, 5)
 
 

@@ -60,7 +60,7 @@ pieces = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size
 @given(st.lists(pieces, max_size=60).map("".join), st.integers(1, 40), st.integers(1, 4), st.booleans())
 def test_tokens_are_those_of_str_split_at_any_block_size(content, block_bytes, threads, lowercase):
     content = content.lstrip("\ufeff")
-    with patch.object(text, "BLOCK_BYTES", block_bytes):
+    with patch.multiple(text, BLOCK_BYTES=block_bytes, _DECODED_AT_ONCE=7):
         found = lines_of(saved(content.encode()), threads, lowercase=lowercase)
     assert found == expected(content.lower() if lowercase else content)
 

@@ -12,6 +12,8 @@ from w2vfast.kernels.words import MAX_TOKEN_BYTES
 from w2vfast.progress import bar
 
 BLOCK_BYTES = 1 << 19
+# A decoder trims its result by a few bytes. With large results, those scraps fragment the heap by 150 MB.
+_DECODED_AT_ONCE = 1 << 15
 
 
 class Block(NamedTuple):
@@ -26,18 +28,19 @@ def _decoded(reader: Reader, settings: TextSettings) -> Iterator[tuple[str, str]
     decoder = codecs.getincrementaldecoder(settings.encoding)(settings.encoding_errors)
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     while True:
-        data, fault = reader.read(BLOCK_BYTES), ""
+        data, pieces, fault = reader.read(BLOCK_BYTES), [], ""
         try:
-            text = decoder.decode(data, final=not data)
+            for at in range(0, len(data) or 1, _DECODED_AT_ONCE):
+                pieces.append(decoder.decode(data[at : at + _DECODED_AT_ONCE], final=not data))
         except UnicodeDecodeError as error:
-            text = error.object[: error.start].decode(settings.encoding, "replace")
+            pieces.append(error.object[: error.start].decode(settings.encoding, "replace"))
             fault = (
                 f"byte 0x{error.object[error.start]:02x} is not {settings.encoding.removesuffix('-sig')} text; "
                 "name the file's encoding with --encoding, or pass --encoding-errors replace"
             )
         except UnicodeError as error:
-            text, fault = "", f"{error}; check --encoding"
-        yield newlines.decode(text, final=bool(fault) or not data), fault
+            fault = f"{error}; check --encoding"
+        yield newlines.decode("".join(pieces), final=bool(fault) or not data), fault
         if fault or not data:
             return
 
