@@ -17,14 +17,16 @@ def read(text):
     return read_test_set("set.txt")
 
 
-def test_scores_agree_with_gensim(cli):
+@pytest.mark.parametrize("scores_at_once", [1, 1000, 10**6])
+def test_scores_agree_with_gensim(cli, monkeypatch, scores_at_once):
+    monkeypatch.setattr("w2vfast.vectors.evaluate._SCORES_AT_ONCE", scores_at_once)
     rng = np.random.default_rng(1)
     words = [f"{kind}{n}" for n in range(40) for kind in "ab"] + ["A1", "B2"]
     matrix = np.repeat(rng.normal(size=(41, 9)), 2, axis=0) + rng.normal(0, 0.5, (82, 9))
     matrix[1::2] += 1
     w2vfast.Vectors(words, matrix).save("vectors")
     questions = [f"a{i} B{i} a{j} b{j}\n" for i, j in rng.integers(44, size=(400, 2)) if i != j]
-    Path("analogies").write_text("".join([": one\n", *questions[:200], ": two\n", *questions[200:]]))
+    Path("analogies").write_text("".join([": one\n", *questions[:200], ": two\n", *sorted(questions[200:])]))
     Path("pairs").write_text("".join(f"a{i}\tB{j}\t{i * j % 5}\n" for i, j in rng.integers(44, size=(200, 2))))
     theirs = KeyedVectors.load_word2vec_format("vectors")
     for restrict in 60, 30_000:

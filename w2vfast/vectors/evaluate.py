@@ -1,5 +1,6 @@
 """Scores on test sets, by the same rules as gensim: case is ignored, and items with an unknown word are left out."""
 
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -24,15 +25,16 @@ def _count_correct(questions: list[list[list[int]]], units: Array) -> int:
 
     Its cosine is a sum of three cosines, and questions share their words: one product per word serves them all.
     """
-    correct, step = 0, 1 + _SCORES_AT_ONCE // len(units)
-    for first in range(0, len(questions), step):
-        batch = questions[first : first + step]
-        asked = sorted({rows[0] for question in batch for rows in question[:3]})
-        cosines = dict(zip(asked, units[asked] @ units.T, strict=True))
-        for a, b, c, expected in batch:
-            scores = cosines[b[0]] - cosines[a[0]]
-            scores += cosines[c[0]]
-            scores[a + b + c] = -np.inf
+    asked, half = sorted({rows[0] for question in questions for rows in question[:3]}), len(questions) // 2
+    if half and len(asked) * len(units) > _SCORES_AT_ONCE:
+        return _count_correct(questions[:half], units) + _count_correct(questions[half:], units)
+    correct, cosines = 0, dict(zip(asked, units[asked] @ units.T, strict=True))
+    for (a, b), group in groupby(questions, key=lambda question: question[:2]):
+        difference = cosines[b[0]] - cosines[a[0]]
+        difference[a + b] = -np.inf
+        for _, _, c, expected in group:
+            scores = difference + cosines[c[0]]
+            scores[c] = -np.inf
             correct += int(scores.argmax()) in expected
     return correct
 

@@ -23,8 +23,8 @@ _SCORES_AT_ONCE = 1 << 23
 
 def unit(vectors: Array) -> Array:
     """Scaled to length 1 along the last axis. Zeros stay zeros."""
-    lengths = np.linalg.norm(vectors.astype(np.float64), axis=-1, keepdims=True)
-    return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors, dtype=np.float64))[..., None]
+    return np.divide(vectors, np.where(lengths > 0, lengths, 1), out=np.empty(vectors.shape, np.float32))
 
 
 def _spelling(word: Any) -> Any:

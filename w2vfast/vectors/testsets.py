@@ -21,10 +21,10 @@ class Similarities(NamedTuple):
 
 
 def _cells(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        return line.split()
     try:
-        cells = (
-            line.split() if separator == " " else next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        )
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:
         cells = [line]
     cells = [cell.strip() for cell in cells]
