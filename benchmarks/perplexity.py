@@ -98,8 +98,12 @@ def main(corpus: Path, tokens: int, output: Path | None, **chosen: Any) -> None:
         curves[name], normalisers = _curve(text, examples, Settings(objective=objective, negative=k, **shared))
         (seconds, perplexity), (slowest, best) = curves[name][-1], curves["softmax"][-1]
         row = {"objective": name, "seconds": seconds, "times as fast": slowest / seconds, "perplexity": perplexity}
-        spread = f"{normalisers.mean():.2f} ± {normalisers.std():.2f}" if objective == "nce" else ""
-        table.add(row | {"against softmax": f"{perplexity / best - 1:+.1%}", "normaliser": spread})
+        spread = {
+            "normaliser": f"{normalisers.mean():.3g} ± {normalisers.std():.3g}",
+            "its 5th, 50th, 95th percentile": ", ".join(map("{:.2f}".format, np.percentile(normalisers, [5, 50, 95]))),
+        }
+        row["against softmax"] = f"{perplexity / best - 1:+.1%}"
+        table.add(row | {name: value if objective == "nce" else "" for name, value in spread.items()})
     if output:
         with picture(output, (8, 4.5)) as figure:
             axes = figure.subplots()

@@ -33,7 +33,8 @@ class Bench:
     """A worker over random weights."""
 
     def __init__(self, model, objective, counts=COUNTS, dim=7, **more):
-        self.settings = Settings(model=model, objective=objective, dim=dim, sample=0, window=8, **more)
+        more |= {"sample": 0, "window": 8, "learning_rate": 1e-3}  # at a high rate, a window takes several steps
+        self.settings = Settings(model=model, objective=objective, dim=dim, **more)
         with Team(1) as team:
             self.weights = new_weights(len(counts), self.settings, team)
             views = [Hogwild(team).views(matrix, 1)[0] for matrix in self.weights.matrices.values()]

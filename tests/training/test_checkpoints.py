@@ -69,7 +69,7 @@ def test_stopping_changes_no_byte_and_no_loss(monkeypatch, model, objective):
     resumed, stops = train_with_many_stops(monkeypatch, lines, 2, metrics="resumed", **settings)
     assert stops >= 5
     assert same(resumed, unbroken)
-    expected, found = ([record.get("loss") for record in read_records(name)] for name in ("unbroken", "resumed"))
+    expected, found = ([record["loss"] for record in read_records(name)[1:-1]] for name in ("unbroken", "resumed"))
     assert found == pytest.approx(expected, rel=1e-9)
 
 
@@ -77,7 +77,7 @@ def test_deterministic_runs_resume_exactly_on_other_threads_too(monkeypatch, cor
     unbroken = train(corpus, deterministic=True, threads=3)
     with pytest.raises(KeyboardInterrupt):
         train(corpus, deterministic=True, threads=3, checkpoint="run", on_epoch=interrupt)
-    resumed, stops = train_with_many_stops(monkeypatch, corpus, 5, deterministic=True, threads=2)
+    resumed, stops = train_with_many_stops(monkeypatch, corpus, 2, deterministic=True, threads=2)
     assert stops >= 3
     assert same(resumed, unbroken)
 
