@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
@@ -21,8 +22,8 @@ from w2vfast.vectors.table import unit
 Train = Callable[[Array, Job, float], w2vfast.Vectors]
 
 
-def _w2vfast(rows: Array, job: Job, noise_exponent: float) -> w2vfast.Vectors:
-    return w2vfast.train(rows, noise_exponent=noise_exponent, **job._asdict())
+def _w2vfast(rows: Array, job: Job, noise_exponent: float, **changes: Any) -> w2vfast.Vectors:
+    return w2vfast.train(rows, noise_exponent=noise_exponent, **job._asdict() | changes)
 
 
 def _gensim(rows: Array, job: Job, noise_exponent: float) -> w2vfast.Vectors:
@@ -62,8 +63,14 @@ def main(threads: int, seeds: int) -> None:
         "recall@10, noise exponent -0.5": lambda *arguments: _recall(*arguments, -0.5),
         "recall@10, noise exponent 0.75": lambda *arguments: _recall(*arguments, 0.75),
     }
+    trainers: dict[str, Train] = {
+        "gensim": _gensim,
+        "w2vfast at gensim's rate": _w2vfast,
+        "the same with independent negatives": partial(_w2vfast, independent_negatives=True),
+        "w2vfast at its default rate": partial(_w2vfast, learning_rate=None),
+    }
     for name, task in tasks.items():
-        for trainer, train in ("w2vfast", _w2vfast), ("gensim", _gensim):
+        for trainer, train in trainers.items():
             scores, times = np.transpose([task(train, job, np.random.default_rng(seed)) for seed in range(seeds)])
             table.add({"task": name, "trainer": trainer, "score": scores.mean(), "seconds": times.mean()})
 
