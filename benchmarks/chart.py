@@ -25,7 +25,7 @@ def draw_chart(results: Path, output: Path) -> None:
             axes.set(title=", ".join(_NAMES.get(part, part) for part in mode.split("-")), xticks=[])
             axes.margins(x=0.35)
             axes.spines[["top", "right", "bottom"]].set_visible(False)
-        job = "{epochs} epochs, dim {dim}, {threads} threads".format(**record["settings"])
+        job = "epochs {epochs}, dim {dim}, threads {threads}".format(**record["settings"])
         figure.supxlabel(f"Whole process on {record['corpus']}: {job}, {record['machine']['cpu']}", fontsize=10)
 
 

@@ -182,6 +182,10 @@ def test_vocabulary_order_and_limits():
     assert words(min_count=1, read_vocab=saved(b"\xef\xbb\xbfe 1\r\nz\t9\r\n\r\nb 4", "vocab")) == list("zbe")
 
 
+def test_an_empty_vocabulary_file_is_named(cli, corpus):
+    assert cli(f"train corpus.txt --read-vocab {saved(b' ', 'v')}").failed_with("v is empty")
+
+
 @pytest.mark.parametrize("line", [b"b", b"b x", b"b -1", b"a 2", b"b 1 2", b"\xff 1"])
 def test_a_bad_vocabulary_file_is_named(cli, corpus, line):
     assert cli(f"train corpus.txt --read-vocab {saved(b'a 1' + bytes([10]) + line, 'v')}").failed_with("v, line 2")

@@ -110,7 +110,7 @@ def test_a_word_cut_inside_a_character(data):
         (b"1 2\na " + ONE_TWO + b"\nb " + ONE_TWO, "row 2"),
         (b"999999999999 300\na 1 2\n", "row 1"),
         (b"1 999999999999\na 1 2\n", "header"),
-        (b"", "does not start"),
+        (b"", "is empty"),
         (b"just some prose\n", "does not start"),
         ("1 2\na 1 2\n".encode("utf-16"), "UTF-8"),
         (b"PK\x03\x04cut", "npz"),

@@ -87,6 +87,8 @@ def read_vocabulary(path: PathLike) -> Vocabulary:
         if len(word.encode()) > MAX_TOKEN_BYTES:
             raise Error(f"{path}, line {number}: a word is longer than the limit of {MAX_TOKEN_BYTES:,} bytes")
         counts[word] = int(rest[0])
+    if not counts:
+        raise Error(f"{path} is empty: it lists no words")
     if not 0 < sum(counts.values()) <= _MAX_TOTAL:
         raise Error(f"{path}: the counts must add up to between 1 and {_MAX_TOTAL:,}")
     return Vocabulary.of(list(counts), counts.values())

@@ -16,7 +16,8 @@ from w2vfast.vectors.table import Vectors, unit
 
 log = logging.getLogger(__name__)
 MAX_LABELS = 2000
-_COMMONEST = 100
+_COMMONEST, _PLACED_LABELS = 100, 200
+_GAP = 4  # points from a dot to its label
 _WIDE_FONTS = "Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "WenQuanYi Zen Hei", "Arial Unicode MS"
 
 
@@ -51,15 +52,22 @@ def _label(text: str) -> str:
 
 
 def _place_labels(axes: Any, labels: list[Any]) -> None:
-    """Move each label up or down to the nearest place that earlier ones leave free."""
+    """Move each label to the nearest place beside its dot that the frame, the dots and earlier labels leave free."""
     axes.figure.draw_without_rendering()
-    taken: list[Any] = []
-    for label in labels[:200]:
-        box, pixels_per_point = label.get_window_extent(), axes.figure.dpi / 72
-        shifts = (side * step * box.height / 2 for step in range(7) for side in (1, -1))
-        shift = next((dy for dy in shifts if not box.translated(0, dy).count_overlaps(taken)), 0)
-        label.xyann = label.xyann[0], shift / pixels_per_point
-        taken.append(box.translated(0, shift))
+    labels, per_point = labels[:_PLACED_LABELS], axes.figure.dpi / 72
+    dots = axes.transData.transform([label.xy for label in labels])
+    taken = np.hstack([dots - per_point, dots + per_point])  # boxes: left, bottom, right, top
+    for label in labels:
+        box = label.get_window_extent()
+        sides = 0, -box.width - 2 * _GAP * per_point
+        moves = [(dx, sign * step * box.height / 3) for step in range(16) for sign in (1, -1) for dx in sides]
+        for dx, dy in moves:
+            moved = box.translated(dx, dy)
+            covers = (taken[:, :2] < moved.max).all(axis=1) & (taken[:, 2:] > moved.min).all(axis=1)
+            if axes.bbox.contains(*moved.min) and axes.bbox.contains(*moved.max) and not covers.any():
+                label.xyann, box = (_GAP + dx / per_point, dy / per_point), moved
+                break
+        taken = np.vstack([taken, box.extents])
 
 
 def plot_words(vectors: Vectors, words: Sequence[str], top: int, path: PathLike) -> None:
@@ -82,7 +90,7 @@ def plot_words(vectors: Vectors, words: Sequence[str], top: int, path: PathLike)
         axes.margins(0.1)
         for (word, group), point in zip(groups.items(), points, strict=True):
             style = {"color": f"C{group}", "weight": "bold" if word in words else "normal", "va": "center"}
-            labels.append(axes.annotate(_label(word), point, (4, 0), textcoords="offset points", **style))
+            labels.append(axes.annotate(_label(word), point, (_GAP, 0), textcoords="offset points", **style))
         _place_labels(axes, labels)
 
 

@@ -2,13 +2,15 @@
 
 import csv
 import re
+import warnings
 from collections import Counter
 from typing import NamedTuple
 
 from w2vfast.errors import Error
 from w2vfast.files import PathLike, numbered_lines
 
-_SCORE = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+_SCORE = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_BROKEN_SCORE = re.compile(r"|nan|null|n/?a|-?inf(inity)?|#.*|.*\d\D\d.*", re.IGNORECASE)
 _Row = tuple[int, list[str]]  # a line's number and its cells
 
 
@@ -77,6 +79,9 @@ def _similarities(path: PathLike, rows: list[_Row], column: int) -> Similarities
             raise Error(f"{path}, line {number}: expected two words and a score, not {' '.join(cells)[:60]!r}")
         else:
             has_header = len(cells) > column + 1
+            if column <= len(cells) and _BROKEN_SCORE.fullmatch([*cells, ""][column]):
+                text = " ".join(cells)[:60]
+                warnings.warn(f"{path}, line {number}: {text!r} has no score, and is taken for a title", stacklevel=3)
     return Similarities(pairs)
 
 

@@ -67,6 +67,8 @@ def _add(lines: list[str], collector: RowCollector) -> None:
 def read_text(reader: Reader, collector: RowCollector, may_have_header: bool) -> None:
     lines: Iterator[str] = (filled for line in text_lines(reader) if (filled := line.rstrip(" \t\n")))
     first = next(lines, "")
+    if not first:
+        raise Error(f"{reader.name} is empty")
     if may_have_header and (header := HEADER.fullmatch(first)):
         collector.take_header(int(header[1]), int(header[2]))
     elif dim := trailing_numbers(first):
