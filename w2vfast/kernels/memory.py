@@ -44,9 +44,10 @@ def prefetch(_: Any, address: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
-        for_reading, keep_nearest, data_cache = _I32(0), _I32(3), _I32(1)
+        # Only as far as the second level: the first has few places for lines that are on their way.
+        for_reading, second_level, data_cache = _I32(0), _I32(2), _I32(1)
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [pointer, for_reading, keep_nearest, data_cache])
+        builder.call(function, [pointer, for_reading, second_level, data_cache])
 
     return types.void(types.int64), emit
 
