@@ -1,8 +1,7 @@
 """Training speed as one setting moves away from the default, to find cliffs."""
 
-import statistics
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import click
 import numpy as np
@@ -19,10 +18,12 @@ from w2vfast.corpus.sources import Source
 _SWEEPS = {"dim": (50, 128, 300), "negative": (15, 25), "window": (2, 15), "deterministic": (True,)}
 
 
-def _speed(corpus: Corpus, settings: dict[str, Any], seconds: float) -> float:
-    with started_trainer(corpus, Settings(**settings)) as trainer:
-        words_per_second(trainer, 0.2)  # until the rounds have found their size
-        return words_per_second(trainer, seconds) / 1e6
+def _speeds(cases: dict[str, tuple[Corpus, Settings]], seconds: float, turns: int) -> dict[str, float]:
+    """The cases take many short turns, so that a slow spell of the machine hits them alike."""
+    with ExitStack() as stack:
+        trainers = [stack.enter_context(started_trainer(*case)) for case in cases.values()]
+        speeds = [[words_per_second(trainer, seconds) / 1e6 for trainer in trainers] for _ in range(2 + turns)]
+    return dict(zip(cases, np.median(speeds[2:], axis=0).tolist(), strict=True))  # rounds first find their size
 
 
 @options.command
@@ -30,8 +31,8 @@ def _speed(corpus: Corpus, settings: dict[str, Any], seconds: float) -> float:
 @options.modes
 @options.threads
 @click.option("--words", default=2_000_000, help="In the large, synthetic vocabulary.")
-@click.option("--seconds", default=1.0, help="Of each measurement.")
-@click.option("--repeats", default=3)
+@click.option("--seconds", default=0.15, help="Of each turn, at least.")
+@click.option("--repeats", default=11)
 def main(corpus: Path, modes: tuple[str, ...], threads: int, words: int, seconds: float, repeats: int) -> None:
     """Millions of words per second on CORPUS: the median of several turns through all the settings."""
     text = read_corpus(Source(corpus), Settings())
@@ -40,16 +41,17 @@ def main(corpus: Path, modes: tuple[str, ...], threads: int, words: int, seconds
     cases = {"defaults": (text, {})}
     cases |= {f"{name} {value}": (text, {name: value}) for name, values in sweeps.items() for value in values}
     cases[f"{words:,} words"] = large, {}
-    speeds: dict[tuple[str, str], list[float]] = {}
-    for mode in modes * repeats:
-        for name, (tokens, changes) in cases.items():
-            if not (mode.endswith("-hs") and "negative" in changes):
-                settings = {**options.mode_settings(mode), "threads": threads, "epochs": 1000, **changes}
-                speeds.setdefault((name, mode), []).append(_speed(tokens, settings, seconds))
-    table = Table()
+    speeds, table = {}, Table()
+    for mode in modes:
+        shared = {**options.mode_settings(mode), "threads": threads, "epochs": 1000}
+        chosen = {
+            name: (tokens, Settings(**shared | changes))
+            for name, (tokens, changes) in cases.items()
+            if not (mode.endswith("-hs") and "negative" in changes)
+        }
+        speeds[mode] = _speeds(chosen, seconds, repeats)
     for name in cases:
-        medians = {mode: statistics.median(speeds[name, mode]) if (name, mode) in speeds else "" for mode in modes}
-        table.add({"setting": name, **medians})
+        table.add({"setting": name, **{mode: speeds[mode].get(name, "") for mode in modes}})
 
 
 if __name__ == "__main__":
