@@ -110,6 +110,7 @@ def main(corpus: Path, tokens: int, output: Path | None, **chosen: Any) -> None:
             for name, points in curves.items():
                 axes.plot(*zip(*points, strict=True), "s--" if name.startswith("ns") else "o-", label=name, ms=4)
             axes.set(xscale="log", xlabel="training seconds (a point per epoch)", ylabel="held-out perplexity")
+            axes.xaxis.set_major_formatter("{x:g}")  # pictures show $...$ as it is
             figure.legend(loc="outside right")
 
 
