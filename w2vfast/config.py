@@ -14,7 +14,7 @@ from w2vfast.limits import usable_cpus
 FORMATS = ("text", "binary", "glove", "npz")
 ENCODING_ERRORS = ("strict", "replace")
 
-#: The best of a sweep; see docs/objectives.md.
+#: Chosen from sweeps; see docs/objectives.md.
 LEARNING_RATES = {
     "skipgram": {"ns": 0.06, "hs": 0.03, "nce": 0.05, "softmax": 0.05},
     "cbow": {"ns": 0.075, "hs": 0.05, "nce": 0.075, "softmax": 0.075},
