@@ -3,7 +3,8 @@
 import difflib
 import math
 import os
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
@@ -28,14 +29,15 @@ class Option(NamedTuple):
     metavar: str | None = None
     low: float = -math.inf
     high: float = math.inf
+    shapes_run: bool = True  # whether a checkpoint stores it; a path never is, since its content is what counts
 
 
-def _option(default: Any, *description: Any, **limits: float) -> Any:
-    return field(default=default, metadata={"option": Option(*description, **limits)})  # type: ignore[arg-type]
+def _option(default: Any, *description: Any, **details: Any) -> Any:
+    return field(default=default, metadata={"option": Option(*description, **details)})
 
 
 def _path(group: str, text: str, metavar: str = "PATH") -> Any:
-    return _option(None, group, os.PathLike, text, metavar)
+    return _option(None, group, os.PathLike, text, metavar, shapes_run=False)
 
 
 def flag(name: str) -> str:
@@ -66,6 +68,9 @@ def _checked(name: str, value: Any, option: Option) -> Any:
 class Options:
     """Checks its fields against their descriptions."""
 
+    #: The values that the user chose. The others are defaults.
+    given: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
     def __post_init__(self) -> None:
         for entry in fields(self):
             value = getattr(self, entry.name)
@@ -78,7 +83,17 @@ class Options:
         for unknown in keywords.keys() - names:
             close = difflib.get_close_matches(unknown, names, 1)
             raise UsageError(f"there is no option {unknown!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
-        return cls(**keywords)
+        return cls(**keywords, given={name: value for name, value in keywords.items() if value is not None})
+
+    def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
+        """What the user chose, and these values in place of the usual defaults."""
+        return type(self)(**{**defaults, **self.given}, given=self.given)
+
+    @classmethod
+    def shaping_fields(cls) -> list[Field[Any]]:
+        """Those that shape the weights. The others may change from one start of a run to the next."""
+        settings = (entry for entry in fields(cls) if entry.name != "given")
+        return [entry for entry in settings if "option" not in entry.metadata or entry.metadata["option"].shapes_run]
 
     def _default_to(self, name: str, value: Any) -> None:
         if getattr(self, name) is None:
@@ -89,12 +104,16 @@ class Options:
 class TextSettings(Options):
     """How text becomes counted tokens."""
 
-    encoding: str = _option("utf-8-sig", "Corpus", str, "Encoding of the text.", "NAME")
-    encoding_errors: str = _option("strict", "Corpus", ENCODING_ERRORS, "What to do with bytes that are not text.")
+    encoding: str = _option("utf-8-sig", "Corpus", str, "Encoding of the text.", "NAME", shapes_run=False)
+    encoding_errors: str = _option(
+        "strict", "Corpus", ENCODING_ERRORS, "What to do with bytes that are not text.", shapes_run=False
+    )
     lowercase: bool = _option(False, "Corpus", bool, "Lower-case the text.")
     min_count: int = _option(5, "Corpus", int, "Leave out rarer words.", "N", low=0, high=2**62)
     temp_dir: PathLike | None = _path("Corpus", "Where the encoded text is kept.  [default: $TMPDIR]", "DIR")
-    threads: int = _option(None, "Job", int, "Threads to use.  [default: usable CPUs]", "N", low=1, high=4096)
+    threads: int = _option(
+        None, "Job", int, "Threads to use.  [default: usable CPUs]", "N", low=1, high=4096, shapes_run=False
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -125,8 +144,12 @@ class Settings(CorpusSettings):
     """All that `train` can be told."""
 
     output: PathLike | None = _path("Output", "Where the vectors go.  [default: the corpus's stem + .vec]")
-    format: str | None = _option(None, "Output", FORMATS, "[default: binary for .bin, npz for .npz, else text]")
-    export: str = _option("input", "Output", ("input", "output", "average"), "Which matrix becomes the vectors.")
+    format: str | None = _option(
+        None, "Output", FORMATS, "[default: binary for .bin, npz for .npz, else text]", shapes_run=False
+    )
+    export: str = _option(
+        "input", "Output", ("input", "output", "average"), "Which matrix becomes the vectors.", shapes_run=False
+    )
     save_output: PathLike | None = _path("Output", "Write the output matrix too.")
     metrics: PathLike | None = _path("Output", "Write settings, losses and times as JSON Lines.")
 
@@ -155,14 +178,14 @@ class Settings(CorpusSettings):
     min_learning_rate: float = _option(
         None, "Schedule", float, "Rate at the end.  [default: the first rate × 1e-4]", "X", low=0
     )
-    valid: Any = field(
-        default=None, metadata={"option": Option("Schedule", object, "Report the loss on this text too.", "CORPUS")}
-    )
+    valid: Any = _option(None, "Schedule", object, "Report the loss on this text too.", "CORPUS", shapes_run=False)
 
     seed: int = _option(1, "Job", int, "Seed of all random draws.", "N", low=0, high=2**64 - 1)
     deterministic: bool = _option(False, "Job", bool, "Give the same bytes on every run with this many threads.")
     checkpoint: PathLike | None = _path("Job", "Save progress here, and resume from it.", "DIR")
-    checkpoint_every: float = _option(600.0, "Job", float, "Time between checkpoints.", "SECONDS", low=0)
+    checkpoint_every: float = _option(
+        600.0, "Job", float, "Time between checkpoints.", "SECONDS", low=0, shapes_run=False
+    )
     init_from: PathLike | None = _path("Job", "Go on from a checkpoint or a vectors file.")
     freeze: bool = _option(False, "Job", bool, "Hold the vectors of --init-from fixed.")
 

@@ -21,7 +21,7 @@ def _default_output(corpus: str) -> str:
 @click.command(cls=Command)
 @_corpus_argument
 @options_of(Settings)
-def train(corpus: tuple[str, ...], output: str | None, **settings: Any) -> None:
+def train(corpus: tuple[str, ...], output: str | None = None, **settings: Any) -> None:
     """Train word vectors.
 
     A CORPUS has a sentence or document on each line, with white space between its tokens. It is a file (plain, gzip,
@@ -36,8 +36,8 @@ def train(corpus: tuple[str, ...], output: str | None, **settings: Any) -> None:
 
         w2vfast.train(corpus, output=_default_output(corpus[0]) if output is None else output, **settings)
     except Stopped as stop:
-        resumable = f"Run the same command again to go on from the checkpoint in {settings['checkpoint']}."
-        stop.add_note(resumable if settings["checkpoint"] else "With --checkpoint DIR, a stopped run can go on.")
+        resumable = f"Run the same command again to go on from the checkpoint in {settings.get('checkpoint')}."
+        stop.add_note(resumable if "checkpoint" in settings else "With --checkpoint DIR, a stopped run can go on.")
         raise
 
 

@@ -10,6 +10,7 @@ from w2vfast.config import ENCODING_ERRORS, Option, Options, flag
 from w2vfast.progress import messages_shown
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+_DEFAULT = click.core.ParameterSource.DEFAULT
 _GROUPS = "Options", "Output", "Corpus", "Phrases", "Model", "Schedule", "Job"
 
 
@@ -31,6 +32,9 @@ class Command(click.Command):
                     formatter.write_dl(records)
 
     def invoke(self, ctx: click.Context) -> Any:
+        for option in self.params:  # settings must tell a chosen value from a default
+            if isinstance(option, GroupedOption) and ctx.get_parameter_source(str(option.name)) is _DEFAULT:
+                del ctx.params[str(option.name)]
         with messages_shown(ctx.params.pop("quiet", False)):
             return super().invoke(ctx)
 

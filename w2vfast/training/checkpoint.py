@@ -1,6 +1,7 @@
 """A directory from which a run goes on exactly where it stopped. docs/formats.md describes it."""
 
 import hashlib
+import logging
 import time
 from dataclasses import asdict
 from typing import Any
@@ -18,13 +19,8 @@ from w2vfast.store import Store
 from w2vfast.training.schedule import Position
 from w2vfast.training.weights import Weights
 
+log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
-#: The settings that shape the weights. The others may change from one start to the next.
-_SHAPING = (
-    *("lowercase", "min_count", "max_vocab", "model", "objective", "also_hs", "dim", "window", "fixed_window"),
-    *("negative", "noise_exponent", "independent_negatives", "exclude_window", "sample", "epochs"),
-    *("learning_rate", "min_learning_rate", "seed", "deterministic", "freeze"),
-)
 WORDS = "words"
 
 
@@ -43,19 +39,23 @@ def digest(*arrays: Array) -> str:
 class Checkpoint:
     """Use it while its store is locked."""
 
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store, self._corpus_directory, self._interval = (
-            store,
-            store.directory / "corpus",
-            settings.checkpoint_every,
-        )
-        self._settings = {name: getattr(settings, name) for name in _SHAPING}
+    def __init__(self, store: Store) -> None:
+        self._store, self._corpus_directory = store, store.directory / "corpus"
         self._inputs: dict[str, str | None] = {}
         self._stored, self._arrays = ({}, {}) if store.is_empty() else store.load()
         self._saved_at, self._saved = time.monotonic(), self._stored.get("position")
-        for name, stored in self._stored.get("settings", {}).items():
-            if stored != self._settings[name]:
-                raise self._mismatch(f"{flag(name)} {stored}, not {self._settings[name]}")
+
+    def resumed_settings(self, settings: Settings) -> Settings:
+        """A run goes on with the values that it stored, whatever the defaults are now. It refuses other values."""
+        if not self._stored:
+            return settings
+        stored = {entry.name: entry.default for entry in Settings.shaping_fields()} | self._stored["settings"]
+        for name, value in stored.items():
+            if name in settings.given and getattr(settings, name) != value:
+                raise self._mismatch(f"{flag(name)} {value}, not {getattr(settings, name)}")
+        if kept := [f"{flag(name)} {value}" for name, value in stored.items() if getattr(settings, name) != value]:
+            log.info("the checkpoint's own settings apply: %s", ", ".join(kept))
+        return settings.with_defaults(stored)
 
     def _mismatch(self, difference: str) -> Error:
         return Error(
@@ -82,7 +82,7 @@ class Checkpoint:
         if self._stored and self._stored["inputs"][name] != value:
             raise self._mismatch(f"another {name}")
 
-    def begin(self, corpus: Corpus, source: Source, starting_point: str | None) -> None:
+    def begin(self, corpus: Corpus, source: Source, settings: Settings, starting_point: str | None) -> None:
         """Refuse other inputs than those of the first start. At the first start, keep the encoded text."""
         self._require("corpus", corpus.fingerprint)
         self._require("--init-from", starting_point)
@@ -92,7 +92,8 @@ class Checkpoint:
         if not source.encoded:
             with (store := corpus_store(self._corpus_directory)).locked():
                 save_corpus(corpus, store)
-        self._stored = {"settings": self._settings, "inputs": self._inputs, "holds_corpus": not source.encoded}
+        shaping = {entry.name: getattr(settings, entry.name) for entry in Settings.shaping_fields()}
+        self._stored = {"settings": shaping, "inputs": self._inputs, "holds_corpus": not source.encoded}
         self._store.save(self._stored, {})
 
     def restore(self, weights: Weights) -> None:
@@ -100,8 +101,8 @@ class Checkpoint:
             weights.assign(name, self._arrays[name], np.arange(len(self._arrays[name])))
         self._arrays = {}  # an open file would keep its disk space after the next save
 
-    def is_due(self) -> bool:
-        return time.monotonic() - self._saved_at >= self._interval
+    def is_due(self, interval: float) -> bool:
+        return time.monotonic() - self._saved_at >= interval
 
     def save(self, position: Position, weights: Weights, words: list[str]) -> None:
         if asdict(position) == self._saved:

@@ -49,16 +49,17 @@ def train(corpus: Any, *, progress: bool = False, on_epoch: OnEpoch | None = Non
 def run(source: Source, settings: Settings, on_epoch: OnEpoch | None = None) -> tuple[Vectors, Corpus]:
     held_out = [] if settings.valid is None else [Source(settings.valid)]
     checks.check_paths(settings, source, *held_out)
-    metrics = Metrics(settings)
+    metrics = Metrics(settings.metrics)
     with ExitStack() as stack:
         team, checkpoint, old = stack.enter_context(Team(settings.threads)), None, None
         with metrics.phase("read"):
+            if settings.checkpoint:
+                stack.enter_context((store := checkpoint_store(settings.checkpoint)).locked())
+                checkpoint = Checkpoint(store)
+                settings = checkpoint.resumed_settings(settings)
             if settings.init_from:
                 old = read_starting_point(settings.init_from)
                 settings = _with_dim_of(old, settings)
-            if settings.checkpoint:
-                stack.enter_context((store := checkpoint_store(settings.checkpoint)).locked())
-                checkpoint = Checkpoint(store, settings)
             corpus = _read(source, settings, team, checkpoint, old)
             valid = read_held_out(held_out[0], corpus, settings, team) if held_out else None
         with metrics.phase("prepare"):
@@ -94,7 +95,7 @@ def _read(
     corpus = choose_words(corpus, settings, team, old.vocabulary() if old else None)
     checks.check_memory(settings, len(corpus.vocabulary))
     if checkpoint:
-        checkpoint.begin(corpus, source, old.digest() if old else None)
+        checkpoint.begin(corpus, source, settings, old.digest() if old else None)
     if settings.save_vocab:
         corpus.vocabulary.save(settings.save_vocab)
     return corpus

@@ -31,7 +31,7 @@ def run_epochs(
                     before = trainer.tokens_done
                     with held() as signals:
                         trainer.train_round()
-                        if signals or (checkpoint and checkpoint.is_due()):
+                        if signals or (checkpoint and checkpoint.is_due(trainer.settings.checkpoint_every)):
                             save()
                     advance(trainer.tokens_done - before, trainer.status())
                 on_epoch(trainer.end_epoch({"valid_loss": trainer.held_out_loss(valid)} if valid else {}))

@@ -11,7 +11,7 @@ from typing import Any
 
 from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
-from w2vfast.files import explained
+from w2vfast.files import PathLike, explained
 from w2vfast.version import __version__
 
 log = logging.getLogger(__name__)
@@ -23,8 +23,8 @@ def _plain(value: Any) -> str:
 
 
 class Metrics:
-    def __init__(self, settings: Settings) -> None:
-        self._path, self._epochs = settings.metrics, settings.epochs
+    def __init__(self, path: PathLike | None) -> None:
+        self._path, self._epochs = path, 0
         self._seconds: dict[str, float] = {}
 
     def _write(self, records: list[dict[str, Any]], mode: str = "a") -> None:
@@ -40,6 +40,7 @@ class Metrics:
 
     def start(self, settings: Settings, corpus: Corpus, vocab_size: int, finished_epochs: list[dict[str, Any]]) -> None:
         """A resumed run writes its earlier epochs again, so that each stands once however the last start ended."""
+        self._epochs = settings.epochs
         values = {entry.name: getattr(settings, entry.name) for entry in fields(settings) if "option" in entry.metadata}
         if not isinstance(settings.valid, str | os.PathLike | None):
             values["valid"] = _plain(settings.valid)
