@@ -39,7 +39,7 @@ def _environment() -> bytes:
     """A hash of everything besides a kernel's name and argument types that shapes its machine code."""
     versions = sys.version, numba.__version__, llvmlite.__version__
     digest = hashlib.sha256(repr((versions, target.CPU_NAME, target.CPU_FEATURES, target.LANES)).encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.digest()
 
