@@ -16,18 +16,18 @@ from benchmarks.reporting import Table
 from benchmarks.rounds import started_trainer, words_per_second
 from benchmarks.trainers import Job
 from w2vfast.arrays import Array
+from w2vfast.compiler.intrinsics import address_of
+from w2vfast.compiler.rng import random_bits, uniform_int
+from w2vfast.compiler.rows import add_row, aligned_zeros, prefetch_row, row_type
+from w2vfast.compiler.simd import load, total
+from w2vfast.compiler.target import LANES
 from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import Source
-from w2vfast.kernels.huffman import huffman_paths
-from w2vfast.kernels.memory import address_of
-from w2vfast.kernels.rng import below, random_bits
-from w2vfast.kernels.rows import add_row, aligned_zeros, prefetch_row, row_type
-from w2vfast.kernels.simd import load, total
-from w2vfast.kernels.target import LANES
-from w2vfast.threads import Team
-from w2vfast.training.sampling import log_target_probabilities
+from w2vfast.model.huffman import huffman_paths
+from w2vfast.model.sampling import keep_probabilities, log_target_probabilities
+from w2vfast.system.threads import ThreadPool
 
 _CHAINS = 12  # independent sums, enough to hide the latency of a multiply-add
 
@@ -45,14 +45,14 @@ def _multiply_add(steps: int, numbers: Array) -> float:
 @numba.njit(nogil=True)
 def _update_random_rows(steps: int, matrix: Array, change: Array, key: int) -> None:
     for step in range(steps):
-        prefetch_row(address_of(matrix, below(random_bits(key, step + 8), len(matrix))), matrix)
-        add_row(address_of(matrix, below(random_bits(key, step), len(matrix))), address_of(change, 0), matrix)
+        prefetch_row(address_of(matrix, uniform_int(random_bits(key, step + 8), len(matrix))), matrix)
+        add_row(address_of(matrix, uniform_int(random_bits(key, step), len(matrix))), address_of(change, 0), matrix)
 
 
 def _best_rate(work: Callable[[int, int], object], steps: int, threads: int) -> float:
     """Steps per second, of all threads together."""
-    with Team(threads) as team:
-        times = [seconds_of(lambda: team.each(lambda own: work(steps, own), range(threads))) for _ in range(6)]
+    with ThreadPool(threads) as pool:
+        times = [seconds_of(lambda: pool.each(lambda own: work(steps, own), range(threads))) for _ in range(6)]
     return steps * threads / min(times)
 
 
@@ -67,12 +67,13 @@ def _work_per_window(corpus: Corpus, settings: Settings) -> tuple[float, float]:
 
 def _speed_and_idle_share(corpus: Corpus, settings: Settings) -> tuple[float, float]:
     """Windows per second, and the share of the threads' time that they spend outside the kernel."""
+    counts = corpus.vocabulary.counts
     with started_trainer(corpus, settings) as trainer:
         words_per_second(trainer, 0.5)
-        kernel, inside = trainer._train, []
-        trainer._train = lambda *arguments: inside.append(seconds_of(lambda: kernel(*arguments)))
+        kernel, inside = trainer._sharing._train, []
+        trainer._sharing._train = lambda *arguments: inside.append(seconds_of(lambda: kernel(*arguments)))
         started = time.perf_counter()
-        speed = words_per_second(trainer, 4) * trainer.schedule.kept_tokens / corpus.tokens
+        speed = words_per_second(trainer, 4) * keep_probabilities(counts, settings.sample) @ counts / counts.sum()
         return speed, 1 - sum(inside) / settings.threads / (time.perf_counter() - started)
 
 

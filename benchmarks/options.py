@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from w2vfast.limits import usable_cpus
+from w2vfast.system.resources import usable_cpus
 
 MODES = "skipgram-ns", "cbow-ns", "skipgram-hs", "cbow-hs"
 EXISTING = click.Path(exists=True, path_type=Path)

@@ -16,10 +16,10 @@ from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import Source
-from w2vfast.kernels.huffman import huffman_paths
-from w2vfast.training.sampling import log_noise_probabilities, log_target_probabilities
+from w2vfast.model.huffman import huffman_paths
+from w2vfast.model.sampling import log_noise_probabilities, log_target_probabilities
+from w2vfast.model.weights import INPUT
 from w2vfast.training.trainer import Trainer
-from w2vfast.training.weights import INPUT
 from w2vfast.vectors.plot import picture
 
 _HELD_OUT_EVERY, _EXAMPLES = 20, 10_000
@@ -47,9 +47,8 @@ def _examples(lines: list[list[str]], corpus: Corpus, settings: Settings) -> Exa
     return [found[at] for at in rng.permutation(len(found))[:_EXAMPLES]]
 
 
-def _exact(trainer: Trainer, examples: Examples) -> tuple[float, Array]:
+def _exact(trainer: Trainer, counts: Array, settings: Settings, examples: Examples) -> tuple[float, Array]:
     """The perplexity with scores normalised over all words, and each context's normaliser."""
-    settings, counts = trainer.settings, trainer.corpus.vocabulary.counts
     inputs, outputs = trainer.weights.values(INPUT), trainer.weights.values(settings.objective)
     hidden, targets = np.array([inputs[words].mean(axis=0) for words, _ in examples]), [word for _, word in examples]
     if settings.objective == "hs":
@@ -74,7 +73,7 @@ def _curve(corpus: Corpus, examples: Examples, settings: Settings) -> tuple[list
             while not trainer.epoch_is_trained:
                 trainer.train_round()
             seconds += trainer.end_epoch({})["seconds"]
-            perplexity, normalisers = _exact(trainer, examples)
+            perplexity, normalisers = _exact(trainer, corpus.vocabulary.counts, settings, examples)
             points.append((seconds, perplexity))
     return points, normalisers
 

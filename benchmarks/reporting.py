@@ -6,8 +6,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from w2vfast.kernels import target
-from w2vfast.limits import usable_cpus
+from w2vfast.compiler import target
+from w2vfast.system.resources import usable_cpus
 
 
 def machine() -> dict[str, Any]:

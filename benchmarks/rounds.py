@@ -4,20 +4,19 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
-
 from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
-from w2vfast.threads import Team
+from w2vfast.model.hyperparameters import Hyperparameters
+from w2vfast.model.weights import new_weights
+from w2vfast.system.threads import ThreadPool
 from w2vfast.training.trainer import Trainer
-from w2vfast.training.weights import new_weights
 
 
 @contextmanager
 def started_trainer(corpus: Corpus, settings: Settings) -> Iterator[Trainer]:
-    with Team(settings.threads) as team:
-        trainer = Trainer(corpus, settings, team)
-        trainer.start(new_weights(len(corpus.vocabulary), settings, team), np.zeros(0, np.bool_))
+    hyper, counts = Hyperparameters.of(settings), corpus.vocabulary.counts
+    with Trainer(corpus.ids, counts, hyper, settings.threads, settings.deterministic) as trainer, ThreadPool(1) as pool:
+        trainer.start(new_weights(len(counts), hyper, pool))
         yield trainer
 
 

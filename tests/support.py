@@ -12,6 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 import w2vfast
+from w2vfast.config import Settings
+from w2vfast.model.hyperparameters import Hyperparameters
+from w2vfast.model.weights import new_weights
+from w2vfast.system.threads import ThreadPool
+from w2vfast.training.loop import run_epochs
+from w2vfast.training.trainer import Trainer
 
 FIXTURES = Path(__file__).parent / "fixtures"
 MODES = list(product(("skipgram", "cbow"), ("ns", "hs", "nce", "softmax")))
@@ -52,6 +58,23 @@ def wait_until(condition):
 
 def train(corpus, **settings):
     return w2vfast.train(corpus, **SMALL | settings)
+
+
+def hyperparameters(**settings):
+    return Hyperparameters.of(Settings(**SMALL | settings))
+
+
+def ids_of(lines):
+    return (2 * lines + (np.arange(lines.shape[1]) == 0)).astype(np.uint32).ravel()
+
+
+def train_arrays(lines, counts, hyper, prepare=lambda weights: None):
+    """The trainer alone, on a 2-D array of words."""
+    with ThreadPool(1) as pool, Trainer(ids_of(lines), counts, hyper, 1) as trainer:
+        prepare(weights := new_weights(len(counts), hyper, pool))
+        trainer.start(weights)
+        run_epochs(trainer, lines.size, None, None, lambda _: None)
+    return weights
 
 
 def epoch_records(corpus, **settings):

@@ -15,12 +15,12 @@ from w2vfast.version import __version__
 
 if TYPE_CHECKING:
     from w2vfast.training.job import train
-    from w2vfast.vectors.table import Vectors, load
+    from w2vfast.vectors.vectors import Vectors, load
 
 __all__ = ["Error", "Vectors", "__version__", "load", "train"]
 
 # Imported on first use: NumPy and Numba take longer to load than many commands take to run.
-_HOMES = {"train": "w2vfast.training.job", "load": "w2vfast.vectors.table", "Vectors": "w2vfast.vectors.table"}
+_HOMES = {"train": "w2vfast.training.job", "load": "w2vfast.vectors.vectors", "Vectors": "w2vfast.vectors.vectors"}
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 

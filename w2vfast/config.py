@@ -9,8 +9,8 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
 from w2vfast.errors import UsageError
-from w2vfast.files import PathLike
-from w2vfast.limits import usable_cpus
+from w2vfast.system.files import PathLike
+from w2vfast.system.resources import usable_cpus
 
 FORMATS = ("text", "binary", "glove", "npz")
 ENCODING_ERRORS = ("strict", "replace")

@@ -18,12 +18,12 @@ from xopen import xopen
 import w2vfast
 from tests.support import COMMAND, FLAGS, same, shell, train
 from w2vfast.config import CorpusSettings
-from w2vfast.corpus import text
+from w2vfast.corpus import decoding
 from w2vfast.corpus.encoded import encode
 from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import Source
-from w2vfast.kernels.words import MAX_TOKEN_BYTES
-from w2vfast.threads import Team
+from w2vfast.corpus.tokenizer import MAX_TOKEN_BYTES
+from w2vfast.system.threads import ThreadPool
 
 ENGLISH = "the café is open\nthe naïve cat sat in the café\nis the cat in\n"
 CHINESE = "我们 学习 中文\n中文 很 有趣 ， 我们 喜欢\n"
@@ -32,8 +32,8 @@ SPACES = [chr(code) for code in range(0x110000) if chr(code).isspace()]
 
 def lines_of(source, threads=2, **settings):
     """The lines of tokens that training would see, and the counts."""
-    with Team(threads) as team:
-        corpus = encode(Source(source).blocks(CorpusSettings(**settings)), None, team)
+    with ThreadPool(threads) as pool:
+        corpus = encode(Source(source).blocks(CorpusSettings(**settings)), None, pool)
     words, lines = corpus.vocabulary.words(), []
     for token in corpus.ids.tolist():
         lines += [[]] * (token & 1)
@@ -60,7 +60,7 @@ pieces = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size
 @given(st.lists(pieces, max_size=60).map("".join), st.integers(1, 40), st.integers(1, 4), st.booleans())
 def test_tokens_are_those_of_str_split_at_any_block_size(content, block_bytes, threads, lowercase):
     content = content.lstrip("\ufeff")
-    with patch.multiple(text, BLOCK_BYTES=block_bytes, _DECODED_AT_ONCE=7):
+    with patch.multiple(decoding, BLOCK_BYTES=block_bytes, _DECODED_AT_ONCE=7):
         found = lines_of(saved(content.encode()), threads, lowercase=lowercase)
     assert found == expected(content.lower() if lowercase else content)
 

@@ -26,7 +26,7 @@ from tests.support import (
     write_lines,
 )
 from w2vfast.corpus import reading
-from w2vfast.training import hogwild
+from w2vfast.parallel import sharing
 from w2vfast.training.checkpoint import checkpoint_store
 from w2vfast.training.trainer import Trainer
 
@@ -53,7 +53,7 @@ def train_with_many_stops(monkeypatch, corpus, rounds_between, **settings):
             signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(Trainer, "train_round", signalled_round)
-    monkeypatch.setattr(hogwild, "ROUND_SECONDS", 0)
+    monkeypatch.setattr(sharing, "ROUND_SECONDS", 0)
     stops = 0
     while True:
         try:

@@ -4,15 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from tests.support import SMALL
-from w2vfast.config import Settings
-from w2vfast.corpus.reading import read_corpus
-from w2vfast.corpus.sources import Source
-from w2vfast.kernels.huffman import huffman_paths
-from w2vfast.threads import Team
-from w2vfast.training.loop import run_epochs
-from w2vfast.training.trainer import Trainer
-from w2vfast.training.weights import new_weights
+from tests.support import hyperparameters, train_arrays
+from w2vfast.model.huffman import huffman_paths
 
 WORDS, K = 6, 5
 
@@ -20,18 +13,12 @@ WORDS, K = 6, 5
 def trained(model, objective):
     """Returns p(word | other word) on lines of two words, the counts, and the model's scores."""
     rng = np.random.default_rng(1)
-    joint = rng.uniform(0.2, 1, (WORDS, WORDS)) ** 2 / np.arange(1, WORDS + 1)
+    joint = rng.uniform(0.2, 1, (WORDS, WORDS)) ** 2 / rng.permutation(np.arange(1, WORDS + 1))  # counts in no order
     joint = (joint + joint.T) / (2 * joint.sum())
     pairs = np.stack(np.divmod(rng.choice(WORDS**2, 200_000, p=joint.ravel()), WORDS), axis=1)
-    settings = Settings(model=model, objective=objective, negative=K, learning_rate=0.01, **SMALL)
-    corpus = read_corpus(Source(pairs), settings)
-    with Team(1) as team:
-        trainer = Trainer(corpus, settings, team)
-        trainer.start(new_weights(WORDS, settings, team), np.zeros(0, bool))
-        run_epochs(trainer, [], None, None, lambda _: None)
-    order = list(map(int, corpus.vocabulary.words()))
-    p = (joint / joint.sum(axis=1, keepdims=True))[np.ix_(order, order)]
-    return p, corpus.vocabulary.counts, trainer.weights.values("input") @ trainer.weights.values(objective).T
+    counts, hyper = np.bincount(pairs.ravel()), hyperparameters(model=model, objective=objective, learning_rate=0.01)
+    weights = train_arrays(pairs, counts, hyper)
+    return joint / joint.sum(axis=1, keepdims=True), counts, weights.values("input") @ weights.values(objective).T
 
 
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])

@@ -77,10 +77,12 @@ def test_one_thread_and_one_seed_give_the_same_bytes():
     assert w2vfast.load("1").words == list("qwertyuiop")
 
 
-def test_initial_vectors_do_not_depend_on_threads(corpus):
-    one, five = (train(corpus, threads=threads, learning_rate=1e-30) for threads in (1, 5))
+@pytest.mark.parametrize("words", [30, 100_000])  # one thread fills the first 32,768 rows
+def test_initial_vectors_do_not_depend_on_threads(words):
+    one, five = (train([range(words)], epochs=1, threads=threads, learning_rate=1e-30) for threads in (1, 5))
     assert same(one, five)
     assert 0.9 / 16 < np.abs(one.matrix).max() <= 1 / 16
+    assert len(np.unique(one.matrix, axis=0)) == words
 
 
 @pytest.mark.parametrize("objective", ["ns", "hs", "nce", "softmax"])

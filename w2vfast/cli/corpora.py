@@ -7,8 +7,8 @@ import click
 
 from w2vfast.cli.options import Command, GroupedOption, options_of
 from w2vfast.config import CorpusSettings, PhraseSettings, Settings
-from w2vfast.files import STANDARD_STREAM, uncompressed_name
-from w2vfast.signals import Stopped
+from w2vfast.system.files import STANDARD_STREAM, uncompressed_name
+from w2vfast.system.signals import Stopped
 
 _corpus_argument = click.argument("corpus", nargs=-1, required=True)
 

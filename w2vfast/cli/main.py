@@ -1,7 +1,6 @@
 """The `w2vfast` command: its subcommands, and how each kind of ending becomes a message and an exit status."""
 
 import os
-import signal
 import sys
 import warnings
 from contextlib import suppress
@@ -11,7 +10,7 @@ import click
 
 from w2vfast.cli import corpora, queries, word2vec
 from w2vfast.errors import Error, UsageError
-from w2vfast.signals import Stopped, raising_stopped
+from w2vfast.system.signals import Stopped, raising_stopped
 from w2vfast.version import __version__
 
 
@@ -55,7 +54,7 @@ def run(arguments: list[str]) -> int:
             f"error: {error.format_message()}\nSee `{error.ctx.command_path if error.ctx else 'w2vfast'} --help`.", 2
         )
     except BrokenPipeError:
-        return 128 + signal.SIGPIPE
+        return 141  # as after SIGPIPE
     except (Error, OSError) as error:
         return _fail(f"error: {error}", 2 if isinstance(error, UsageError) else 1)
     except MemoryError:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from w2vfast.config import ENCODING_ERRORS, Option, Options, flag
-from w2vfast.progress import messages_shown
+from w2vfast.system.progress import messages_shown
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _DEFAULT = click.core.ParameterSource.DEFAULT

@@ -11,10 +11,10 @@ import w2vfast
 from w2vfast.cli.options import Command, vectors_argument
 from w2vfast.config import FORMATS
 from w2vfast.errors import UnknownWordError
-from w2vfast.files import check_outputs
+from w2vfast.system.files import check_outputs
 
 if TYPE_CHECKING:
-    from w2vfast.vectors.table import Neighbours
+    from w2vfast.vectors.vectors import Neighbours
 
 _top = click.option("--top", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Words to show.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

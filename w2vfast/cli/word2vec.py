@@ -7,12 +7,12 @@ import click
 
 from w2vfast.config import Settings
 from w2vfast.errors import UsageError
-from w2vfast.files import check_outputs, write_compressed
-from w2vfast.progress import messages_shown
+from w2vfast.system.files import check_outputs, write_compressed
+from w2vfast.system.progress import messages_shown
 
 if TYPE_CHECKING:
     from w2vfast.corpus.encoded import Corpus
-    from w2vfast.vectors.table import Vectors
+    from w2vfast.vectors.vectors import Vectors
 
 log = logging.getLogger(__name__)
 _SENTENCE_END = "</s>"
@@ -89,7 +89,7 @@ def _with_sentence_end_first(vectors: "Vectors") -> "Vectors":
     """The C tool never trains that row. It only must not be zero, since scripts divide by its length."""
     import numpy as np
 
-    from w2vfast.vectors.table import Vectors
+    from w2vfast.vectors.vectors import Vectors
 
     dim, others = vectors.matrix.shape[1], [row for row, word in enumerate(vectors.words) if word != _SENTENCE_END]
     matrix = vectors.matrix[[0, *others]]
@@ -103,7 +103,7 @@ def _run(flags: dict[str, Any]) -> None:
     from w2vfast.corpus.reading import read_corpus
     from w2vfast.corpus.sources import Source
     from w2vfast.training.job import run
-    from w2vfast.vectors.classes import word_classes
+    from w2vfast.vectors.kmeans import word_classes
 
     settings, source, output = _settings(flags), Source(flags["-train"]), flags["-output"]
     check_outputs([output, flags["-save-vocab"]], [*source.paths, flags["-read-vocab"]])

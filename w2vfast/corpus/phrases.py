@@ -7,15 +7,16 @@ from functools import partial
 import numpy as np
 
 from w2vfast.arrays import Array, batches
+from w2vfast.compiler.hashtable import empty_slots, with_room
 from w2vfast.config import PhraseSettings
+from w2vfast.corpus.decoding import Block
 from w2vfast.corpus.encoded import Corpus, encode
+from w2vfast.corpus.pairs import Scoring, count_pairs, mark_phrases, punctuate
 from w2vfast.corpus.sources import Source
-from w2vfast.corpus.text import Block
-from w2vfast.files import PathLike, check_outputs, write_compressed
-from w2vfast.kernels.pairs import Scoring, count_pairs, mark_phrases, punctuate
-from w2vfast.kernels.slots import empty_slots, with_room
-from w2vfast.progress import bar
-from w2vfast.threads import Team
+from w2vfast.corpus.token_ids import word_of
+from w2vfast.system.files import PathLike, check_outputs, write_compressed
+from w2vfast.system.progress import bar
+from w2vfast.system.threads import ThreadPool
 
 log = logging.getLogger(__name__)
 #: Line ends become word 0, spelt NUL, which no text has. So blank lines survive, and no pair spans two lines.
@@ -32,10 +33,10 @@ def _with_line_end_tokens(blocks: Iterable[Block]) -> Iterator[Block]:
 class _Pairs:
     """The count of each pair that could be a phrase, in one table per thread."""
 
-    def __init__(self, corpus: Corpus, settings: PhraseSettings, team: Team) -> None:
+    def __init__(self, corpus: Corpus, settings: PhraseSettings, pool: ThreadPool) -> None:
         counts = corpus.vocabulary.counts.copy()
         counts[0] = 0
-        self._team, self._shards = team, range(min(team.size, _MAX_SHARDS))
+        self._pool, self._shards = pool, range(min(pool.size, _MAX_SHARDS))
         self._scoring = Scoring(counts, int(counts.sum()), settings.min_count, settings.threshold, len(self._shards))
         self._slots, self._sizes = [empty_slots() for _ in self._shards], [0 for _ in self._shards]
 
@@ -44,27 +45,27 @@ class _Pairs:
         self._sizes[shard] += count_pairs(ids, self._scoring, shard, self._slots[shard])
 
     def count(self, ids: Array) -> None:
-        self._team.each(partial(self._count, ids), self._shards)
+        self._pool.each(partial(self._count, ids), self._shards)
 
     def phrases(self, ids: Array) -> Array:
         """Per token, whether it makes a phrase with the next."""
         marks = np.zeros(len(ids), np.bool_)
-        self._team.each(lambda shard: mark_phrases(ids, self._scoring, shard, self._slots[shard], marks), self._shards)
+        self._pool.each(lambda shard: mark_phrases(ids, self._scoring, shard, self._slots[shard], marks), self._shards)
         return marks
 
 
-def _joined(blocks: Iterable[Block], settings: PhraseSettings, team: Team) -> Iterator[Block]:
+def _joined(blocks: Iterable[Block], settings: PhraseSettings, pool: ThreadPool) -> Iterator[Block]:
     """One pass."""
-    corpus = encode(_with_line_end_tokens(blocks), settings.temp_dir, team)
-    ids, pairs, sizes = corpus.ids[1:], _Pairs(corpus, settings, team), np.diff(corpus.vocabulary.starts)
+    corpus = encode(_with_line_end_tokens(blocks), settings.temp_dir, pool)
+    ids, pairs, sizes = corpus.ids[1:], _Pairs(corpus, settings, pool), np.diff(corpus.vocabulary.starts)
     joined, joins, unfinished = False, 0, b""
     with bar("joining", 2 * len(ids), " words") as advance:
         for part in batches(ids):
             pairs.count(ids[part.start : part.stop + 1])
             advance(part.stop - part.start)
         for part in batches(ids):
-            with_next, words = ids[part.start : part.stop + 1], ids[part] >> 1
-            text, line_ends = corpus.vocabulary.spell(words), np.append(with_next >> 1 == 0, True)
+            with_next, words = ids[part.start : part.stop + 1], word_of(ids[part])
+            text, line_ends = corpus.vocabulary.spell(words), np.append(word_of(with_next) == 0, True)
             joined, more = punctuate(text, np.cumsum(sizes[words]), pairs.phrases(with_next), line_ends, joined)
             whole = unfinished + text.tobytes().replace(b"\0", b"")
             cut = max(whole.rfind(b" "), whole.rfind(b"\n")) + 1  # the next pass needs whole tokens
@@ -76,9 +77,9 @@ def _joined(blocks: Iterable[Block], settings: PhraseSettings, team: Team) -> It
 
 def write_phrases(source: Source, output: PathLike, settings: PhraseSettings) -> None:
     check_outputs([output], source.paths)
-    with Team(settings.threads) as team, write_compressed(output) as file:
+    with ThreadPool(settings.threads) as pool, write_compressed(output) as file:
         blocks = source.blocks(settings)
         for _ in range(settings.passes):
-            blocks = _joined(blocks, settings, team)
+            blocks = _joined(blocks, settings, pool)
         for block in blocks:
             file.write(block.text)

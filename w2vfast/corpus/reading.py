@@ -10,18 +10,18 @@ from w2vfast.arrays import Array, batches
 from w2vfast.config import CorpusSettings
 from w2vfast.corpus.encoded import Corpus, corpus_store, encode, load_corpus, save_corpus
 from w2vfast.corpus.sources import Fingerprint, Source
+from w2vfast.corpus.token_ids import UNKNOWN, starts_line, word_of
 from w2vfast.corpus.vocabulary import Vocabulary, read_vocabulary
 from w2vfast.errors import Error, UsageError
-from w2vfast.files import PathLike, check_outputs
-from w2vfast.kernels.words import UNKNOWN
-from w2vfast.threads import Team, in_background
+from w2vfast.system.files import PathLike, check_outputs
+from w2vfast.system.threads import ThreadPool, in_background
 
 log = logging.getLogger(__name__)
 _LONG_TOKEN_BYTES = 45
 _WORRYING_SHARE = 0.25
 
 
-def read_tokens(source: Source, settings: CorpusSettings, team: Team, fingerprinted: bool) -> Corpus:
+def read_tokens(source: Source, settings: CorpusSettings, pool: ThreadPool, fingerprinted: bool) -> Corpus:
     """With all the words that the source has."""
     if source.encoded:
         corpus = load_corpus(source.encoded)
@@ -29,7 +29,7 @@ def read_tokens(source: Source, settings: CorpusSettings, team: Team, fingerprin
             raise UsageError(f"{source.encoded} was encoded without --lowercase; encode the text again with it")
         return corpus
     blocks, fingerprint = source.blocks(settings), Fingerprint()
-    corpus = encode(fingerprint.passing(blocks) if fingerprinted else blocks, settings.temp_dir, team)
+    corpus = encode(fingerprint.passing(blocks) if fingerprinted else blocks, settings.temp_dir, pool)
     if not len(corpus.ids):
         raise Error("the corpus is empty: it holds no tokens")
     counts, starts = corpus.vocabulary.counts, corpus.vocabulary.starts
@@ -57,31 +57,31 @@ def _has_neighbours(corpus: Corpus) -> bool:
     """Whether any line has two words of the vocabulary."""
     line, last_line = 0, -1
     for part in batches(corpus.ids):
-        lines = line + np.cumsum(corpus.ids[part] & 1, dtype=np.int64)
-        known = np.append(last_line, lines[corpus.ids[part] >> 1 < len(corpus.vocabulary)])
+        lines = line + np.cumsum(starts_line(corpus.ids[part]), dtype=np.int64)
+        known = np.append(last_line, lines[word_of(corpus.ids[part]) < len(corpus.vocabulary)])
         if (np.diff(known) == 0).any():
             return True
         line, last_line = lines[-1], known[-1]
     return False
 
 
-def _with_vocabulary(corpus: Corpus, vocabulary: Vocabulary, settings: CorpusSettings, team: Team) -> Corpus:
-    return corpus.renumbered(vocabulary, vocabulary.numbers_of(corpus.vocabulary, team), settings.temp_dir, team)
+def _with_vocabulary(corpus: Corpus, vocabulary: Vocabulary, settings: CorpusSettings, pool: ThreadPool) -> Corpus:
+    return corpus.renumbered(vocabulary, vocabulary.numbers_of(corpus.vocabulary, pool), settings.temp_dir, pool)
 
 
-def read_held_out(source: Source, trained: Corpus, settings: CorpusSettings, team: Team) -> Corpus:
+def read_held_out(source: Source, trained: Corpus, settings: CorpusSettings, pool: ThreadPool) -> Corpus:
     """Other text, in the vocabulary of the trained corpus."""
-    tokens = read_tokens(source, replace(settings, lowercase=trained.lowercase), team, fingerprinted=False)
-    corpus = _with_vocabulary(tokens, trained.vocabulary, settings, team)
+    tokens = read_tokens(source, replace(settings, lowercase=trained.lowercase), pool, fingerprinted=False)
+    corpus = _with_vocabulary(tokens, trained.vocabulary, settings, pool)
     if not _has_neighbours(corpus):
         raise Error("no line of the --valid text has two words of the vocabulary")
     return corpus
 
 
-def choose_words(corpus: Corpus, settings: CorpusSettings, team: Team, known: Vocabulary | None = None) -> Corpus:
+def choose_words(corpus: Corpus, settings: CorpusSettings, pool: ThreadPool, known: Vocabulary | None = None) -> Corpus:
     """Apply --read-vocab, --min-count and --max-vocab. Known words stay, however rare."""
     listed = read_vocabulary(settings.read_vocab) if settings.read_vocab else corpus.vocabulary
-    wanted = known.numbers_of(listed, team) != UNKNOWN if known else None
+    wanted = known.numbers_of(listed, pool) != UNKNOWN if known else None
     words = in_background(_ranked, listed.counts, settings, wanted)
     if len(words) < 2:
         flags = "--max-vocab" if settings.max_vocab == 1 else f"--min-count {settings.min_count}"
@@ -90,11 +90,11 @@ def choose_words(corpus: Corpus, settings: CorpusSettings, team: Team, known: Vo
             "change it, or give more text"
         )
     if settings.read_vocab:
-        chosen = _with_vocabulary(corpus, listed.take(words), settings, team)
+        chosen = _with_vocabulary(corpus, listed.take(words), settings, pool)
     else:
         numbers = np.full(len(listed), UNKNOWN, np.uint32)
         numbers[words] = np.arange(len(words), dtype=np.uint32)
-        chosen = corpus.renumbered(listed.take(words), numbers, settings.temp_dir, team)
+        chosen = corpus.renumbered(listed.take(words), numbers, settings.temp_dir, pool)
     _report(chosen, settings)
     return replace(chosen, min_count=max(corpus.min_count, settings.min_count))
 
@@ -124,8 +124,8 @@ def read_corpus(source: Source, settings: CorpusSettings, directory: PathLike | 
     """Read a corpus without training on it, and write it to the directory and to --save-vocab where those are given."""
     check_outputs([settings.save_vocab], [*source.paths, settings.read_vocab])
     store = None if directory is None else corpus_store(directory)
-    with Team(settings.threads) as team, store.locked() if store else nullcontext():
-        corpus = choose_words(read_tokens(source, settings, team, fingerprinted=bool(store)), settings, team)
+    with ThreadPool(settings.threads) as pool, store.locked() if store else nullcontext():
+        corpus = choose_words(read_tokens(source, settings, pool, fingerprinted=bool(store)), settings, pool)
         if store:
             save_corpus(corpus, store)
     if settings.save_vocab:

@@ -13,10 +13,10 @@ import orjson
 
 from w2vfast.arrays import Array, batches
 from w2vfast.config import TextSettings
-from w2vfast.corpus.text import BLOCK_BYTES, Block, file_blocks, to_block
+from w2vfast.corpus.decoding import BLOCK_BYTES, Block, file_blocks, to_block
 from w2vfast.errors import Error, UsageError
-from w2vfast.files import STANDARD_STREAM, PathLike, explained
-from w2vfast.store import is_store
+from w2vfast.system.files import STANDARD_STREAM, PathLike, explained
+from w2vfast.system.store import is_store
 
 _IN_MEMORY = "the corpus"
 _NOT_LETTERS = "To train on sentences, give each as a list of tokens, such as line.split()"

@@ -8,51 +8,51 @@ from typing import Self
 import numpy as np
 
 from w2vfast.arrays import Array, batches
-from w2vfast.corpus.table import Table
-from w2vfast.corpus.text import Block
+from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.tokenizer import LINE_FEED, MAX_TOKEN_BYTES, spell
+from w2vfast.corpus.word_table import Table
 from w2vfast.errors import Error
-from w2vfast.files import PathLike, numbered_lines, write_compressed
-from w2vfast.kernels.words import LINE_FEED, MAX_TOKEN_BYTES, spell
-from w2vfast.threads import Team
+from w2vfast.system.files import PathLike, numbered_lines, write_compressed
+from w2vfast.system.threads import ThreadPool
 
 _MAX_TOTAL = 2**62
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    spellings: Array  # UTF-8, with a line feed after each word
+    word_bytes: Array  # UTF-8, with a line feed after each word
     counts: Array
 
     @classmethod
     def of(cls, words: list[str], counts: Iterable[int]) -> Self:
-        spellings = bytearray("\n".join([*words, ""]).encode())
-        return cls(np.frombuffer(spellings, np.uint8), np.fromiter(counts, np.int64))
+        word_bytes = bytearray("\n".join([*words, ""]).encode())
+        return cls(np.frombuffer(word_bytes, np.uint8), np.fromiter(counts, np.int64))
 
     def __len__(self) -> int:
         return len(self.counts)
 
     @cached_property
     def starts(self) -> Array:
-        """Of each word in the spellings, and one past the last."""
+        """Of each word in the word_bytes, and one past the last."""
         starts, found = np.zeros(len(self) + 1, np.int64), 1
-        for part in batches(self.spellings):
-            ends = np.flatnonzero(self.spellings[part] == LINE_FEED)
+        for part in batches(self.word_bytes):
+            ends = np.flatnonzero(self.word_bytes[part] == LINE_FEED)
             starts[found : found + len(ends)] = ends + part.start + 1
             found += len(ends)
         return starts
 
     def _text(self, rows: slice) -> bytes:
-        return self.spellings[self.starts[rows.start] : self.starts[rows.stop]].tobytes()
+        return self.word_bytes[self.starts[rows.start] : self.starts[rows.stop]].tobytes()
 
     def words(self) -> list[str]:
         return [word for rows in batches(self.counts) for word in self._text(rows).decode().split()]
 
     def spell(self, words: Array) -> Array:
-        """The spellings of these words, in this order."""
+        """The bytes of these words, in this order."""
         sizes = [int((self.starts[words[rows] + 1] - self.starts[words[rows]]).sum()) for rows in batches(words)]
         result, written = np.empty(sum(sizes), np.uint8), 0
         for rows, size in zip(batches(words), sizes, strict=True):
-            spell(self.spellings, self.starts, words[rows], result[written:])
+            spell(self.word_bytes, self.starts, words[rows], result[written:])
             written += size
         return result
 
@@ -62,12 +62,12 @@ class Vocabulary:
     def _blocks(self) -> Iterator[Block]:
         return (Block(self._text(rows), "the vocabulary") for rows in batches(self.counts))
 
-    def numbers_of(self, other: "Vocabulary", team: Team) -> Array:
+    def numbers_of(self, other: "Vocabulary", pool: ThreadPool) -> Array:
         """The number here of each word of the other vocabulary, or UNKNOWN."""
         table = Table()
-        for _ in table.add(self._blocks(), team):
+        for _ in table.add(self._blocks(), pool):
             pass
-        return table.find(other._blocks(), team)
+        return table.find(other._blocks(), pool)
 
     def save(self, path: PathLike) -> None:
         with write_compressed(path) as file:

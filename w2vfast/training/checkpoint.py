@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import time
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,16 @@ from w2vfast.corpus.encoded import Corpus, corpus_store, load_corpus, save_corpu
 from w2vfast.corpus.sources import Fingerprint, Source
 from w2vfast.corpus.vocabulary import Vocabulary
 from w2vfast.errors import Error
-from w2vfast.files import PathLike
-from w2vfast.store import Store
-from w2vfast.training.schedule import Position
-from w2vfast.training.weights import Weights
+from w2vfast.model.weights import Weights
+from w2vfast.system.files import PathLike
+from w2vfast.system.store import Store
+from w2vfast.training.schedule import TrainState
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 WORDS = "words"
+#: The fields of TrainState that the format has under other names.
+_STORED_NAMES = {"tasks_per_chunk": "pieces_per_chunk", "task": "piece", "stats": "tally"}
 
 
 def checkpoint_store(directory: PathLike) -> Store:
@@ -39,7 +41,8 @@ def digest(*arrays: Array) -> str:
 class Checkpoint:
     """Use it while its store is locked."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, interval: float) -> None:
+        self._interval = interval
         self._store, self._corpus_directory = store, store.directory / "corpus"
         self._inputs: dict[str, str | None] = {}
         self._stored, self._arrays = ({}, {}) if store.is_empty() else store.load()
@@ -64,8 +67,12 @@ class Checkpoint:
         )
 
     @property
-    def position(self) -> Position | None:
-        return Position(**self._saved) if self._saved else None
+    def state(self) -> TrainState | None:
+        if not self._saved:
+            return None
+        return TrainState(
+            **{one.name: self._saved[_STORED_NAMES.get(one.name, one.name)] for one in fields(TrainState)}
+        )
 
     def stored_corpus(self, source: Source, settings: Settings) -> Corpus | None:
         """The corpus as an earlier start encoded it. The text is read only to see that it is the same."""
@@ -86,7 +93,7 @@ class Checkpoint:
         """Refuse other inputs than those of the first start. At the first start, keep the encoded text."""
         self._require("corpus", corpus.fingerprint)
         self._require("--init-from", starting_point)
-        self._require("vocabulary", digest(corpus.vocabulary.spellings, corpus.vocabulary.counts))
+        self._require("vocabulary", digest(corpus.vocabulary.word_bytes, corpus.vocabulary.counts))
         if self._stored:
             return
         if not source.encoded:
@@ -96,18 +103,21 @@ class Checkpoint:
         self._stored = {"settings": shaping, "inputs": self._inputs, "holds_corpus": not source.encoded}
         self._store.save(self._stored, {})
 
-    def restore(self, weights: Weights) -> None:
+    def restore(self, weights: Weights, words: list[str]) -> None:
+        """Put the saved weights, if there are any, into these."""
+        self._words = Vocabulary.of(words, []).word_bytes
         for name in weights.matrices if self._arrays else ():
             weights.assign(name, self._arrays[name], np.arange(len(self._arrays[name])))
         self._arrays = {}  # an open file would keep its disk space after the next save
 
-    def is_due(self, interval: float) -> bool:
-        return time.monotonic() - self._saved_at >= interval
+    def is_due(self) -> bool:
+        return time.monotonic() - self._saved_at >= self._interval
 
-    def save(self, position: Position, weights: Weights, words: list[str]) -> None:
-        if asdict(position) == self._saved:
+    def save(self, state: TrainState, weights: Weights) -> None:
+        position = {_STORED_NAMES.get(name, name): value for name, value in asdict(state).items()}
+        if position == self._saved:
             return
-        fields: dict[str, Any] = {name: self._stored[name] for name in ("settings", "inputs", "holds_corpus")}
-        arrays = {WORDS: Vocabulary.of(words, []).spellings} | {name: weights.values(name) for name in weights.matrices}
-        self._store.save({**fields, "position": asdict(position)}, arrays)
-        self._saved_at, self._saved = time.monotonic(), asdict(position)
+        constant: dict[str, Any] = {name: self._stored[name] for name in ("settings", "inputs", "holds_corpus")}
+        arrays = {WORDS: self._words} | {name: weights.values(name) for name in weights.matrices}
+        self._store.save({**constant, "position": position}, arrays)
+        self._saved_at, self._saved = time.monotonic(), position

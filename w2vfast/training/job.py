@@ -1,28 +1,31 @@
-"""One training job from end to end: read, prepare, train, write."""
+"""A training job, in order: read, prepare, train, write."""
 
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from w2vfast.arrays import Array
 from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.reading import choose_words, read_held_out, read_tokens
 from w2vfast.corpus.sources import Source
 from w2vfast.errors import UsageError
-from w2vfast.progress import messages_shown
-from w2vfast.threads import Team
-from w2vfast.training import checks
+from w2vfast.model.hyperparameters import Hyperparameters
+from w2vfast.model.weights import INPUT, Weights, new_weights
+from w2vfast.system.progress import messages_shown
+from w2vfast.system.threads import ThreadPool
+from w2vfast.training import preflight
 from w2vfast.training.checkpoint import Checkpoint, checkpoint_store
-from w2vfast.training.continuation import StartingPoint, read_starting_point
 from w2vfast.training.loop import run_epochs
 from w2vfast.training.metrics import Metrics
 from w2vfast.training.trainer import Trainer
-from w2vfast.training.weights import INPUT, Weights, new_weights
-from w2vfast.vectors.table import Vectors
+from w2vfast.training.warm_start import StartingPoint, read_starting_point
+from w2vfast.vectors.vectors import Vectors
 
 log = logging.getLogger(__name__)
 OnEpoch = Callable[[dict[str, Any], Vectors], object]
@@ -48,35 +51,39 @@ def train(corpus: Any, *, progress: bool = False, on_epoch: OnEpoch | None = Non
 
 def run(source: Source, settings: Settings, on_epoch: OnEpoch | None = None) -> tuple[Vectors, Corpus]:
     held_out = [] if settings.valid is None else [Source(settings.valid)]
-    checks.check_paths(settings, source, *held_out)
+    preflight.check_paths(settings, source, *held_out)
     metrics = Metrics(settings.metrics)
     with ExitStack() as stack:
-        team, checkpoint, old = stack.enter_context(Team(settings.threads)), None, None
+        pool, checkpoint, old = stack.enter_context(ThreadPool(settings.threads)), None, None
         with metrics.phase("read"):
             if settings.checkpoint:
                 stack.enter_context((store := checkpoint_store(settings.checkpoint)).locked())
-                checkpoint = Checkpoint(store)
+                checkpoint = Checkpoint(store, settings.checkpoint_every)
                 settings = checkpoint.resumed_settings(settings)
             if settings.init_from:
                 old = read_starting_point(settings.init_from)
                 settings = _with_dim_of(old, settings)
-            corpus = _read(source, settings, team, checkpoint, old)
-            valid = read_held_out(held_out[0], corpus, settings, team) if held_out else None
+            corpus = _read(source, settings, pool, checkpoint, old)
+            valid = read_held_out(held_out[0], corpus, settings, pool) if held_out else None
         with metrics.phase("prepare"):
-            trainer, words = _prepare(corpus, settings, team, checkpoint, old)
+            hyper, state = Hyperparameters.of(settings), checkpoint.state if checkpoint else None
+            trainer = Trainer(
+                corpus.ids, corpus.vocabulary.counts, hyper, settings.threads, settings.deterministic, state
+            )
+            words = _prepare(stack.enter_context(trainer), corpus, settings, pool, checkpoint, old)
             del old
-            metrics.start(settings, corpus, len(words), trainer.position.epochs)
+            metrics.start(settings, corpus, len(words), trainer.state.epochs)
 
         def report(record: dict[str, Any]) -> None:
             metrics.epoch(record)
             if on_epoch:
-                on_epoch(dict(record), Vectors(words, trainer.weights.export(settings.export, settings.objective)))
+                on_epoch(dict(record), Vectors(words, _exported(trainer.weights.copy_of, settings)))
 
         with metrics.phase("train"):
-            run_epochs(trainer, words, valid, checkpoint, report)
+            run_epochs(trainer, corpus.tokens, valid.ids if valid else None, checkpoint, report)
         with metrics.phase("write"):
             vectors = _write(words, trainer.weights, settings)
-        metrics.end(trainer.position.epochs)
+        metrics.end(trainer.state.epochs)
     return vectors, corpus
 
 
@@ -88,12 +95,12 @@ def _with_dim_of(old: StartingPoint, settings: Settings) -> Settings:
 
 
 def _read(
-    source: Source, settings: Settings, team: Team, checkpoint: Checkpoint | None, old: StartingPoint | None
+    source: Source, settings: Settings, pool: ThreadPool, checkpoint: Checkpoint | None, old: StartingPoint | None
 ) -> Corpus:
     corpus = checkpoint.stored_corpus(source, settings) if checkpoint else None
-    corpus = corpus or read_tokens(source, settings, team, fingerprinted=checkpoint is not None)
-    corpus = choose_words(corpus, settings, team, old.vocabulary() if old else None)
-    checks.check_memory(settings, len(corpus.vocabulary))
+    corpus = corpus or read_tokens(source, settings, pool, fingerprinted=checkpoint is not None)
+    corpus = choose_words(corpus, settings, pool, old.vocabulary() if old else None)
+    preflight.check_memory(settings, len(corpus.vocabulary))
     if checkpoint:
         checkpoint.begin(corpus, source, settings, old.digest() if old else None)
     if settings.save_vocab:
@@ -102,38 +109,50 @@ def _read(
 
 
 def _prepare(
-    corpus: Corpus, settings: Settings, team: Team, checkpoint: Checkpoint | None, old: StartingPoint | None
-) -> tuple[Trainer, list[str]]:
+    trainer: Trainer,
+    corpus: Corpus,
+    settings: Settings,
+    pool: ThreadPool,
+    checkpoint: Checkpoint | None,
+    old: StartingPoint | None,
+) -> list[str]:
+    """Give the trainer its weights. Returns the word of each row."""
     words = old.with_absent(corpus.vocabulary.words()) if old else corpus.vocabulary.words()
-    trainer = Trainer(corpus, settings, team, checkpoint.position if checkpoint else None)
-    checks.check_memory(settings, len(words), trainer.extra_rows())
-    checks.check_vector_files(settings, words)
-    checks.warn_of_costs(trainer)
-    weights, frozen = new_weights(len(words), settings, team), np.zeros(0, np.bool_)
+    preflight.check_memory(settings, len(words), trainer.extra_rows())
+    preflight.check_vector_files(settings, words)
+    preflight.warn_of_costs(corpus, settings)
+    weights, frozen = new_weights(len(words), trainer.hyper, pool), np.zeros(0, np.bool_)
     if old:
         is_old = old.copy_into(weights, words)
         frozen = is_old if settings.freeze else frozen
         log.info("%s words from %s, and %s new ones", f"{is_old.sum():,}", settings.init_from, f"{(~is_old).sum():,}")
-    if checkpoint and checkpoint.position:
-        checkpoint.restore(weights)
+    if checkpoint:
+        checkpoint.restore(weights, words)
+    if checkpoint and checkpoint.state:
         log.info(
             "resuming from %s at %.0f%%",
             settings.checkpoint,
             100 * trainer.tokens_done / settings.epochs / corpus.tokens,
         )
     trainer.start(weights, frozen)
-    return trainer, words
+    return words
+
+
+def _exported(matrix: Callable[[str], Array], settings: Settings) -> Array:
+    """The vectors that --export names. The average overwrites the input matrix that it is given."""
+    vectors = matrix(settings.objective if settings.export == "output" else INPUT)
+    if settings.export == "average":
+        vectors += matrix(settings.objective)
+        vectors /= 2
+    return vectors
 
 
 def _write(words: list[str], weights: Weights, settings: Settings) -> Vectors:
     """Uses up the weights."""
-    matrix = weights.pack(INPUT)
-    outputs = weights.pack(settings.objective) if settings.export != "input" or settings.save_output else matrix
-    if settings.export == "average":
-        matrix += outputs
-        matrix /= 2
-    vectors = Vectors(words, outputs if settings.export == "output" else matrix)
-    for path, saved in (settings.output, vectors), (settings.save_output, Vectors(words, outputs)):
+    matrix = cache(weights.take)
+    vectors = Vectors(words, _exported(matrix, settings))
+    outputs = Vectors(words, matrix(settings.objective)) if settings.save_output else vectors
+    for path, saved in (settings.output, vectors), (settings.save_output, outputs):
         if path is not None:
             saved.save(path, settings.format)
             log.info("wrote %s vectors to %s", f"{len(words):,}", path)

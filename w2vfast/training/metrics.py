@@ -11,7 +11,7 @@ from typing import Any
 
 from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
-from w2vfast.files import PathLike, explained
+from w2vfast.system.files import PathLike, explained
 from w2vfast.version import __version__
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""The course of a run: how it is cut into pieces, the learning rate along it, and how far it has come."""
+"""The course of a run: how it is cut into tasks, the learning rate along it, and how far it has come."""
 
 import math
 from dataclasses import dataclass, field
@@ -7,75 +7,73 @@ from typing import Any
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.config import Settings
-from w2vfast.corpus.encoded import Corpus
-from w2vfast.kernels.chunks import CHUNK_TOKENS, TALLY_SIZE, Epoch
-from w2vfast.kernels.rng import derive_key, random_bits
-from w2vfast.training.replicas import tokens_per_replica
-from w2vfast.training.sampling import keep_probabilities
+from w2vfast.compiler.rng import derive_key, random_bits
+from w2vfast.model.chunks import CHUNK_TOKENS, Epoch
+from w2vfast.model.hyperparameters import Hyperparameters
+from w2vfast.model.sampling import keep_probabilities
+from w2vfast.model.sgd import STATS_SIZE
+from w2vfast.parallel.deterministic import tokens_per_replica
 
 _CERTAIN = 2**32
-_MULTIPLICATIONS_PER_PIECE = 4e8  # about 20 ms
+_MULTIPLICATIONS_PER_TASK = 4e8  # about 20 ms
 #: The loss is measured on a sample of the windows: about this many, or this share if that is more.
 _MEASURED_WINDOWS, _MEASURED_SHARE = 20_000, 1 / 128
 _TRAINING, _VALIDATION, _ORDER = 1, 2, -1
 
 
 @dataclass
-class Position:
+class TrainState:
     """With the weights, all that a run needs to go on."""
 
-    pieces_per_chunk: int
-    replicas: int  # 0 for Hogwild
-    piece: int = 0  # the next one of this epoch
-    tally: list[float] = field(default_factory=lambda: [0.0] * TALLY_SIZE)  # of this epoch
+    tasks_per_chunk: int
+    replicas: int  # 0 unless the run is deterministic on several threads
+    task: int = 0  # the next one of this epoch
+    stats: list[float] = field(default_factory=lambda: [0.0] * STATS_SIZE)  # of this epoch
     seconds: float = 0  # spent on this epoch
     windows: float = 0  # trained in finished epochs
     epochs: list[dict[str, Any]] = field(default_factory=list)  # the record of each finished one
 
 
-def multiplications_per_token(settings: Settings, output_rows: int) -> int:
+def multiplications_per_token(hyper: Hyperparameters, output_rows: int) -> int:
     """Roughly: three products of the hidden vectors with the output rows, and CBOW's mean."""
-    context = min(2 * settings.window if settings.fixed_window else settings.window + 1, CHUNK_TOKENS)
-    pairs = context * output_rows if settings.model == "skipgram" else context + output_rows
-    return 3 * max(settings.dim, 32) * pairs * (4 if settings.independent_negatives else 1)
+    context = min(2 * hyper.window if hyper.fixed_window else hyper.window + 1, CHUNK_TOKENS)
+    pairs = context * output_rows if hyper.model == "skipgram" else context + output_rows
+    return 3 * max(hyper.dim, 32) * pairs * (4 if hyper.independent_negatives else 1)
 
 
-def first_position(corpus: Corpus, settings: Settings, output_rows: int) -> Position:
-    pieces = CHUNK_TOKENS * multiplications_per_token(settings, output_rows) / _MULTIPLICATIONS_PER_PIECE
-    replicas = settings.threads if settings.deterministic and settings.threads > 1 else 0
+def first_state(tokens: int, hyper: Hyperparameters, output_rows: int, replicas: int) -> TrainState:
+    tasks = CHUNK_TOKENS * multiplications_per_token(hyper, output_rows) / _MULTIPLICATIONS_PER_TASK
     if replicas:
-        pieces = max(pieces, CHUNK_TOKENS / tokens_per_replica(len(corpus.ids), replicas))
-    return Position(min(math.ceil(pieces), CHUNK_TOKENS), replicas)
+        tasks = max(tasks, CHUNK_TOKENS / tokens_per_replica(tokens, replicas))
+    return TrainState(min(math.ceil(tasks), CHUNK_TOKENS), replicas)
 
 
-def learning_rate(settings: Settings, epochs_done: int) -> float:
+def learning_rate(hyper: Hyperparameters, epochs_done: int) -> float:
     """One straight line over the whole run."""
-    done = epochs_done / settings.epochs
-    return (1 - done) * settings.learning_rate + done * settings.min_learning_rate
+    done = epochs_done / hyper.epochs
+    return (1 - done) * hyper.learning_rate + done * hyper.min_learning_rate
 
 
 class Schedule:
-    def __init__(self, corpus: Corpus, settings: Settings, pieces_per_chunk: int) -> None:
-        self._corpus, self._settings, self._pieces_per_chunk = corpus, settings, pieces_per_chunk
-        keep = keep_probabilities(corpus.vocabulary.counts, settings.sample)
-        self.kept_tokens = float((keep * corpus.occurrences).sum())
-        self._keep = (keep[: np.count_nonzero(keep < 1) + 1] * _CERTAIN).astype(np.int64)
+    def __init__(self, counts: Array, tokens: int, hyper: Hyperparameters, tasks_per_chunk: int) -> None:
+        self._words, self._hyper, self._tasks_per_chunk = len(counts), hyper, tasks_per_chunk
+        keep = keep_probabilities(counts, hyper.sample)
+        self._measured = min(1, max(_MEASURED_SHARE, _MEASURED_WINDOWS / max(1, tokens * keep @ counts / counts.sum())))
+        self._keep = (keep[: np.flatnonzero(keep < 1).max(initial=-1) + 2] * _CERTAIN).astype(np.int64)
 
     def _pass(self, ids: Array, key: np.uint64, rates: tuple[float, float], measured: float) -> Epoch:
         chunks = np.arange(-(-len(ids) // CHUNK_TOKENS))
         order = np.argsort(random_bits(derive_key(int(key), _ORDER % 2**64), chunks))
-        words, window, fixed = len(self._corpus.vocabulary), self._settings.window, self._settings.fixed_window
+        windows = self._hyper.window, self._hyper.fixed_window
         return Epoch(
-            ids, words, self._keep, order, self._pieces_per_chunk, window, fixed, *rates, int(measured * _CERTAIN), key
+            ids, self._words, self._keep, order, self._tasks_per_chunk, *windows, *rates, int(measured * _CERTAIN), key
         )
 
-    def epoch(self, number: int) -> Epoch:
+    def epoch(self, ids: Array, number: int) -> Epoch:
         """Counted from 0."""
-        rates = learning_rate(self._settings, number), learning_rate(self._settings, number + 1)
-        measured = min(1, max(_MEASURED_SHARE, _MEASURED_WINDOWS / max(1, self.kept_tokens)))
-        return self._pass(self._corpus.ids, derive_key(self._settings.seed, _TRAINING, number), rates, measured)
+        rates = learning_rate(self._hyper, number), learning_rate(self._hyper, number + 1)
+        return self._pass(ids, derive_key(self._hyper.seed, _TRAINING, number), rates, self._measured)
 
-    def validation(self, valid: Corpus) -> Epoch:
+    def validation(self, ids: Array) -> Epoch:
         """A pass at rate 0, with the same draws every time."""
-        return self._pass(valid.ids, derive_key(self._settings.seed, _VALIDATION), (0.0, 0.0), 1)
+        return self._pass(ids, derive_key(self._hyper.seed, _VALIDATION), (0.0, 0.0), 1)

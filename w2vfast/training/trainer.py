@@ -1,148 +1,156 @@
-"""Runs the kernel over the corpus, a round at a time."""
+"""Trains matrices on an array of token ids, a round at a time. It knows nothing of files or words."""
 
 import math
 import time
-from functools import lru_cache
-from typing import Any
+from functools import reduce
+from typing import Any, Self
 
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.config import Settings
-from w2vfast.corpus.encoded import Corpus
 from w2vfast.errors import Error
-from w2vfast.kernels.chunks import (
-    CHUNK_TOKENS,
-    LOSS,
-    PREDICTIONS,
-    TALLY_SIZE,
-    TOKENS,
-    WINDOWS,
-    Epoch,
-    new_tickets,
-    pieces_in,
-    rate_at,
-    train_pieces,
-)
-from w2vfast.kernels.jit import specialised
-from w2vfast.signals import held
-from w2vfast.threads import Team, in_background
-from w2vfast.training.hogwild import Hogwild
-from w2vfast.training.plans import PLANNERS
-from w2vfast.training.replicas import Replicas
-from w2vfast.training.schedule import Position, Schedule, first_position, learning_rate
-from w2vfast.training.weights import INPUT, Weights
-from w2vfast.training.workers import new_worker
+from w2vfast.model.architectures import new_model
+from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
+from w2vfast.model.hyperparameters import Hyperparameters
+from w2vfast.model.objectives import SumObjective, objective_spec
+from w2vfast.model.sgd import LOSS, PREDICTIONS, STATS_SIZE, TOKENS, WINDOWS, new_worker
+from w2vfast.model.weights import INPUT, Weights
+from w2vfast.parallel.deterministic import Deterministic
+from w2vfast.parallel.hogwild import Hogwild
+from w2vfast.parallel.sharing import Sharing
+from w2vfast.system.signals import defer_signals
+from w2vfast.system.threads import ThreadPool, in_background
+from w2vfast.training.schedule import Schedule, TrainState, first_state, learning_rate
 
 #: A loss this many times that of an untrained model means divergence.
 _DIVERGED = 10
+_NONE_FROZEN = np.zeros(0, np.bool_)
 
 
-def _mean_loss(tally: Any) -> float | None:
-    return float(tally[LOSS] / tally[PREDICTIONS]) if tally[PREDICTIONS] else None
+def _mean_loss(stats: Any) -> float | None:
+    return float(stats[LOSS] / stats[PREDICTIONS]) if stats[PREDICTIONS] else None
 
 
 class Trainer:
-    """Made in two steps, so that the memory it will need is known before any is taken."""
+    """Made in two steps, so that the memory it will need is known before any is taken. Use it in a `with` block.
 
-    def __init__(self, corpus: Corpus, settings: Settings, team: Team, position: Position | None = None) -> None:
-        self.corpus, self.settings = corpus, settings
-        counts = corpus.vocabulary.counts
-        self._plans = {name: in_background(PLANNERS[name], counts, settings) for name in settings.objectives}
-        self.position = position or first_position(corpus, settings, sum(p.rows_per_step for p in self._plans.values()))
-        pieces, replicas = self.position.pieces_per_chunk, self.position.replicas
-        self.schedule = Schedule(corpus, settings, pieces)
-        self._epoch = lru_cache(maxsize=1)(self.schedule.epoch)
-        self._threads = Replicas(team, replicas, len(corpus.ids), pieces) if replicas else Hogwild(team)
+    `ids` are as in token_ids.py, and `counts` has an entry for each word. They may be in any order, but training is
+    fastest with the commonest words first.
+    """
+
+    def __init__(
+        self,
+        ids: Array,
+        counts: Array,
+        hyper: Hyperparameters,
+        threads: int,
+        deterministic: bool = False,
+        state: TrainState | None = None,
+    ) -> None:
+        self.ids, self.hyper = ids, hyper
+        self._specs = {name: in_background(objective_spec, name, counts, hyper) for name in hyper.objectives}
+        output_rows = sum(spec.rows_per_step for spec in self._specs.values())
+        self.state = state or first_state(len(ids), hyper, output_rows, threads if deterministic and threads > 1 else 0)
+        tasks, replicas = self.state.tasks_per_chunk, self.state.replicas
+        self._schedule = Schedule(counts, len(ids), hyper, tasks)
+        self._epoch = self._schedule.epoch(ids, len(self.state.epochs))
+        self._pool = ThreadPool(replicas or (1 if deterministic else threads))
+        self._sharing: Sharing = Deterministic(self._pool, len(ids), tasks) if replicas else Hogwild(self._pool)
         # For each matrix: the rows in use, and the most that one more token can add to those touched.
-        context = 2 * settings.window
-        steps = context if settings.independent_negatives else 1
-        self._usage = {name: (plan.rows, steps * plan.rows_per_step) for name, plan in self._plans.items()}
-        self._usage[INPUT] = len(counts), 1 + math.ceil(context * (pieces - 1) / CHUNK_TOKENS)  # pieces overlap
+        context = 2 * hyper.window
+        steps = context if hyper.independent_negatives else 1
+        self._usage = {name: (spec.rows, steps * spec.rows_per_step) for name, spec in self._specs.items()}
+        self._usage[INPUT] = len(counts), 1 + math.ceil(context * (tasks - 1) / CHUNK_TOKENS)  # tasks overlap
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self._pool.__exit__(*exception)
 
     def extra_rows(self) -> int:
         """Those that threads keep, besides the matrices."""
-        return sum(self._threads.extra_rows(*usage) for usage in self._usage.values())
+        return sum(self._sharing.extra_rows(*usage) for usage in self._usage.values())
 
-    def start(self, weights: Weights, frozen: Array) -> None:
+    def start(self, weights: Weights, frozen: Array = _NONE_FROZEN) -> None:
         self.weights = weights
         views = {
-            name: self._threads.views(weights.matrices[name][:rows], most) for name, (rows, most) in self._usage.items()
+            name: self._sharing.views(weights.matrices[name][:rows], most) for name, (rows, most) in self._usage.items()
         }
         self._workers = [
             new_worker(
-                inputs, frozen, [plan.build(views[name][at]) for name, plan in self._plans.items()], self.settings
+                new_model(inputs, frozen, self.hyper),
+                reduce(SumObjective, [spec.build(views[name][own]) for name, spec in self._specs.items()]),
             )
-            for at, inputs in enumerate(views[INPUT])
+            for own, inputs in enumerate(views[INPUT])
         ]
-        self._train = specialised(train_pieces, self._workers[0], self._current_epoch(), 0, 0, new_tickets(1), 0)
-
-    def _current_epoch(self) -> Epoch:
-        return self._epoch(len(self.position.epochs))
+        self._sharing.start(self._workers, self._epoch)
 
     def _round(self, epoch: Epoch, first: int) -> tuple[int, Array]:
-        """Returns the next piece, and the round's tally."""
+        """Returns the next task, and the round's statistics."""
         for worker in self._workers:
-            worker.tally.fill(0)
-        stop = self._threads.run_round(self._train, self._workers, epoch, first, pieces_in(epoch))
-        return stop, np.sum([worker.tally for worker in self._workers], axis=0)
+            worker.stats.fill(0)
+        stop = self._sharing.run_round(epoch, first)
+        return stop, np.sum([worker.stats for worker in self._workers], axis=0)
 
     @property
     def is_finished(self) -> bool:
-        return len(self.position.epochs) == self.settings.epochs
+        return len(self.state.epochs) == self.hyper.epochs
 
     @property
     def epoch_is_trained(self) -> bool:
-        return self.position.piece == pieces_in(self._current_epoch())
+        return self.state.task == tasks_in(self._epoch)
 
     @property
     def tokens_done(self) -> int:
-        return len(self.position.epochs) * self.corpus.tokens + int(self.position.tally[TOKENS])
+        epochs = self.state.epochs
+        return (len(epochs) * epochs[0]["tokens"] if epochs else 0) + int(self.state.stats[TOKENS])
 
     def status(self) -> str:
-        rate, loss = rate_at(self._current_epoch(), self.position.piece), _mean_loss(self.position.tally)
-        return f"epoch {len(self.position.epochs) + 1}, rate {rate:.4g}" + (f", loss {loss:.4f}" if loss else "")
+        rate, loss = rate_at(self._epoch, self.state.task), _mean_loss(self.state.stats)
+        return f"epoch {len(self.state.epochs) + 1}, rate {rate:.4g}" + (f", loss {loss:.4f}" if loss else "")
 
     def train_round(self) -> None:
-        position, started = self.position, time.monotonic()
-        position.piece, tally = self._round(self._current_epoch(), position.piece)
-        position.tally = (tally + position.tally).tolist()
-        position.seconds += time.monotonic() - started
-        if not (_mean_loss(position.tally) or 0) <= _DIVERGED * sum(p.untrained_loss for p in self._plans.values()):
+        state, started = self.state, time.monotonic()
+        state.task, stats = self._round(self._epoch, state.task)
+        state.stats = (stats + state.stats).tolist()
+        state.seconds += time.monotonic() - started
+        if not (_mean_loss(state.stats) or 0) <= _DIVERGED * sum(spec.untrained_loss for spec in self._specs.values()):
             raise self._divergence()
 
     def _divergence(self) -> Error:
-        rate = self.settings.learning_rate
+        rate = self.hyper.learning_rate
         return Error(
             f"training diverged at rate {rate:g}; try a lower --learning-rate, such as {min(rate / 4, 0.025):g}"
         )
 
-    def held_out_loss(self, valid: Corpus) -> float | None:
-        epoch, piece, total = self.schedule.validation(valid), 0, np.zeros(TALLY_SIZE)
-        while piece < pieces_in(epoch):
-            with held():
-                piece, tally = self._round(epoch, piece)
-            total += tally
+    def held_out_loss(self, ids: Array) -> float | None:
+        epoch, task, total = self._schedule.validation(ids), 0, np.zeros(STATS_SIZE)
+        while task < tasks_in(epoch):
+            with defer_signals():
+                task, stats = self._round(epoch, task)
+            total += stats
         return _mean_loss(total)
 
     def end_epoch(self, more: dict[str, Any]) -> dict[str, Any]:
         """Move on to the next epoch, and return this one's record."""
-        position, number = self.position, len(self.position.epochs) + 1
+        state, number = self.state, len(self.state.epochs) + 1
         record = {
             "event": "epoch",
             "epoch": number,
-            "tokens": int(position.tally[TOKENS]),
-            "loss": _mean_loss(position.tally),
-            "learning_rate": learning_rate(self.settings, number),
-            "seconds": position.seconds,
+            "tokens": int(state.stats[TOKENS]),
+            "loss": _mean_loss(state.stats),
+            "learning_rate": learning_rate(self.hyper, number),
+            "seconds": state.seconds,
             **more,
         }
-        windows, records = position.windows + position.tally[WINDOWS], [*position.epochs, record]
-        self.position = Position(position.pieces_per_chunk, position.replicas, windows=windows, epochs=records)
+        windows, records = state.windows + state.stats[WINDOWS], [*state.epochs, record]
+        self.state = TrainState(state.tasks_per_chunk, state.replicas, windows=windows, epochs=records)
+        self._epoch = self._schedule.epoch(self.ids, number)
         return record
 
     def check_result(self) -> None:
-        if not self.position.windows:
-            raise Error(f"--sample {self.settings.sample:g} left no two words together; use --sample 0, or more text")
+        if not self.state.windows:
+            raise Error(f"--sample {self.hyper.sample:g} left no two words together; use --sample 0, or more text")
         if not self.weights.are_finite():
             raise self._divergence()

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.vectors.table import Vectors, unit
 from w2vfast.vectors.testsets import Analogies, Similarities
+from w2vfast.vectors.vectors import Vectors, unit
 
 _SCORES_AT_ONCE = 1 << 24
 

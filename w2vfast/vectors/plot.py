@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from w2vfast.errors import Error, UsageError
-from w2vfast.files import PathLike, Reader, numbered_lines, write_atomically
-from w2vfast.vectors.table import Vectors, unit
+from w2vfast.system.files import PathLike, Reader, numbered_lines, write_atomically
+from w2vfast.vectors.vectors import Vectors, unit
 
 log = logging.getLogger(__name__)
 MAX_LABELS = 2000

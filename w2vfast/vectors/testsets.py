@@ -7,7 +7,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from w2vfast.errors import Error
-from w2vfast.files import PathLike, numbered_lines
+from w2vfast.system.files import PathLike, numbered_lines
 
 _SCORE = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _BROKEN_SCORE = re.compile(r"|nan|null|n/?a|-?inf(inity)?|#.*|.*\d\D\d.*", re.IGNORECASE)

@@ -1,0 +1,33 @@
+import ast
+from pathlib import Path
+
+import w2vfast
+
+PACKAGE = Path(w2vfast.__file__).parent
+SOURCES = [path for path in PACKAGE.rglob("*.py") if not path.name.startswith("__")]
+#: Each may import only those after it.
+LAYERS = "cli gensim training parallel model corpus vectors compiler config system arrays errors version"
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}".split(".") for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+
+
+def test_no_two_files_share_a_name():
+    assert len({path.name for path in SOURCES}) == len(SOURCES)
+
+
+def test_imports_run_one_way():
+    layers = LAYERS.split()
+    for path in SOURCES:
+        own = path.relative_to(PACKAGE).with_suffix("").parts[0]
+        used = {parts[1] for parts in imports(path) if parts[0] == "w2vfast" and len(parts) > 1}
+        assert used <= set(layers[layers.index(own) :]) - ({"compiler"} if own == "vectors" else set()), path
+
+
+def test_nothing_that_only_posix_has_is_imported():
+    assert not {parts[0] for path in SOURCES for parts in imports(path)} & {"fcntl", "resource", "termios", "pwd"}

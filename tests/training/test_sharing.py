@@ -1,0 +1,54 @@
+"""Several threads, with enough words to reach shared rows and every tier of merging."""
+
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from tests.support import MAIN_MODES, planted_lines, purity, same, train
+from w2vfast.parallel.deterministic import ROWS_MERGED_EACH_STEP, STEPS_PER_CYCLE
+from w2vfast.parallel.hogwild import PRIVATE_ROWS
+
+GROUP = 8
+WORDS = 3 * PRIVATE_ROWS
+
+
+@pytest.fixture(scope="module")
+def lines():
+    """A line's words are all of one group, and some groups are much commoner than others."""
+    rng, weights = np.random.default_rng(1), np.arange(1, WORDS // GROUP + 1) ** -0.5
+    groups = rng.choice(len(weights), (60_000, 1), p=weights / weights.sum())
+    return GROUP * groups + rng.integers(GROUP, size=(len(groups), 12))
+
+
+def purity_by_rank(vectors):
+    """In each sixth of the vocabulary, the share of words whose nearest neighbour is of their group."""
+    found = [int(vectors.similar(word, 1)[0][0]) // GROUP == int(word) // GROUP for word in vectors.words[:12_000:20]]
+    return np.mean(np.reshape(found, (6, -1)), axis=1)
+
+
+@pytest.mark.parametrize(("threads", "deterministic"), [(2, False), (8, False), (2, True), (8, True)])
+@pytest.mark.parametrize(("model", "objective"), MAIN_MODES)
+def test_common_and_rare_rows_learn_as_on_one_thread(lines, model, objective, threads, deterministic):
+    settings = {"model": model, "objective": objective, "learning_rate": 0.05, "epochs": 4}
+    one, many = train(lines, **settings), train(lines, threads=threads, deterministic=deterministic, **settings)
+    assert len(many) > max(PRIVATE_ROWS, ROWS_MERGED_EACH_STEP * STEPS_PER_CYCLE)
+    assert purity_by_rank(one).mean() > 0.8
+    assert (purity_by_rank(many) > purity_by_rank(one) - 0.12).all()
+    lengths = [np.linalg.norm(vectors.matrix[:12_000], axis=1).reshape(6, -1).mean(axis=1) for vectors in (one, many)]
+    np.testing.assert_allclose(*lengths, rtol=0.15)
+    if deterministic:
+        assert same(train(lines, threads=threads, deterministic=True, **settings), many)
+
+
+def _purity(deterministic):
+    return purity(train(planted_lines(5000), threads=3, deterministic=deterministic))
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+def test_forked_pools_and_calls_from_several_threads():
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(_purity, [False, True] * 2)) == [1] * 4
+    with multiprocessing.get_context("fork").Pool(2) as processes:
+        assert processes.map(_purity, [False, True]) == [1, 1]

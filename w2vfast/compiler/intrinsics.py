@@ -1,0 +1,92 @@
+"""Machine operations that Numba has no spelling for."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+@intrinsic
+def address_of(_: Any, array: Any, index: Any) -> Any:
+    """The address of array[index]: of an element, or of the start of a row."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        struct = context.make_array(array)(context, builder, arguments[0])
+        if array.ndim == 1 and array.layout == "C":
+            stride = _I64(context.get_abi_sizeof(context.get_data_type(array.dtype)))
+        else:
+            stride = cgutils.unpack_tuple(builder, struct.strides)[0]
+        return builder.add(builder.ptrtoint(struct.data, _I64), builder.mul(arguments[1], stride))
+
+    return types.int64(array, types.int64), emit
+
+
+@intrinsic
+def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """One of two integers, without a branch: for conditions that the CPU would guess wrong."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), emit
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Start moving a cache line towards this core, without waiting for it. Any address is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
+        # Only as far as the second level: the first has few places for lines that are on their way.
+        for_reading, second_level, data_cache = _I32(0), _I32(2), _I32(1)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, for_reading, second_level, data_cache])
+
+    return types.void(types.int64), emit
+
+
+@intrinsic
+def load_eight_bytes(_: Any, address: Any) -> Any:
+    """The bytes at any address, aligned or not, as a little-endian integer."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(builder.inttoptr(arguments[0], _I64.as_pointer()), align=1)
+
+    return types.uint64(types.int64), emit
+
+
+@intrinsic
+def fetch_add(_: Any, address: Any) -> Any:
+    """Add one to a 64-bit counter atomically, and return its value before. Earlier writes are seen with it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.atomic_rmw("add", builder.inttoptr(arguments[0], _I64.as_pointer()), _I64(1), "acq_rel")
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def load_acquire(_: Any, address: Any) -> Any:
+    """The present value of a counter that other threads add to."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load_atomic(builder.inttoptr(arguments[0], _I64.as_pointer()), "acquire", 8)
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def call(_: Any, address: Any) -> Any:
+    """Call a C function that takes no arguments."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.call(builder.inttoptr(arguments[0], ir.FunctionType(_I32, []).as_pointer()), [])
+
+    return types.void(types.int64), emit

@@ -1,0 +1,86 @@
+"""The three ways in which code gets compiled, and the options they share."""
+
+from collections.abc import Callable
+from functools import partial, wraps
+from inspect import isfunction
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import codegen, compiler
+from numba.extending import overload_method, register_jitable
+
+from w2vfast.compiler.cache import DiskCache
+from w2vfast.system.threads import in_background
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+
+# Kernels never allocate, so Numba's reference counting is off: it would cost atomic operations in inner loops.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+class _LinkOnlyLibrary(codegen.JITCodeLibrary):
+    """Numba would optimise each inlined function and make machine code for it, and then again for each caller."""
+
+    def _optimize_functions(self, ll_module: Any) -> None:
+        ll_module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        """The kernel that links this library does it."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _InlineCompiler(compiler.Compiler):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library = _LinkOnlyLibrary(self.state.targetctx.codegen(), "inlined")
+        self.state.targetctx.get_executable = lambda *_: object().__dir__  # never called: any unique built-in does
+
+
+_INLINED = {**_OPTIONS, "forceinline": True, "pipeline_class": _InlineCompiler}
+_methods: dict[str, dict[type, Callable[..., Any]]] = {}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL, so Python's threads run it in parallel."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)  # type: ignore[call-overload]
+    dispatcher._cache = DiskCache(function)
+    dispatcher.compile = partial(in_background, dispatcher.compile)  # LLVM's callbacks would swallow a Ctrl-C
+    return cast(Function, dispatcher)
+
+
+def specialised(function: Function, *arguments: Any) -> Function:
+    """A kernel, compiled now for the types of these arguments. Calls to it skip Numba's slow look at nested tuples."""
+    return cast(Function, function.compile(tuple(map(numba.typeof, arguments))))  # type: ignore[attr-defined]
+
+
+def inline(function: Function) -> Function:
+    """Compile a function into the kernels that call it."""
+    return cast(Function, register_jitable(**_INLINED)(function))
+
+
+def _register(cls: type, name: str, method: Callable[..., Any]) -> None:
+    """Numba looks a name up once for all NamedTuples. So methods of one name must take the same parameters,
+    and no field may have that name.
+    """
+
+    @wraps(method)
+    def choose(self: Any, *arguments: Any) -> Callable[..., Any] | None:
+        return _methods[name].get(self.instance_class)
+
+    if name not in _methods:
+        overload_method(numba.types.BaseNamedTuple, name, strict=False, jit_options=_INLINED)(choose)
+    _methods.setdefault(name, {})[cls] = method
+
+
+def inline_methods(cls: Class) -> Class:
+    """Let kernels call the public methods of a NamedTuple.
+
+    The method is chosen by type during compilation: a kernel holds only the code of the objects it is given.
+    """
+    for name, member in vars(cls).items():
+        if isfunction(member) and not name.startswith("_"):
+            _register(cls, name, member)
+    return cls

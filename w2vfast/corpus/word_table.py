@@ -1,0 +1,85 @@
+"""Numbers and counts every distinct token, in one pass on all threads.
+
+Threads scan blocks against the words known so far. Their results are inserted in the order of the text, so the
+numbering does not depend on the threads.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vfast.arrays import Array
+from w2vfast.compiler.hashtable import empty_slots, with_room
+from w2vfast.corpus import tokenizer
+from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.token_ids import UNKNOWN, starts_line, token_id, word_of
+from w2vfast.errors import Error
+from w2vfast.system.threads import ThreadPool
+
+
+class _Scan(NamedTuple):
+    block: Block
+    text: Array
+    ids: Array
+    misses: Array
+    line_ends: int
+    last_line: int  # the last token's
+    too_long: bool
+
+
+def _at_least(array: Array, length: int) -> Array:
+    """The array or a longer copy. Scans in progress keep the old one. Memory is taken only as it is filled."""
+    if length <= len(array):
+        return array
+    longer = np.zeros(2 * length, array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+class Table:
+    def __init__(self) -> None:
+        self.words = tokenizer.WordTable(
+            empty_slots(), np.zeros(0, np.uint8), np.zeros(1, np.int64), np.zeros(0, np.int64), 0
+        )
+        self.line_ends = 0
+
+    def _scan(self, block: Block) -> _Scan:
+        text = np.frombuffer(block.text + b" " * tokenizer.PADDING, np.uint8)
+        ids, misses = np.empty(len(text) // 2, np.uint32), np.empty((len(text) // 2, 3), np.int32)
+        scratch = np.empty((3, 2 * tokenizer.STRIP), np.int64)
+        tokens, missed, line_ends, last_line, too_long = tokenizer.scan(text, self.words, ids, misses, scratch)
+        return _Scan(block, text, ids[:tokens], misses[:missed], line_ends, last_line, too_long)
+
+    def _insert(self, scan: _Scan) -> None:
+        slots, word_bytes, starts, counts, size = self.words
+        most = size + len(scan.misses)
+        if most >= UNKNOWN:
+            raise Error(f"{scan.block.source} has more distinct tokens than the limit of {UNKNOWN:,}")
+        word_bytes = _at_least(word_bytes, starts[size] + len(scan.text))
+        roomy = tokenizer.WordTable(
+            with_room(slots, most), word_bytes, _at_least(starts, most + 1), _at_least(counts, most), size
+        )
+        self.words = roomy._replace(size=tokenizer.insert(scan.text, roomy, scan.ids, scan.misses))
+
+    def add(self, blocks: Iterable[Block], pool: ThreadPool) -> Iterator[Array]:
+        """Count the blocks' tokens, and yield their ids."""
+        line, at_line_start = 1, True
+        for scan in pool.stream(self._scan, blocks):
+            line = (1 if scan.block.first else line) + scan.line_ends
+            if scan.too_long:
+                raise Error(
+                    f"{scan.block.source}, line {line}: a token is longer than the limit of "
+                    f"{tokenizer.MAX_TOKEN_BYTES:,} bytes; tokens must be separated by white space"
+                )
+            if scan.block.fault:
+                raise Error(f"{scan.block.source}, line {line}: {scan.block.fault}")
+            self._insert(scan)
+            self.line_ends += scan.line_ends
+            scan.ids[:1] = token_id(word_of(scan.ids[:1]), starts_line(scan.ids[:1]) | at_line_start)
+            at_line_start = scan.line_ends > scan.last_line or (at_line_start and not len(scan.ids))
+            yield scan.ids
+
+    def find(self, blocks: Iterable[Block], pool: ThreadPool) -> Array:
+        """The word of each token, or UNKNOWN."""
+        return np.concatenate([word_of(scan.ids).astype(np.uint32) for scan in pool.stream(self._scan, blocks)])

@@ -1,0 +1,1 @@
+"""word2vec itself: the architectures, the objectives and the SGD loop."""

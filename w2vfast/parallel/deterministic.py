@@ -1,0 +1,101 @@
+"""Deterministic training: each replica trains its own tasks from the same weights, and then the changes are merged.
+
+That is a sync step, and a cycle has several. The commonest rows are merged after each step, rows twice as far down
+half as often, and all rows at the cycle's end.
+"""
+
+import numpy as np
+
+from w2vfast.arrays import Array
+from w2vfast.compiler.barrier import Barrier, new_barrier
+from w2vfast.compiler.jit import kernel, specialised
+from w2vfast.compiler.rows import aligned_zeros
+from w2vfast.compiler.target import CACHE_LINE
+from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
+from w2vfast.model.sgd import Worker, train_task
+from w2vfast.parallel.replica import SLOT_SIZE, Copies, Replica, drop_copies, merge_replicas
+from w2vfast.parallel.sharing import RoundSize
+from w2vfast.system.threads import ThreadPool
+
+#: Tokens that two replicas together train in a step; more replicas get half. More tokens cost quality, and fewer speed.
+SYNC_STEP_TOKENS = 160_000
+STEPS_PER_CYCLE = 4
+ROWS_MERGED_EACH_STEP = 2048
+_MIN_STEPS_PER_EPOCH = 64
+_MIN_TOKENS_PER_REPLICA = 500
+
+
+def tokens_per_replica(tokens: int, replicas: int) -> int:
+    """In one sync step."""
+    together = min(SYNC_STEP_TOKENS // (1 if replicas == 2 else 2), tokens // _MIN_STEPS_PER_EPOCH)
+    return max(_MIN_TOKENS_PER_REPLICA, together // replicas)
+
+
+@kernel
+def _train_replica(
+    worker: Worker,
+    epoch: Epoch,
+    first: int,
+    stop: int,
+    share: int,
+    matrices: tuple[Copies, ...],
+    barrier: Barrier,
+    replica: int,
+) -> bool:
+    """Train whole cycles together with the other replicas. Returns whether all copies had room."""
+    step, fitted = 0, True
+    for start in range(first, stop, barrier.parties * share):
+        for task in range(start + replica * share, min(stop, start + (replica + 1) * share)):
+            train_task(worker, epoch, task, 0)
+        step = step % STEPS_PER_CYCLE + 1
+        final = step == STEPS_PER_CYCLE or start + barrier.parties * share >= stop
+        barrier.wait()
+        for copies in matrices:
+            due = len(copies.shared) if final else min(ROWS_MERGED_EACH_STEP * (step & -step), len(copies.shared))
+            merge_replicas(copies, due, final, rate_at(epoch, start), replica)
+        barrier.wait()
+        if final:
+            for copies in matrices:
+                fitted &= drop_copies(copies, replica)
+    return fitted
+
+
+class Deterministic:
+    """The pool has a thread for each replica."""
+
+    def __init__(self, pool: ThreadPool, tokens: int, tasks_per_chunk: int) -> None:
+        self._pool, self._replicas, self._round_size = pool, pool.size, RoundSize(1)
+        self._share = max(1, tokens_per_replica(tokens, pool.size) // CHUNK_TOKENS)  # a replica's tasks in a step
+        self._tokens = STEPS_PER_CYCLE * self._share * -(-CHUNK_TOKENS // tasks_per_chunk)  # a replica's, in a cycle
+        self._matrices: tuple[Copies, ...] = ()
+
+    def extra_rows(self, rows: int, rows_per_token: int) -> int:
+        return self._replicas * min(rows, self._tokens * rows_per_token)
+
+    def views(self, matrix: Array, rows_per_token: int) -> list[Replica]:
+        most = self.extra_rows(len(matrix), rows_per_token) // self._replicas
+        touched = np.zeros(len(matrix), np.bool_)
+        slots = np.zeros((self._replicas, 1 << min(len(matrix), 3 * most // 2).bit_length(), SLOT_SIZE), np.uint32)
+        used = aligned_zeros(self._replicas * CACHE_LINE, np.uint8).view(np.int64).reshape(self._replicas, -1)
+        views = [
+            Replica(matrix, touched, slots[own], aligned_zeros(1 + most, matrix.dtype), used[own])
+            for own in range(self._replicas)
+        ]
+        addresses = np.array([view.copies.ctypes.data for view in views])
+        self._matrices += (Copies(matrix, touched, slots, used, addresses, most),)
+        return views
+
+    def start(self, workers: list[Worker], epoch: Epoch) -> None:
+        self._workers, self._common = workers, (self._share, self._matrices, new_barrier(self._replicas))
+        self._train = specialised(_train_replica, workers[0], epoch, 0, 0, *self._common, 0)
+
+    def run_round(self, epoch: Epoch, first: int) -> int:
+        cycle = STEPS_PER_CYCLE * self._replicas * self._share
+        with self._round_size.timed(-(-(tasks_in(epoch) - first) // cycle)) as cycles:
+            stop = min(tasks_in(epoch), first + cycles * cycle)
+            fitted = self._pool.together(
+                lambda own: self._train(self._workers[own], epoch, first, stop, *self._common, own)
+            )
+        if not all(fitted):
+            raise RuntimeError("a replica used more rows than it had room for; this is a bug in w2vfast")
+        return stop

@@ -1,0 +1,48 @@
+"""What a trainer needs of a way of sharing weights."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Protocol
+
+from w2vfast.arrays import Array
+from w2vfast.model.chunks import Epoch
+from w2vfast.model.protocols import MatrixView
+from w2vfast.model.sgd import Worker
+
+#: Between rounds, signals are answered and progress is shown.
+ROUND_SECONDS = 0.25
+
+
+class Sharing(Protocol):
+    """Gives each worker its view of each matrix, and runs the workers.
+
+    A worker uses at most `rows_per_token` new rows for each token. Between rounds, the matrices hold all that has
+    been learnt, and may be read, saved or changed.
+    """
+
+    def extra_rows(self, rows: int, rows_per_token: int) -> int:
+        """The rows that all views of such a matrix will take."""
+
+    def views(self, matrix: Array, rows_per_token: int) -> Sequence[MatrixView]:
+        """One for each worker."""
+
+    def start(self, workers: list[Worker], epoch: Epoch) -> None:
+        """Called once, after `views`. It compiles, so that no round takes long."""
+
+    def run_round(self, epoch: Epoch, first: int) -> int:
+        """Train some tasks from `first` on, and return where the next round starts."""
+
+
+class RoundSize:
+    """How many units of work make a round of ROUND_SECONDS."""
+
+    def __init__(self, least: int) -> None:
+        self._least = self._units = least
+
+    @contextmanager
+    def timed(self, most: int) -> Iterator[int]:
+        units, started = min(most, self._units), time.monotonic()
+        yield units
+        fitting = units * ROUND_SECONDS / (time.monotonic() - started + 1e-9)
+        self._units = int(min(max(fitting, self._least), 8 * self._units))

@@ -1,0 +1,31 @@
+"""A temporary file that has no name, so that nothing is left however the process ends."""
+
+import tempfile
+import threading
+import weakref
+
+import numpy as np
+
+from w2vfast.arrays import Array
+from w2vfast.system.files import PathLike, explained
+
+
+class ScratchArray:
+    """Of uint32. Any thread may write a part of it."""
+
+    def __init__(self, directory: PathLike | None) -> None:
+        self._action = f"write a temporary file in {directory or tempfile.gettempdir()} (see --temp-dir)"
+        with explained(self._action):
+            self._file = tempfile.TemporaryFile(buffering=0, dir=directory)  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def write(self, values: Array, position: int) -> None:
+        data = values.view(np.uint8).data
+        with self._lock, explained(self._action):
+            self._file.seek(position * values.itemsize)
+            while data:
+                data = data[self._file.write(data) :]
+
+    def mapped(self, length: int) -> Array:
+        return np.asarray(np.memmap(self._file, np.uint32, "r", shape=length)) if length else np.empty(0, np.uint32)

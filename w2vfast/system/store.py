@@ -1,0 +1,144 @@
+"""A directory of arrays under a versioned, checksummed manifest: the form of encoded corpora and checkpoints.
+
+A save writes arrays under new names, and then replaces the manifest. Until that moment the previous save stands whole.
+"""
+
+import errno
+import json
+import logging
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from w2vfast.arrays import Array, batches
+from w2vfast.errors import Error
+from w2vfast.system.files import PARTIAL_SUFFIX, PathLike, explained, write_atomically
+
+log = logging.getLogger(__name__)
+MANIFEST = "w2vfast.json"
+LOCK = "w2vfast.lock"
+_ARRAY_FILE = re.compile(r"[a-z_]+-(\d+)\.w2v")
+
+
+def is_store(path: PathLike) -> bool:
+    """Whole or not."""
+    return os.path.isdir(path) and any(
+        name in (MANIFEST, LOCK) or _ARRAY_FILE.fullmatch(name) for name in os.listdir(path)
+    )
+
+
+def _sealed(content: dict[str, Any]) -> bytes:
+    """The manifest's bytes. Reading makes them again, so that any change to them shows."""
+    checksum = zlib.crc32(json.dumps(content, sort_keys=True).encode())
+    return json.dumps({**content, "crc32": checksum}, sort_keys=True, indent=1).encode() + b"\n"
+
+
+class Store:
+    def __init__(self, directory: PathLike, kind: str, version: int) -> None:
+        self.directory, self._kind, self._version = Path(directory), kind, version
+
+    def _generations(self) -> list[int]:
+        return [int(match[1]) for name in os.listdir(self.directory) if (match := _ARRAY_FILE.fullmatch(name))]
+
+    def _damaged(self, name: str, fault: str) -> Error:
+        return Error(
+            f"the {self._kind} {self.directory} is damaged: {name} {fault}. Restore it, or remove it and make it again"
+        )
+
+    def is_empty(self) -> bool:
+        return not (self.directory / MANIFEST).exists() and not self._generations()
+
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        import filelock  # slow to import, and most runs lock nothing
+
+        # The package's own fallback is a file that outlives a killed job, and would then jam the directory.
+        lock = filelock.FileLock(self.directory / LOCK, blocking=False, fallback_to_soft=False, preserve_lock_file=True)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise Error(f"another job is using {self.directory}; wait for it, or choose another") from None
+        except OSError as error:
+            if error.errno not in (errno.ENOSYS, errno.ENOTSUP, errno.ENOLCK):
+                raise Error(f"cannot lock {self.directory}: {error.strerror}") from error
+            log.warning("the file system of %s has no locks, so see that no other job uses it", self.directory)
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Make the directory if need be, and keep other jobs out of it. The lock ends with the process."""
+        with explained(f"write to {self.directory}"):
+            self.directory.mkdir(parents=True, exist_ok=True)
+            if not is_store(self.directory) and set(os.listdir(self.directory)) - {"lost+found", LOCK}:
+                raise Error(f"{self.directory} holds other files; give the {self._kind} a directory of its own")
+        with self._lock():
+            if (self.directory / MANIFEST).exists():
+                self.manifest()  # never write over another kind of store, or a newer one
+            for partial in self.directory.glob(f".*{PARTIAL_SUFFIX}"):
+                partial.unlink()
+            yield
+
+    def save(self, fields: dict[str, Any], arrays: dict[str, Array]) -> None:
+        generation = max(self._generations(), default=0) + 1
+        entries: dict[str, Any] = {}
+        for name, array in arrays.items():
+            file_name, checksum = f"{name}-{generation}.w2v", 0
+            with write_atomically(self.directory / file_name) as file:
+                for rows in batches(array):
+                    data = np.ascontiguousarray(array[rows]).data
+                    checksum = zlib.crc32(data, checksum)
+                    file.write(data)
+            entries[name] = {"file": file_name, "dtype": array.dtype.str, "shape": array.shape, "crc32": checksum}
+        with write_atomically(self.directory / MANIFEST) as file:
+            file.write(_sealed({"kind": self._kind, "version": self._version, "arrays": entries, **fields}))
+        for path in self.directory.iterdir():
+            if (match := _ARRAY_FILE.fullmatch(path.name)) and int(match[1]) != generation:
+                path.unlink()
+
+    def manifest(self) -> dict[str, Any]:
+        if not (self.directory / MANIFEST).exists():
+            raise self._damaged(MANIFEST, "is missing")
+        with explained(f"read {self.directory / MANIFEST}"):
+            stored = (self.directory / MANIFEST).read_bytes()
+        try:
+            content = {key: value for key, value in json.loads(stored).items() if key != "crc32"}
+            if content["kind"] == self._kind and content["version"] > self._version:
+                raise Error(
+                    f"the {self._kind} {self.directory} has format version {content['version']}, "
+                    f"newer than this w2vfast reads ({self._version}); upgrade w2vfast"
+                )
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise self._damaged(MANIFEST, "cannot be parsed") from None
+        if _sealed(content) != stored:
+            raise self._damaged(MANIFEST, "fails its checksum")
+        if content["kind"] != self._kind:
+            raise Error(f"{self.directory} holds w2vfast's {content['kind']}, where its {self._kind} is needed")
+        return content
+
+    def load(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """The fields, and the arrays, verified and memory-mapped."""
+        manifest = self.manifest()
+        return manifest, {name: self._array(**entry) for name, entry in manifest["arrays"].items()}
+
+    def _array(self, file: str, dtype: str, shape: list[int], crc32: int) -> Array:
+        path, checksum = self.directory / file, 0
+        if not path.exists():
+            raise self._damaged(file, "is missing")
+        with explained(f"read {path}"):
+            if path.stat().st_size != np.dtype(dtype).itemsize * np.prod(shape):
+                raise self._damaged(file, "has the wrong size")
+            array = np.asarray(np.memmap(path, dtype, "r", shape=tuple(shape)))
+        for rows in batches(array):
+            checksum = zlib.crc32(array[rows].data, checksum)
+        if checksum != crc32:
+            raise self._damaged(file, "fails its checksum")
+        return array

@@ -1,0 +1,73 @@
+"""Threads for compiled kernels, which release the GIL."""
+
+import ctypes
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class ThreadPool(ThreadPoolExecutor):
+    """Does the long calls, while the main thread stays free to answer a signal."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size, "w2vfast")
+        self.size, self._started = size, False
+
+    def together(self, function: Callable[[int], Result]) -> list[Result]:
+        """Call function(0), function(1), ... on a thread each. All run at once, so they may wait for each other."""
+        if not self._started:
+            self._start_all()
+        return self.each(function, range(self.size))
+
+    def _start_all(self) -> None:
+        """The executor would start threads on demand, and could fail while the first ones wait for the rest."""
+        gate = threading.Event()
+        try:
+            for _ in range(self.size):
+                self.submit(gate.wait)
+        finally:
+            gate.set()
+        self._started = True
+
+    def each(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        return list(self.map(function, items))
+
+    def split(self, function: Callable[[int, int], Result], length: int, step: int) -> list[Result]:
+        """Call function(first, stop) over 0..length, in ranges of `step`."""
+        return self.each(lambda edge: function(*edge), pairwise([*range(0, length, step), length]))
+
+    def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Like `each`, with few items in memory at once. A pool of one does not run ahead of the caller."""
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(self.submit(function, item))
+            if len(running) > 2 * (self.size - 1):
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        interrupted = kind is not None and issubclass(kind, KeyboardInterrupt)
+        self.shutdown(wait=not interrupted, cancel_futures=True)  # a compilation may have seconds to go
+
+
+def in_background(function: Callable[..., Result], *arguments: Any) -> Result:
+    """Wait for one long call in a way that a signal can interrupt."""
+    with ThreadPool(1) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def yield_address() -> int:
+    """Of the C function with which a thread offers its core to another."""
+    if sys.platform == "win32":
+        function = ctypes.windll.kernel32.SwitchToThread
+    else:
+        function = ctypes.CDLL(None).sched_yield
+    return ctypes.cast(function, ctypes.c_void_p).value or 0

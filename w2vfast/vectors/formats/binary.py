@@ -1,0 +1,57 @@
+"""The binary format of word2vec.c: after the header, each word, a space, and its float32 values."""
+
+from typing import BinaryIO
+
+import numpy as np
+
+from w2vfast.arrays import Array, batches
+from w2vfast.errors import Error
+from w2vfast.system.files import Reader
+from w2vfast.vectors.formats.collector import BLOCK_BYTES, RowCollector
+from w2vfast.vectors.formats.text import HEADER
+
+_FLOAT = np.dtype("<f4")
+
+
+def write_binary(file: BinaryIO, words: list[str], matrix: Array) -> None:
+    for rows in batches(matrix):
+        entries = zip(words[rows], matrix[rows].astype(_FLOAT, copy=False), strict=True)
+        file.write(b"".join([b"%b %b\n" % (word.encode(), vector.tobytes()) for word, vector in entries]))
+
+
+def _add_whole_rows(data: bytes, collector: RowCollector) -> bytes:
+    """Returns the rest. The line feed after a vector is optional, so it is taken off the next word."""
+    size, position = _FLOAT.itemsize * collector.dim, 0
+    words: list[str] = []
+    vectors = []
+    for _ in range(collector.wanted(len(data))):
+        space = data.find(b" ", position)
+        if space < 0 or space + size >= len(data):
+            break
+        try:
+            word = data[position:space].removeprefix(b"\n").decode("utf-8", collector.encoding_errors)
+        except UnicodeDecodeError:
+            raise collector.not_utf8(len(words)) from None
+        if not word or "\n" in word:
+            raise collector.fault("no word starts here, so the file is damaged or its header is wrong", len(words))
+        position = space + 1 + size
+        words.append(word)
+        vectors.append(data[space + 1 : position])
+    collector.add(words, np.frombuffer(b"".join(vectors), _FLOAT).reshape(-1, collector.dim))
+    return data[position:]
+
+
+def read_binary(reader: Reader, collector: RowCollector) -> None:
+    first_line, _, rest = reader.read(64).partition(b"\n")
+    if not (header := HEADER.fullmatch(first_line.decode("latin-1"))):
+        raise Error(f"{reader.name} does not start with the numbers of words and dimensions, as binary vectors do")
+    collector.take_header(int(header[1]), int(header[2]))
+    while True:
+        block = reader.read(BLOCK_BYTES + len(rest))
+        rest = _add_whole_rows(rest + block, collector)
+        if collector.is_full:
+            return
+        if not block:
+            break
+    if rest.strip(b"\r\n"):
+        raise collector.fault(f"the file ends inside a row, and its header promises {collector.promised:,} rows")

@@ -1,0 +1,112 @@
+"""Reading and writing vector files: which format a name or a file's content means, and what all formats refuse."""
+
+import re
+import warnings
+
+import numpy as np
+
+from w2vfast.arrays import Array, batches
+from w2vfast.config import ENCODING_ERRORS, FORMATS
+from w2vfast.errors import Error, UsageError
+from w2vfast.system.files import PathLike, Reader, uncompressed_name, write_compressed
+from w2vfast.vectors.formats import npz
+from w2vfast.vectors.formats.binary import read_binary, write_binary
+from w2vfast.vectors.formats.collector import RowCollector
+from w2vfast.vectors.formats.text import HEADER, read_text, trailing_numbers, write_text
+
+_SAMPLE_BYTES = 1 << 16
+_CONTROL_CHARACTER = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_UNWRITABLE = {
+    "text": re.compile(r"[\n\r\ud800-\udfff]|^$|^ | $|  | \S*\d\.\d*(e[-+]?\d+)?$", re.IGNORECASE),
+    "glove": re.compile(r"[\n\r\ud800-\udfff]|^$|^ | $|  | [-+.\d]\S*$"),
+    "binary": re.compile(r"[\n \ud800-\udfff]|^$"),
+    "npz": re.compile(r"\x00$"),
+}
+
+
+def format_for(path: PathLike, chosen: str | None) -> str:
+    if chosen not in (None, *FORMATS):
+        raise UsageError(f"--format must be one of {', '.join(FORMATS)}, not {chosen!r}")
+    return chosen or {".bin": "binary", ".npz": "npz"}.get(uncompressed_name(path).suffix.lower(), "text")
+
+
+def check_words(words: list[str], format: str) -> None:
+    """Refuse a word that would not read back as it is."""
+    unusual = (word for word in words if not word.isalnum())
+    if (word := next(filter(_UNWRITABLE[format].search, unusual), None)) is not None:
+        raise Error(f"the {format} format cannot hold the word {word!r}; change the word, or use npz")
+    if format == "npz":
+        npz.check_padding(words)
+
+
+def _check_finite(name: str, words: list[str], matrix: Array) -> None:
+    for rows in batches(matrix):
+        if not (finite := np.isfinite(matrix[rows]).all(axis=1)).all():
+            row = rows.start + int(finite.argmin())
+            raise Error(f"{name}, row {row + 1:,}: the vector of {words[row]!r} holds NaN or infinity")
+
+
+def write_vectors(path: PathLike, words: list[str], matrix: Array, chosen: str | None) -> None:
+    format = format_for(path, chosen)
+    check_words(words, format)
+    _check_finite(f"cannot write {path}", words, matrix)
+    with write_compressed(path) as file:
+        if format in ("text", "binary"):
+            file.write(b"%d %d\n" % matrix.shape)
+        elif format == "glove" and words and words[0].startswith("\ufeff"):
+            file.write("\ufeff".encode())  # readers take off one byte order mark
+        {"binary": write_binary, "npz": npz.write_npz}.get(format, write_text)(file, words, matrix)
+
+
+def _format_of_content(reader: Reader, named: str) -> str:
+    """The C tool and --format both let any name hold any format, so the first bytes decide where they can."""
+    sample = reader.peek(_SAMPLE_BYTES)
+    if sample.startswith(npz.MAGIC) or named == "npz":
+        return "npz"
+    first, *rows = sample.removeprefix(b"\xef\xbb\xbf").decode("latin-1").replace("\r", "\n").split("\n")
+    header = HEADER.fullmatch(first)
+    rows = [row for row in (rows[:-1] if len(sample) == _SAMPLE_BYTES else rows) if row][:20]
+    is_text = bool(rows) and all(trailing_numbers(row) >= (int(header[2]) if header else 1) for row in rows)
+    if is_text and named == "binary":
+        warnings.warn(f"{reader.name} is named as binary but holds text, and is read as text", stacklevel=4)
+    if is_text or not header:
+        return "text"
+    return "binary" if named == "binary" or _CONTROL_CHARACTER.search(sample) else "text"
+
+
+def _without_repeats(name: str, words: list[str], matrix: Array) -> tuple[list[str], Array]:
+    if len(set(words)) == len(words):
+        return words, matrix
+    firsts: dict[str, int] = {}
+    repeats = [row for row, word in enumerate(words) if firsts.setdefault(word, row) != row]
+    warnings.warn(
+        f"{name}, row {repeats[0] + 1:,}: the word {words[repeats[0]]!r} is repeated ({len(repeats):,} such rows); "
+        "only each word's first vector is kept",
+        stacklevel=4,
+    )
+    kept = np.array(list(firsts.values()))
+    for rows in batches(packed := matrix[: len(kept)]):
+        packed[rows] = matrix[kept[rows]]
+    return list(firsts), packed
+
+
+def read_vectors(
+    path: PathLike, chosen: str | None, limit: int | None, encoding_errors: str
+) -> tuple[list[str], Array]:
+    if encoding_errors not in ENCODING_ERRORS:
+        raise UsageError(f"--encoding-errors must be one of {', '.join(ENCODING_ERRORS)}, not {encoding_errors!r}")
+    if limit is not None and not (isinstance(limit, int | np.integer) and limit >= 0):
+        raise UsageError(f"limit must be a whole number from 0 up, not {limit!r}")
+    named = format_for(path, chosen)
+    with Reader(path) as reader:
+        format, collector = (
+            chosen or _format_of_content(reader, named),
+            RowCollector(reader.name, limit, encoding_errors),
+        )
+        if format == "npz":
+            words, matrix = npz.read_npz(reader, limit)
+        else:
+            read_binary(reader, collector) if format == "binary" else read_text(reader, collector, format == "text")
+            words, matrix = collector.words, collector.matrix()
+    _check_finite(reader.name, words, matrix)
+    return _without_repeats(reader.name, words, matrix)
