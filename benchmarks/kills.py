@@ -33,7 +33,9 @@ def kill_and_resume(corpus: Path, flags: Sequence[str], kills: int, seed: int, d
     resumable = [*command, "--checkpoint", work / "checkpoint", "--checkpoint-every", "0"]
     work.mkdir()
     run_process(command)
-    expected, duration = output.read_bytes(), run_process(resumable).seconds
+    expected = output.read_bytes()
+    output.unlink()
+    duration = run_process(resumable).seconds
     for moment, pattern in islice(cycle(_MOMENTS.items()), 10 * kills):
         shutil.rmtree(work)
         work.mkdir()
@@ -45,8 +47,10 @@ def kill_and_resume(corpus: Path, flags: Sequence[str], kills: int, seed: int, d
         if process.returncode == 0:
             continue  # it finished first
         assert not output.exists() or output.read_bytes() == expected, f"a kill ({moment}) left a wrong output"
+        output.unlink(missing_ok=True)  # replacing it would need room for two
         run_process(resumable)
         assert output.read_bytes() == expected, f"after a kill ({moment}), the result differs"
+        assert not list(work.rglob("*.partial")), f"a kill ({moment}) left a file behind"
         hits[moment] += 1
         if hits.total() == kills:
             break
@@ -58,9 +62,10 @@ def kill_and_resume(corpus: Path, flags: Sequence[str], kills: int, seed: int, d
 @click.argument("flags", nargs=-1)
 @click.option("--kills", default=50)
 @click.option("--seed", default=1)
-def main(corpus: Path, flags: tuple[str, ...], kills: int, seed: int) -> None:
+@click.option("--disk", type=options.EXISTING, help="Where the checkpoint and the output go, such as a small disk.")
+def main(corpus: Path, flags: tuple[str, ...], kills: int, seed: int, disk: Path | None) -> None:
     """Train on CORPUS with the FLAGS after `--`, which must make it repeatable (default: --threads 1)."""
-    with tempfile.TemporaryDirectory() as directory:
+    with tempfile.TemporaryDirectory(dir=disk) as directory:
         hits = kill_and_resume(corpus, flags or ("--threads", "1"), kills, seed, Path(directory))
     print(f"{hits.total()} kills, each resumed to the same bytes: {dict(hits)}")
 

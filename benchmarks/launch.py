@@ -14,8 +14,8 @@ from benchmarks import options
 from benchmarks.measuring import median_seconds
 from benchmarks.reporting import Table
 from w2vfast.arrays import Array
-from w2vfast.compiler.barrier import Barrier, new_barrier
 from w2vfast.compiler.jit import kernel, specialised
+from w2vfast.compiler.synchronisation import Barrier, new_barrier
 from w2vfast.system.threads import ThreadPool
 
 _WAITS = 200

@@ -3,13 +3,14 @@
 import difflib
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
 from w2vfast.errors import UsageError
 from w2vfast.system.files import PathLike
+from w2vfast.system.inputs import UTF8, check_encoding
 from w2vfast.system.resources import usable_cpus
 
 FORMATS = ("text", "binary", "glove", "npz")
@@ -47,10 +48,12 @@ def flag(name: str) -> str:
 def _checked(name: str, value: Any, option: Option) -> Any:
     """The value as a plain Python one, if it is of the option's kind and in its range."""
     kind = option.kind
+    if kind is object:
+        return value
     if isinstance(kind, tuple):
-        valid, expected = value in kind, "one of " + ", ".join(kind)
+        valid, expected = isinstance(value, str) and value in kind, "one of " + ", ".join(kind)
     elif kind is bool:
-        valid, expected = value in (True, False), "True or False"
+        valid, expected = isinstance(value, Hashable) and value in (True, False), "True or False"
     elif kind in (int, float):
         is_number = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
         valid = is_number and option.low <= value <= option.high and abs(value) < math.inf
@@ -104,7 +107,7 @@ class Options:
 class TextSettings(Options):
     """How text becomes counted tokens."""
 
-    encoding: str = _option("utf-8-sig", "Corpus", str, "Encoding of the text.", "NAME", shapes_run=False)
+    encoding: str = _option(UTF8, "Corpus", str, "Encoding of the text.", "NAME", shapes_run=False)
     encoding_errors: str = _option(
         "strict", "Corpus", ENCODING_ERRORS, "What to do with bytes that are not text.", shapes_run=False
     )
@@ -118,10 +121,7 @@ class TextSettings(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._default_to("threads", usable_cpus())
-        try:
-            "".encode(self.encoding)
-        except LookupError:
-            raise UsageError(f"--encoding {self.encoding} is not a text encoding that Python knows") from None
+        check_encoding(self.encoding)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -217,3 +217,7 @@ class Settings(CorpusSettings):
     @property
     def objectives(self) -> tuple[str, ...]:
         return (self.objective, "hs") if self.also_hs else (self.objective,)
+
+    @property
+    def outputs(self) -> list[PathLike]:
+        return list(filter(None, (self.output, self.save_output, self.save_vocab, self.metrics)))

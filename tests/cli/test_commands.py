@@ -92,3 +92,31 @@ def test_convert(cli, vectors):
     assert cli("convert v.bin glove.txt --format glove").status == cli("convert glove.txt v.npz --limit 7").status == 0
     assert Path("glove.txt").read_text().startswith(vectors.words[0])
     np.testing.assert_array_equal(np.load("v.npz")["vectors"], vectors.matrix[:7])
+
+
+@pytest.mark.parametrize("stream", ["-", "/dev/stdout", "/dev/fd/1"])
+def test_streams_are_the_descriptors_of_the_process(vectors, stream):
+    shell(f"{{ echo START; {COMMAND} convert v.bin {stream}; echo DONE; }} > f")
+    vectors.save("v.vec")
+    assert Path("f").read_text() == f"START\n{Path('v.vec').read_text()}DONE\n"
+
+
+def test_metrics_and_vocabulary_on_streams(corpus):
+    shell(f"{{ echo 1; {COMMAND} train corpus.txt {FLAGS} --metrics - --save-vocab /dev/fd/3 3>&1; echo 2; }} > f")
+    first, *lines, last = Path("f").read_text().splitlines()
+    assert (first, last, len(lines), json.loads(lines[-1])["event"]) == ("1", "2", 30 + 7, "end")
+
+
+@pytest.mark.parametrize("ending", ["2>&1 | true", "2>/dev/full", "2>&-", "--metrics - | true", "--metrics /dev/full"])
+def test_lost_messages_do_not_cost_the_job(vectors, ending):
+    assert shell(f"set -o pipefail; {COMMAND} train corpus.txt {FLAGS} {ending}").status == 0
+    assert same(w2vfast.load("corpus.vec"), vectors)
+
+
+def test_words_that_stdout_cannot_encode_are_escaped():
+    w2vfast.Vectors(["a", "中"], [[1], [2]]).save("v")
+    assert shell(f"{COMMAND} similar v a", PYTHONIOENCODING="latin-1").out == "\\u4e2d\t1.0000\n"
+
+
+def test_without_the_compiler(corpus):
+    assert shell(f"{COMMAND} train corpus.txt", NUMBA_DISABLE_JIT="1").failed_with("unset NUMBA_DISABLE_JIT")

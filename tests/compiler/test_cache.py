@@ -20,6 +20,7 @@ def test_only_a_first_run_compiles_unless_the_cache_is_damaged_or_stale(corpus):
     entry.write_bytes(entry.read_bytes()[:-5])
     assert [compiles(), compiles()] == [1, 0]
     assert compiles(NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="") == 1
+    assert compiles(NUMBA_OPT="0") == 1
     shutil.copytree(Path(w2vfast.__file__).parent, "w2vfast")  # found first, as an upgrade with one callee changed
     with open("w2vfast/corpus/word_table.py", "a") as source:
         source.write("\n")

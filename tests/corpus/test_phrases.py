@@ -48,3 +48,8 @@ def test_command(cli):
     write_lines("in", [[f"w{n}", f"x{n}", *(["new", "york"] if n % 100 == 0 else [])] for n in range(2000)])
     assert cli("phrases in -o -").out.count("new_york") == 20
     assert cli("phrases in -o in").failed_with("also an input", status=2)
+
+
+def test_many_passes(cli):
+    write_lines("in", [["a", "b", "c", "d"]] * 50)
+    assert cli("phrases in -o - --passes 400 --threshold 0").out == "a_b_c_d\n" * 50

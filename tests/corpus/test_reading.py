@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from xopen import xopen
 
 import w2vfast
-from tests.support import COMMAND, FLAGS, same, shell, train
+from tests.support import COMMAND, FLAGS, epoch_records, same, shell, train
 from w2vfast.config import CorpusSettings
 from w2vfast.corpus import decoding
 from w2vfast.corpus.encoded import encode
@@ -163,6 +163,9 @@ def test_corpora_in_memory():
         ([["a", "\ud800"]], "surrogate"),
         ("missing.txt", "no file 'missing.txt'"),
         ([], "empty"),
+        ([{"id": 1, "text": ["a", "b"]}] * 30, "dict, not an ordered"),
+        ([{"a", "b"}] * 30, "set, not an ordered"),
+        ({("a", "b"): 3}, "a corpus is"),
         (7, "a corpus is"),
     ],
 )
@@ -196,3 +199,33 @@ def test_temporary_files_have_no_name_and_a_full_disk_is_explained(corpus):
     train(corpus, temp_dir="temp", on_epoch=lambda *_: os.listdir("temp") and pytest.fail("a file has a name"))
     ended = shell(f"ulimit -f 8; {COMMAND} train corpus.txt --temp-dir temp")
     assert ended.failed_with("temporary file in temp", "--temp-dir", "File too large")
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
+def test_several_streams_are_read_whole_or_refused(suffix):
+    with xopen(f"one.{suffix}", "wb") as file:
+        file.write(ENGLISH.encode())
+    one = Path(f"one.{suffix}").read_bytes()
+    assert lines_of(saved(one + b"\0" * 4 * (suffix == "xz") + one)) == expected(2 * ENGLISH)
+    for second in *(one[:at] + b"\x55" + one[at + 1 :] for at in (0, 1, 2)), one[:3], one[:-1]:
+        with pytest.raises(w2vfast.Error, match="cut short or damaged"):
+            lines_of(saved(one + second))
+
+
+def test_masked_entries_are_left_out():
+    walks = np.ma.masked_equal([[1, 2, -1], [3, -1, -1], [2, 1, 3]], -1)
+    assert lines_of(walks) == lines_of(list(walks)) == expected("1 2\n3\n2 1 3")
+
+
+def test_an_array_as_held_out_text():
+    walks = np.random.default_rng(1).integers(20, size=(200, 9))
+    assert epoch_records(walks, valid=walks, checkpoint="run", metrics="metrics")[-1]["valid_loss"] > 0
+
+
+def test_a_vocabulary_that_word2vec_c_wrote(caplog):
+    saved(b"</s> 9\n10\xc2\xa0000 7\na 5\nb 4\n" + ("中" * 33).encode()[:98] + b" 3\n", "vocab")
+    assert train([["a", "b"]] * 9, read_vocab="vocab").words == ["a", "b"]
+    assert "leaving out 2 words" in caplog.text
+    assert train([["a", "b", "</s>"]] * 9, read_vocab="vocab").words == ["</s>", "a", "b"]
+    latin = {"read_vocab": saved(b"</s> 1\n\xe9 5\nb 4\n", "vocab"), "encoding": "latin-1"}
+    assert train(saved(b"\xe9 b\n" * 9), **latin).words == ["é", "b"]

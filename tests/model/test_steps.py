@@ -37,7 +37,7 @@ class Bench:
         self.hyper, self.counts = hyperparameters(model=model, objective=objective, dim=dim, **more), counts
         with ThreadPool(1) as pool:
             self.weights = new_weights(len(counts), self.hyper, pool)
-            inputs, outputs = (Hogwild(pool).views(matrix, 1)[0] for matrix in self.weights.matrices.values())
+            inputs, outputs = (Hogwild(pool, dim).views(matrix, 1)[0] for matrix in self.weights.matrices.values())
         built = objective_spec(objective, counts, self.hyper).build(outputs)
         self.worker = new_worker(new_model(inputs, np.zeros(0, bool), self.hyper), built)
         self.inputs, self.outputs = self.weights.values("input"), self.weights.values(objective)

@@ -160,13 +160,13 @@ def test_a_failed_write_keeps_the_last_checkpoint_and_output(stopped, corpus):
     assert not list(Path().rglob("*.partial"))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_and_says_how_to_go_on(corpus, number):
     job = start(f"{RESUMABLE} --epochs 100000000 --metrics metrics -q")
     wait_until(lambda: Path("metrics").exists() and '"epoch"' in Path("metrics").read_text())
     job.send_signal(number)
     assert "same command again" in job.communicate()[1]
-    assert job.returncode == 128 + number
+    assert job.returncode == (-number if number == signal.SIGINT else 128 + number)  # only death ends a shell's loop
     assert checkpoint_store("run").manifest()["position"]["epochs"]
 
 

@@ -47,3 +47,8 @@ def test_extra_memory_follows_the_round_not_the_threads():
 
     assert extra_rows(64) < 3 * extra_rows(4)
     assert extra_rows(64) < 64 * 2 * len(counts) / 10
+
+
+@pytest.mark.parametrize("window", [131, 263, 700])
+def test_room_for_the_words_around_a_task(window):
+    assert len(train([range(60_000)], window=window, fixed_window=True, deterministic=True, threads=3, epochs=1)) > 0

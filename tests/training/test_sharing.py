@@ -7,8 +7,12 @@ import numpy as np
 import pytest
 
 from tests.support import MAIN_MODES, planted_lines, purity, same, train
+from w2vfast.compiler.jit import kernel, specialised
+from w2vfast.compiler.rows import aligned_zeros, row_type
+from w2vfast.model.protocols import MERGE_ALL
 from w2vfast.parallel.deterministic import ROWS_MERGED_EACH_STEP, STEPS_PER_CYCLE
-from w2vfast.parallel.hogwild import PRIVATE_ROWS
+from w2vfast.parallel.hogwild import PRIVATE_ROWS, Hogwild
+from w2vfast.system.threads import ThreadPool
 
 GROUP = 8
 WORDS = 3 * PRIVATE_ROWS
@@ -52,3 +56,19 @@ def test_forked_pools_and_calls_from_several_threads():
         assert list(threads.map(_purity, [False, True] * 2)) == [1] * 4
     with multiprocessing.get_context("fork").Pool(2) as processes:
         assert processes.map(_purity, [False, True]) == [1, 1]
+
+
+@kernel
+def _count_up(view, column, times):
+    for _ in range(times):
+        view.private[0]["values"][column] += 1
+        view.merge(MERGE_ALL)
+
+
+def test_merges_at_the_same_moment_lose_nothing():
+    matrix = aligned_zeros(1, row_type(16))
+    with ThreadPool(2) as pool:
+        views = Hogwild(pool, 16).views(matrix, 1)
+        count_up = specialised(_count_up, views[0], 0, 0)
+        pool.together(lambda own: count_up(views[own], own, 200_000))
+    assert matrix["values"][0, :2].tolist() == [200_000] * 2

@@ -84,3 +84,34 @@ def test_analogy_sets_as_published(text):
 def test_faults_are_named(text, message):
     with pytest.raises(w2vfast.Error, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("cat\tn\tdog\tn\t9\ndog\tn\tcar\tn\t5\nsky\tn\tcat\tn\t1\n", "1,3,5"),
+        ("word1\tword2\tr1\tr2\tr3\ncat\tdog\t4\t9\t9\ncat\tcar\t5\t5\t5\ncat\tsky\t6\t0\t0\n", "word1,word2,r2"),
+        ("cat dog 4 9\ncat car 5 5\ncat sky 6 0\n", "1,2,4"),
+        ('cat\tdog\tpets\t9\ncat\tcar\t" odd\t5\ncat\tsky\tfar\t1\n', "1,2,4"),
+        (",similarity,word1,word2,relation\n0,9.0,cat,dog,x\n1,5.0,cat,car,x\n2,1.0,cat,sky,x\n", None),
+        (",word1,word2,similarity\n0,cat,dog,9\n1,cat,car,5\n2,cat,sky,1\n3,,,\n", None),
+        ("Word 1,Word 2,Human (mean),1,2\ncat,dog,9,1,1\ncat,car,5,2,2\ncat,sky,1,3,3\n", None),
+        ("# Word 1\tWord 2\tSD\tscore\ncat\tdog\t1\t9\ncat\tcar\t2\t5\ncat\tsky\t3\t1\n", None),
+        ("9 cat dog\n5 cat car\n1 cat sky\n", None),
+        ("1,cat,dog,9\n2,cat,car,5\n3,cat,sky,1\n", None),
+    ],
+)
+def test_columns_are_known_or_asked_for(cli, text, columns):
+    Path("v").write_text("5 2\ncat 1 0\ndog 0.9 0.2\ncar 0.5 0.8\nsky -0.3 1\nn -1 -0.1\n")
+    Path("set").write_text(text)
+    if columns:
+        assert cli("evaluate v set").failed_with("set, line 1", "--columns")
+    (result,) = json.loads(cli("evaluate v set --json" + f" --columns {columns}" * bool(columns)).out)
+    assert (result["score"], result["answered"], result["total"]) == (pytest.approx(1), 3, 3)
+
+
+def test_hashtags_are_words_and_headers_are_no_questions():
+    assert [a for a, _, _ in read("#made in 2020 by us\n#cat dog 1\n# sun 2\nsun #moon 3\n").pairs] == ["#cat", "sun"]
+    assert read(": tags\n#a #b #c #d\n# a b c\n").sections == [("tags", [["#a", "#b", "#c", "#d"]])]
+    for text in "word1,word2,word3,target\na,b,c,d\n", ",type,word1,word2,word3,target\n0,x,a,b,c,d\n":
+        assert read(text).sections == [("", [["a", "b", "c", "d"]])]

@@ -1,3 +1,9 @@
+import io
+import pickle
+import re
+import shutil
+import tarfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +39,7 @@ def test_round_trip(format, words, dim, data):
     assert same(w2vfast.load(name), vectors)
 
 
-@pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.npz", "v.bin.xz"])
+@pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.npz", "v.bin.xz", "v.bin.GZ"])
 def test_many_rows_of_any_bits_and_a_limit(name):
     matrix = np.random.default_rng(1).integers(2**32, size=(9000, 30), dtype=np.uint32).view(np.float32)
     matrix[0, 0] = 7.038531e-26
@@ -71,7 +77,8 @@ def test_binary_floats_may_hold_any_byte(end):
     "edit",
     [
         lambda text: "\ufeff" + text,
-        lambda text: text.rstrip(),
+        lambda text: text.replace(" ", "\t"),
+        lambda text: re.sub("(?m)^([^ ]+) ", "\\1\t", text),
         lambda text: text.partition("\n")[2],
         lambda text: text.replace(" ", "  "),
         *(lambda text, end=end: text.replace("\n", end) for end in ("\r\n", "\r", " \n", "\n\n")),
@@ -91,7 +98,7 @@ def test_a_word_with_a_space():
 
 @pytest.mark.parametrize("data", [b"2 2\na 1 2\n\xe4\xb8 1 2\n", b"2 2\na " + ONE_TWO + b"\xe4\xb8 " + ONE_TWO])
 def test_a_word_cut_inside_a_character(data):
-    with pytest.raises(w2vfast.Error, match=r"row 2.*--encoding-errors"):
+    with pytest.raises(w2vfast.Error, match=r"row 2.*encoding_errors='replace'"):
         load(data)
     assert load(data, encoding_errors="replace").words == ["a", "\ufffd"]
 
@@ -133,3 +140,70 @@ def test_a_refused_save_keeps_the_older_file():
     with pytest.raises(w2vfast.Error, match="NaN"):
         Vectors(["a"], [[np.nan]]).save("out")
     assert [path.read_text() for path in Path().iterdir()] == ["older"]
+
+
+def test_suffixes_in_capitals():
+    SAMPLE.save("out.BIN.GZ")
+    assert same(w2vfast.load(shutil.copy("out.BIN.GZ", "copy.gz"), "binary"), SAMPLE)
+
+
+def test_a_file_that_may_be_cut_or_mislabelled_is_warned_of():
+    with pytest.warns(match="last line has no end"):
+        assert load(b"2 3\na 0.1 0.2 0.3\nb 0.4 0.5 1.2").matrix[1, 2] == np.float32(1.2)
+    with pytest.warns(match="dim of 2 looks wrong"):
+        load(b"2 2\na 1 0 1\nb 0 1 1\n")
+
+
+def test_tabs_without_a_header():
+    vectors = load(b"a\t0.1 0.2 0.3\nb\t0.4 0.5 0.6\n")
+    assert (vectors.words, vectors.matrix.shape) == (["a", "b"], (2, 3))
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_other_encodings(cli, encoding):
+    assert len(load("3 2\nmère 1 0\nmûre 0 1\npain 1 1\n".encode(encoding), encoding=encoding)) == 3
+    assert cli(f"similar vectors.vec pain --encoding {encoding}").out.split()[::2] == ["mère", "mûre"]
+    assert cli("similar vectors.vec pain").failed_with("--encoding")
+    assert load(b"1 2\nm\xe8re " + ONE_TWO, "v.bin", encoding="latin-1").words == ["mère"]
+
+
+def _archive(kind):
+    with kind(content := io.BytesIO()) as archive:
+        archive.writestr("a.vec", "a 1 2\n") if hasattr(archive, "writestr") else archive.addfile(tarfile.TarInfo("a"))
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (pickle.dumps(KeyedVectors(3)), "pickle.*save_word2vec_format"),
+        (_archive(lambda file: zipfile.ZipFile(file, "w")), "zip archive of 'a.vec'.*unpack"),
+        (_archive(lambda file: tarfile.TarFile(fileobj=file, mode="w")), "tar archive; unpack"),
+        (b"2 3 1\na 1 2 3\nb 1 2 3\n", "line 1.*more than two numbers"),
+        (b"2 2 1\na 1 2\nb 1 2\n", "line 1.*more than two numbers"),
+        ((FIXTURES / "vectors-v1.npz").read_bytes().replace(b"'shape'", b"'shape("), "damaged npz"),
+    ],
+    ids=range(6),
+)
+def test_other_files_are_named(data, message):
+    with pytest.raises(w2vfast.Error, match=message):
+        load(data)
+
+
+gensim_keys = st.text(st.characters(codec="utf-8", exclude_characters=" \n"), max_size=5) | st.sampled_from(
+    ["", "end\r", "\r", "\t", "a\tb", "a\t", "\x85", "1", "1.5", "nan", "\ufeff"]
+)
+
+
+@pytest.mark.filterwarnings("ignore:.*every word ends in a number")
+@pytest.mark.parametrize("name", ["v.txt", "v.bin"])
+@given(st.lists(gensim_keys, min_size=1, max_size=6, unique=True), st.integers(1, 5), st.booleans())
+def test_whatever_gensim_writes_we_read_the_same(name, words, dim, with_space):
+    words = words + [" "] * (with_space and name == "v.txt")
+    theirs = KeyedVectors(dim)
+    theirs.add_vectors(words, np.random.default_rng(1).normal(size=(len(words), dim)))
+    theirs.save_word2vec_format(name, binary=name == "v.bin")
+    ours = w2vfast.load(name)
+    assert same(ours, Vectors(words, theirs.vectors))
+    ours.save(name)
+    assert same(w2vfast.load(name), ours)

@@ -46,3 +46,13 @@ def test_an_unknown_word_gets_close_spellings(word):
 
 def test_a_zero_vector_gives_no_nan():
     assert w2vfast.Vectors(["a", "b"], [[0, 0], [1, 0]]).similar("a") == [("b", 0)]
+
+
+@pytest.mark.parametrize("scale", [3, 1e25, 1e-25, np.linspace(0.1, 9, 64)[:, None]])
+def test_answers_follow_edits_of_the_matrix(scale):
+    vectors = w2vfast.Vectors(WORDS, OURS.matrix.copy())
+    before = vectors.similar("king")
+    vectors.matrix *= np.float32(scale)
+    assert dict(vectors.similar("king")) == pytest.approx(dict(before), abs=1e-5)
+    vectors.matrix[:] = vectors.matrix[0] * np.arange(1, 65)[:, None]
+    assert all(0.999 < cosine <= 1 for _, cosine in vectors.similar("king", 63))

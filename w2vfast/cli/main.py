@@ -1,6 +1,8 @@
 """The `w2vfast` command: its subcommands, and how each kind of ending becomes a message and an exit status."""
 
+import io
 import os
+import signal
 import sys
 import warnings
 from contextlib import suppress
@@ -10,7 +12,8 @@ import click
 
 from w2vfast.cli import corpora, queries, word2vec
 from w2vfast.errors import Error, UsageError
-from w2vfast.system.signals import Stopped, raising_stopped
+from w2vfast.system.progress import tell
+from w2vfast.system.signals import Stopped, die_of_interrupt, raising_stopped
 from w2vfast.version import __version__
 
 
@@ -34,7 +37,7 @@ def cli() -> None:
 
 
 def _fail(message: str, status: int) -> int:
-    click.echo(message, err=True)
+    tell(message)
     return status
 
 
@@ -42,7 +45,7 @@ def run(arguments: list[str]) -> int:
     """Returns the exit status."""
     try:
         with raising_stopped(), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: click.echo(f"warning: {message}", err=True)
+            warnings.showwarning = lambda message, *_: tell(f"warning: {message}")
             with cli.make_context("w2vfast", list(arguments)) as context:
                 cli.invoke(context)
     except click.exceptions.Exit as ending:
@@ -55,8 +58,10 @@ def run(arguments: list[str]) -> int:
         )
     except BrokenPipeError:
         return 141  # as after SIGPIPE
-    except (Error, OSError) as error:
-        return _fail(f"error: {error}", 2 if isinstance(error, UsageError) else 1)
+    except Error as error:
+        return _fail(f"error: {error.with_flags}", 2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        return _fail(f"error: {error}", 1)
     except MemoryError:
         return _fail("error: out of memory; give the job more, or use fewer words or dimensions", 1)
     except Stopped as stop:
@@ -65,8 +70,12 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for words that the terminal's encoding lacks
     status = run(sys.argv[1:])
-    for stream in sys.stdout, sys.stderr:
+    for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError):
             stream.flush()
+    if status == 128 + signal.SIGINT:
+        die_of_interrupt()
     os._exit(status)  # all files are closed; a normal exit would wait for a compiler thread, and then tidy memory

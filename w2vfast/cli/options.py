@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from w2vfast.config import ENCODING_ERRORS, Option, Options, flag
+from w2vfast.system.inputs import UTF8
 from w2vfast.system.progress import messages_shown
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -66,7 +67,8 @@ def vectors_argument(command: Callable[..., Any]) -> Callable[..., Any]:
     """A file of vectors, and how to read it."""
     errors = click.Choice(ENCODING_ERRORS)
     click.option(
-        "--encoding-errors", type=errors, default="strict", show_default=True, help="For words that are not UTF-8."
+        "--encoding-errors", type=errors, default="strict", show_default=True, help="For words that are not text."
     )(command)
+    click.option("--encoding", default=UTF8, metavar="NAME", help="Of the files read.  [default: UTF-8]")(command)
     click.option("--limit", type=click.IntRange(1), metavar="N", help="Read only the first N words.")(command)
     return click.argument("path", metavar="VECTORS")(command)

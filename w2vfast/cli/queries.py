@@ -11,7 +11,8 @@ import w2vfast
 from w2vfast.cli.options import Command, vectors_argument
 from w2vfast.config import FORMATS
 from w2vfast.errors import UnknownWordError
-from w2vfast.system.files import check_outputs
+from w2vfast.system.outputs import check_outputs
+from w2vfast.system.progress import tell
 
 if TYPE_CHECKING:
     from w2vfast.vectors.vectors import Neighbours
@@ -61,7 +62,7 @@ def similar(path: str, words: tuple[str, ...], top: int, as_json: bool, **readin
                 continue
             unknown += 1
             suggest = unknown <= 5 or len(batch) == 1  # a search for close spellings is slow
-            click.echo(f"error: {vectors._unknown(word) if suggest else UnknownWordError.of(word, [])}", err=True)
+            tell(f"error: {vectors._unknown(word) if suggest else UnknownWordError.of(word, [])}")
     if unknown:
         raise click.exceptions.Exit(1)
 
@@ -106,8 +107,11 @@ def _score_line(name: str, kind: str, result: dict[str, Any]) -> str:
     metavar="N",
     help="Ask and answer analogies among the first N words; 0 for all.",
 )
+@click.option("--columns", metavar="A,B,SCORE", help="Of a similarity set: names, or numbers from 1.")
 @_json
-def evaluate(path: str, files: tuple[str, ...], restrict: int, as_json: bool, **reading: Any) -> None:
+def evaluate(
+    path: str, files: tuple[str, ...], restrict: int, columns: str | None, as_json: bool, **reading: Any
+) -> None:
     """Score vectors on analogy and similarity sets.
 
     A TESTSET has four words a line, or two words and a score. Case is ignored. Items with an unknown word are left
@@ -120,7 +124,8 @@ def evaluate(path: str, files: tuple[str, ...], restrict: int, as_json: bool, **
     from w2vfast.vectors.evaluate import evaluate
     from w2vfast.vectors.testsets import read_test_set
 
-    test_sets, vectors = [(file, read_test_set(file)) for file in files], w2vfast.load(path, **reading)
+    test_sets = [(file, read_test_set(file, columns, reading["encoding"])) for file in files]
+    vectors = w2vfast.load(path, **reading)
     results = [{"file": file, **evaluate(vectors, test_set, restrict or None)} for file, test_set in test_sets]
     if as_json:
         click.echo(json.dumps(results, indent=2))

@@ -7,7 +7,7 @@ import click
 
 from w2vfast.config import Settings
 from w2vfast.errors import UsageError
-from w2vfast.system.files import check_outputs, write_compressed
+from w2vfast.system.outputs import check_outputs, write_compressed
 from w2vfast.system.progress import messages_shown
 
 if TYPE_CHECKING:

@@ -19,11 +19,11 @@ from typing import Any
 import llvmlite
 import numba
 import platformdirs
-from numba.core import caching, compiler, serialize
+from numba.core import caching, compiler, config, serialize
 
 from w2vfast.compiler import target
 from w2vfast.errors import Error
-from w2vfast.system.files import write_atomically
+from w2vfast.system.outputs import remove_dead_partials, write_atomically
 
 log = logging.getLogger(__name__)
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -37,7 +37,12 @@ def _directory() -> Path:
 def _environment() -> bytes:
     """A hash of everything besides a kernel's name and argument types that shapes its machine code."""
     versions = sys.version, numba.__version__, llvmlite.__version__
-    digest = hashlib.sha256(repr((versions, target.CPU_NAME, target.CPU_FEATURES, target.LANES)).encode())
+    settings = [
+        (name, value)
+        for name, value in sorted(vars(config).items())
+        if name.isupper() and isinstance(value, int | str | None) and not name.endswith(("THREADS", "CACHE_DIR"))
+    ]
+    digest = hashlib.sha256(repr((versions, settings, target.CPU_NAME, target.CPU_FEATURES, target.LANES)).encode())
     for source in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.digest()
@@ -71,5 +76,6 @@ class DiskCache(caching.NullCache):
         payload = serialize.dumps(cres._reduce())
         with suppress(OSError, RuntimeError, Error):
             _directory().mkdir(mode=0o700, parents=True, exist_ok=True)
+            remove_dead_partials(self._path(sig))
             with write_atomically(self._path(sig)) as file:
                 file.write(hashlib.sha256(payload).digest() + payload)

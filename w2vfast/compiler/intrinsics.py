@@ -83,10 +83,20 @@ def load_acquire(_: Any, address: Any) -> Any:
 
 
 @intrinsic
-def call(_: Any, address: Any) -> Any:
-    """Call a C function that takes no arguments."""
+def call(_: Any, address: Any, number: Any) -> Any:
+    """Call a C function that takes one integer, or nothing."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.call(builder.inttoptr(arguments[0], ir.FunctionType(_I32, []).as_pointer()), [])
+        builder.call(builder.inttoptr(arguments[0], ir.FunctionType(_I32, [_I32]).as_pointer()), arguments[1:])
 
-    return types.void(types.int64), emit
+    return types.void(types.int64, types.int32), emit
+
+
+@intrinsic
+def exchange(_: Any, address: Any, value: Any) -> Any:
+    """Replace a 64-bit integer atomically, and return its value before."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.atomic_rmw("xchg", builder.inttoptr(arguments[0], _I64.as_pointer()), arguments[1], "acq_rel")
+
+    return types.int64(types.int64, types.int64), emit

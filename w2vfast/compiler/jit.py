@@ -6,11 +6,15 @@ from inspect import isfunction
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import codegen, compiler
+from numba.core import codegen, compiler, config
 from numba.extending import overload_method, register_jitable
 
 from w2vfast.compiler.cache import DiskCache
+from w2vfast.errors import Error
 from w2vfast.system.threads import in_background
+
+if vars(config)["DISABLE_JIT"]:
+    raise Error("w2vfast's kernels work only when compiled; unset NUMBA_DISABLE_JIT")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)

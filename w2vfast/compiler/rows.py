@@ -106,3 +106,8 @@ def fill_uniformly(matrix: Array, first: int, stop: int, dim: int, limit: float,
     for row in range(first, stop):
         for column in range(dim):
             matrix[row, column] = limit * uniform_u32(random_bits(key, row * dim + column)) * 2.0**-31 - limit
+
+
+def counters(count: int) -> Array:
+    """Rows of int64 zeros, each on a cache line of its own."""
+    return aligned_zeros(count * CACHE_LINE, np.uint8).view(np.int64).reshape(count, CACHE_LINE // 8)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from w2vfast.config import TextSettings
 from w2vfast.corpus.tokenizer import MAX_TOKEN_BYTES
-from w2vfast.system.files import PathLike, Reader
+from w2vfast.system.files import PathLike
+from w2vfast.system.inputs import Reader
 from w2vfast.system.progress import bar
 
 BLOCK_BYTES = 1 << 19

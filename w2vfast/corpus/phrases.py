@@ -14,7 +14,8 @@ from w2vfast.corpus.encoded import Corpus, encode
 from w2vfast.corpus.pairs import Scoring, count_pairs, mark_phrases, punctuate
 from w2vfast.corpus.sources import Source
 from w2vfast.corpus.token_ids import word_of
-from w2vfast.system.files import PathLike, check_outputs, write_compressed
+from w2vfast.system.files import PathLike
+from w2vfast.system.outputs import check_outputs, write_compressed
 from w2vfast.system.progress import bar
 from w2vfast.system.threads import ThreadPool
 
@@ -54,9 +55,8 @@ class _Pairs:
         return marks
 
 
-def _joined(blocks: Iterable[Block], settings: PhraseSettings, pool: ThreadPool) -> Iterator[Block]:
+def _joined(corpus: Corpus, settings: PhraseSettings, pool: ThreadPool) -> Iterator[Block]:
     """One pass."""
-    corpus = encode(_with_line_end_tokens(blocks), settings.temp_dir, pool)
     ids, pairs, sizes = corpus.ids[1:], _Pairs(corpus, settings, pool), np.diff(corpus.vocabulary.starts)
     joined, joins, unfinished = False, 0, b""
     with bar("joining", 2 * len(ids), " words") as advance:
@@ -78,8 +78,12 @@ def _joined(blocks: Iterable[Block], settings: PhraseSettings, pool: ThreadPool)
 def write_phrases(source: Source, output: PathLike, settings: PhraseSettings) -> None:
     check_outputs([output], source.paths)
     with ThreadPool(settings.threads) as pool, write_compressed(output) as file:
-        blocks = source.blocks(settings)
+        blocks, tokens = source.blocks(settings), None
         for _ in range(settings.passes):
-            blocks = _joined(blocks, settings, pool)
+            corpus = encode(_with_line_end_tokens(blocks), settings.temp_dir, pool)
+            blocks = _joined(corpus, settings, pool)
+            if len(corpus.ids) == tokens:
+                break  # the last pass joined nothing
+            tokens = len(corpus.ids)
         for block in blocks:
             file.write(block.text)

@@ -11,9 +11,10 @@ from w2vfast.config import CorpusSettings
 from w2vfast.corpus.encoded import Corpus, corpus_store, encode, load_corpus, save_corpus
 from w2vfast.corpus.sources import Fingerprint, Source
 from w2vfast.corpus.token_ids import UNKNOWN, starts_line, word_of
-from w2vfast.corpus.vocabulary import Vocabulary, read_vocabulary
+from w2vfast.corpus.vocabulary import SENTENCE_END, Vocabulary, read_vocabulary
 from w2vfast.errors import Error, UsageError
-from w2vfast.system.files import PathLike, check_outputs
+from w2vfast.system.files import PathLike
+from w2vfast.system.outputs import check_outputs
 from w2vfast.system.threads import ThreadPool, in_background
 
 log = logging.getLogger(__name__)
@@ -78,9 +79,20 @@ def read_held_out(source: Source, trained: Corpus, settings: CorpusSettings, poo
     return corpus
 
 
+def _listed(path: PathLike, corpus: Corpus, settings: CorpusSettings, pool: ThreadPool) -> Vocabulary:
+    """The first row of word2vec.c's files is no word, unless the text has it."""
+    listed, first = read_vocabulary(path, settings.encoding, settings.encoding_errors), np.zeros(1, np.uint32)
+    if (
+        listed.take(first).words() == [SENTENCE_END]
+        and corpus.vocabulary.numbers_of(listed.take(first), pool) == UNKNOWN
+    ):
+        return listed.take(np.arange(1, len(listed), dtype=np.uint32))
+    return listed
+
+
 def choose_words(corpus: Corpus, settings: CorpusSettings, pool: ThreadPool, known: Vocabulary | None = None) -> Corpus:
     """Apply --read-vocab, --min-count and --max-vocab. Known words stay, however rare."""
-    listed = read_vocabulary(settings.read_vocab) if settings.read_vocab else corpus.vocabulary
+    listed = _listed(settings.read_vocab, corpus, settings, pool) if settings.read_vocab else corpus.vocabulary
     wanted = known.numbers_of(listed, pool) != UNKNOWN if known else None
     words = in_background(_ranked, listed.counts, settings, wanted)
     if len(words) < 2:

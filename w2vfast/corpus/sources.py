@@ -1,8 +1,9 @@
 """The forms a corpus can take: files, directories, an encoded corpus, token lists, or an array of walks."""
 
 import hashlib
+import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Set
 from itertools import chain
 from numbers import Integral
 from pathlib import Path
@@ -18,7 +19,9 @@ from w2vfast.errors import Error, UsageError
 from w2vfast.system.files import STANDARD_STREAM, PathLike, explained
 from w2vfast.system.store import is_store
 
+log = logging.getLogger(__name__)
 _IN_MEMORY = "the corpus"
+_NOT_LINES = str, bytes, bytearray, memoryview, Mapping, Set
 _NOT_LETTERS = "To train on sentences, give each as a list of tokens, such as line.split()"
 
 
@@ -30,12 +33,18 @@ def _files_in(path: PathLike) -> list[PathLike]:
         raise Error(f"{path} was written by w2vfast, and cannot be read together with other input")
     with explained(f"read {path}"):
         names = sorted(name for name in os.listdir(path) if not name.startswith("."))
-    return [file for name in names for file in _files_in(Path(path, name))]
+    stores = {name for name in names if is_store(Path(path, name))}
+    for name in sorted(stores):
+        log.info("leaving out %s, which w2vfast wrote", Path(path, name))
+    return [file for name in names if name not in stores for file in _files_in(Path(path, name))]
 
 
 def _line(tokens: Any, number: int) -> str:
-    if isinstance(tokens, str | bytes) or not isinstance(tokens, Iterable):
-        raise UsageError(f"item {number} of the corpus is of type {type(tokens).__name__}. {_NOT_LETTERS}")
+    if isinstance(tokens, _NOT_LINES) or not isinstance(tokens, Iterable):
+        kind = type(tokens).__name__
+        raise UsageError(f"item {number} of the corpus is a {kind}, not an ordered sequence of tokens. {_NOT_LETTERS}")
+    if hasattr(tokens, "compressed") and getattr(tokens, "ndim", 0) == 1:  # a masked array
+        tokens = tokens.compressed()
     tokens = tokens.tolist() if isinstance(tokens, np.ndarray) else list(tokens)
     try:
         line = " ".join(tokens)
@@ -76,10 +85,17 @@ class Source:
         self.paths: list[PathLike] = []
         self.encoded: PathLike | None = None
         self._items: Any = corpus
-        if isinstance(corpus, np.ndarray) and corpus.ndim == 2 and corpus.dtype.kind in "iu":
+        self._named: set[str] = set()
+        if (
+            isinstance(corpus, np.ndarray)
+            and corpus.ndim == 2
+            and corpus.dtype.kind in "iu"
+            and not hasattr(corpus, "mask")
+        ):
+            self._items = np.asarray(corpus)
             return
-        if not isinstance(corpus, Iterable | os.PathLike):
-            raise UsageError(f"a corpus is a path, paths, token lists or an array of walks, not {corpus!r}")
+        if not isinstance(corpus, Iterable | os.PathLike) or isinstance(corpus, Mapping):
+            raise UsageError(f"a corpus is a path, paths, token lists or an array of walks, not {repr(corpus)[:60]}")
         items = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
         first: Any = next(items, [])
         self._items = chain([first], items)
@@ -99,9 +115,15 @@ class Source:
         if len(paths) == 1 and is_store(paths[0]):
             self.encoded = paths[0]
             return
+        self._named = set(map(os.path.realpath, paths))
         self.paths = [file for path in paths for file in _files_in(path)]
         if not self.paths:
             raise Error(f"there are no files in {paths[0]}")
+
+    def leave_out(self, paths: list[PathLike]) -> None:
+        """Of the files that were found in directories."""
+        unwanted = set(map(os.path.realpath, paths)) - self._named
+        self.paths = [path for path in self.paths if os.path.realpath(path) not in unwanted] or self.paths
 
     def blocks(self, settings: TextSettings) -> Iterator[Block]:
         if self.encoded:

@@ -1,5 +1,8 @@
 """Words and their counts, without a Python object per word until one is needed."""
 
+import io
+import logging
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,10 +15,17 @@ from w2vfast.corpus.decoding import Block
 from w2vfast.corpus.tokenizer import LINE_FEED, MAX_TOKEN_BYTES, spell
 from w2vfast.corpus.word_table import Table
 from w2vfast.errors import Error
-from w2vfast.system.files import PathLike, numbered_lines, write_compressed
+from w2vfast.system.files import PathLike
+from w2vfast.system.inputs import UTF8, Reader, checked_text
+from w2vfast.system.outputs import write_compressed
 from w2vfast.system.threads import ThreadPool
 
+log = logging.getLogger(__name__)
+#: word2vec.c counts line ends under this word.
+SENTENCE_END = "</s>"
 _MAX_TOTAL = 2**62
+_CUT_AT = 59  # bytes; word2phrase cuts words here, and word2vec.c at 98
+_ENTRY = re.compile(r"[ \t]*([^ \t\n\0]+)[ \t]+([0-9]{1,20})\s*")
 
 
 @dataclass(frozen=True)
@@ -76,17 +86,39 @@ class Vocabulary:
                 file.write(b"".join(b"%b %d\n" % entry for entry in entries))
 
 
-def read_vocabulary(path: PathLike) -> Vocabulary:
+def _decoded(data: bytes, encoding: str) -> str:
+    """Ours are UTF-8 whatever the corpus's encoding. Those of word2vec.c have the corpus's bytes."""
+    try:
+        return data.decode(UTF8)
+    except UnicodeDecodeError:
+        return data.decode(encoding, "surrogateescape" if encoding == UTF8 else "replace")
+
+
+def read_vocabulary(path: PathLike, encoding: str = UTF8, encoding_errors: str = "strict") -> Vocabulary:
+    """Words that word2vec.c has cut, or that hold white space which it does not split at, can match no token."""
     counts: dict[str, int] = {}
-    for number, line in numbered_lines(path):
-        word, *rest = line.split()
-        if len(rest) != 1 or not rest[0].isdecimal() or len(rest[0]) > 20:
-            raise Error(f"{path}, line {number}: expected a word and its count, not {line[:60]!r}")
+    unusable = []
+    with Reader(path) as reader:
+        text = _decoded(reader.read(), encoding)
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if not line.strip():
+            continue
+        if not (entry := _ENTRY.fullmatch(line)):
+            raise Error(f"{path}, line {number}: expected a word and its count, in UTF-8, not {line.strip()[:60]!r}")
+        word, size = entry[1], len(entry[1].encode(errors="surrogateescape"))
+        is_text = checked_text(word, "replace") == word
+        if not is_text and size < _CUT_AT and encoding_errors == "strict":
+            raise Error(f"{path}, line {number}: this is not UTF-8 text; see --encoding and --encoding-errors")
         if word in counts:
             raise Error(f"{path}, line {number}: the word {word!r} is listed twice")
-        if len(word.encode()) > MAX_TOKEN_BYTES:
+        if size > MAX_TOKEN_BYTES:
             raise Error(f"{path}, line {number}: a word is longer than the limit of {MAX_TOKEN_BYTES:,} bytes")
-        counts[word] = int(rest[0])
+        if is_text and word.split() == [word]:
+            counts[word] = int(entry[2])
+        else:
+            unusable.append(word)
+    if unusable:
+        log.warning("%s: leaving out %d words that cannot be tokens, such as %r", path, len(unusable), unusable[0])
     if not counts:
         raise Error(f"{path} is empty: it lists no words")
     if not 0 < sum(counts.values()) <= _MAX_TOTAL:

@@ -7,10 +7,9 @@ half as often, and all rows at the cycle's end.
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.barrier import Barrier, new_barrier
 from w2vfast.compiler.jit import kernel, specialised
-from w2vfast.compiler.rows import aligned_zeros
-from w2vfast.compiler.target import CACHE_LINE
+from w2vfast.compiler.rows import aligned_zeros, counters
+from w2vfast.compiler.synchronisation import Barrier, new_barrier
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
 from w2vfast.model.sgd import Worker, train_task
 from w2vfast.parallel.replica import SLOT_SIZE, Copies, Replica, drop_copies, merge_replicas
@@ -76,7 +75,7 @@ class Deterministic:
         most = self.extra_rows(len(matrix), rows_per_token) // self._replicas
         touched = np.zeros(len(matrix), np.bool_)
         slots = np.zeros((self._replicas, 1 << min(len(matrix), 3 * most // 2).bit_length(), SLOT_SIZE), np.uint32)
-        used = aligned_zeros(self._replicas * CACHE_LINE, np.uint8).view(np.int64).reshape(self._replicas, -1)
+        used = counters(self._replicas)
         views = [
             Replica(matrix, touched, slots[own], aligned_zeros(1 + most, matrix.dtype), used[own])
             for own in range(self._replicas)

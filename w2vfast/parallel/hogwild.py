@@ -2,13 +2,11 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import address_of, choose, fetch_add
 from w2vfast.compiler.jit import inline_methods, kernel, specialised
-from w2vfast.compiler.rows import aligned_zeros, copy_row, prefetch_row
-from w2vfast.compiler.target import CACHE_LINE
+from w2vfast.compiler.rows import aligned_zeros, copy_row, counters, prefetch_row
+from w2vfast.compiler.synchronisation import Locks, new_locks
 from w2vfast.model.chunks import Epoch, tasks_in
 from w2vfast.model.protocols import MERGE_ALL
 from w2vfast.model.sgd import Worker, merge_views, train_task
@@ -18,6 +16,7 @@ from w2vfast.system.threads import ThreadPool
 
 #: With two threads. The more there are, the more of each other's work they miss, so the fewer rows they keep.
 PRIVATE_ROWS, FEWEST_PRIVATE_ROWS = 4096, 128
+_PRIVATE_NUMBERS = 1 << 20  # beyond the cache, copies would only cost memory
 #: The first rows are merged after every MERGE_INTERVAL batches, a power of two.
 HOTTEST_ROWS, MERGE_INTERVAL = 16, 4
 
@@ -33,6 +32,7 @@ class HogwildMatrix(NamedTuple):
     private: Array
     base: Array  # each private row as it was when last merged
     damping: float
+    merging: Locks  # one for every HOTTEST_ROWS rows
 
     def row(self, index: int) -> int:
         first = choose(index < len(self.private), address_of(self.private, 0), address_of(self.shared, 0))
@@ -49,13 +49,17 @@ class HogwildMatrix(NamedTuple):
         due = len(self.private)
         if batch_index != MERGE_ALL:
             due = min(due, (batch_index & -batch_index) // MERGE_INTERVAL * HOTTEST_ROWS)
-        for index in range(due):
-            prefetch_row(address_of(self.shared, index + 4), self.shared)
-            own, common = address_of(self.private, index), address_of(self.shared, index)
-            base = address_of(self.base, index)
-            merge_row(own, common, base, self.damping, self.shared)
-            copy_row(common, own, self.shared)
-            copy_row(base, own, self.shared)
+        for first in range(0, due, HOTTEST_ROWS):
+            # Two merges of a row at once would lose all that one thread has learnt since its last. So the second waits.
+            self.merging.acquire(first // HOTTEST_ROWS)
+            for index in range(first, min(first + HOTTEST_ROWS, due)):
+                prefetch_row(address_of(self.shared, index + 4), self.shared)
+                own, common = address_of(self.private, index), address_of(self.shared, index)
+                base = address_of(self.base, index)
+                merge_row(own, common, base, self.damping, self.shared)
+                copy_row(common, own, self.shared)
+                copy_row(base, own, self.shared)
+            self.merging.release(first // HOTTEST_ROWS)
 
 
 @kernel
@@ -80,27 +84,29 @@ def _train_tasks(worker: Worker, epoch: Epoch, first: int, stop: int, taken: Arr
 
 
 class Hogwild:
-    def __init__(self, pool: ThreadPool) -> None:
+    def __init__(self, pool: ThreadPool, dim: int) -> None:
+        self._most_private = min(PRIVATE_ROWS, _PRIVATE_NUMBERS // dim)
         self._pool, self._threads, self._round_size = pool, pool.size, RoundSize(pool.size)
-        self._taken = aligned_zeros(pool.size * CACHE_LINE, np.uint8).view(np.int64).reshape(pool.size, -1)
+        self._taken = counters(pool.size)
 
     def _private_rows(self, rows: int, rows_per_token: int) -> int:
         if self._threads == 1:
             return 0
         if rows_per_token >= rows:
             return rows  # softmax writes every row at every step
-        return min(rows, max(FEWEST_PRIVATE_ROWS, int(PRIVATE_ROWS / (self._threads - 1) ** 1.5)))
+        return min(rows, max(FEWEST_PRIVATE_ROWS, int(self._most_private / (self._threads - 1) ** 1.5)))
 
     def extra_rows(self, rows: int, rows_per_token: int) -> int:
         return 2 * self._threads * self._private_rows(rows, rows_per_token)
 
     def views(self, matrix: Array, rows_per_token: int) -> list[HogwildMatrix]:
         size = self._private_rows(len(matrix), rows_per_token)
+        merging = new_locks(-(-size // HOTTEST_ROWS))
 
         def view(_: int) -> HogwildMatrix:
             private, base = aligned_zeros(size, matrix.dtype), aligned_zeros(size, matrix.dtype)
             private[:] = base[:] = matrix[:size]
-            return HogwildMatrix(matrix, private, base, damping_among(self._threads))
+            return HogwildMatrix(matrix, private, base, damping_among(self._threads), merging)
 
         return self._pool.together(view)
 

@@ -5,8 +5,8 @@ import logging
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Protocol
+from contextlib import contextmanager, suppress
+from typing import Any, Protocol
 
 from tqdm import tqdm
 
@@ -21,9 +21,32 @@ class _Bar(tqdm):  # type: ignore[type-arg]
 _Bar.set_lock(threading.RLock())  # tqdm's own is a named semaphore, which a killed job could leave behind
 
 
+class _Stderr:
+    """If stderr is closed or full, messages are lost, and the job goes on."""
+
+    def write(self, text: str) -> None:
+        with suppress(OSError, ValueError, AttributeError):
+            sys.stderr.write(text)
+            sys.stderr.flush()
+
+    def flush(self) -> None:
+        """Each write has done it."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.stderr, name)
+
+
+_stderr: Any = _Stderr()
+
+
+def tell(message: str) -> None:
+    """Write a line to stderr, above any bar."""
+    _Bar.write(message, _stderr)
+
+
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        _Bar.write(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), sys.stderr)
+        tell(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
 
 
 class _LogLines(io.StringIO):
@@ -63,7 +86,7 @@ def bar(name: str, total: int | None, unit: str, done: int = 0) -> Iterator[Adva
         "ncols": 0,
         "position": 0,
     }
-    style = {"dynamic_ncols": True} if shown and sys.stderr.isatty() else plain
+    style = {"dynamic_ncols": True, "file": _stderr} if shown and sys.stderr and sys.stderr.isatty() else plain
     make: Callable[..., _Bar] = _Bar
     with make(desc=name, total=total, initial=done, unit=unit, unit_scale=True, leave=False, **style) as meter:
 

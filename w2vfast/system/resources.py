@@ -1,10 +1,16 @@
 """The CPUs and memory that this process may use, which in a container or a batch job are not the machine's."""
 
+import ctypes
 import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from w2vfast.errors import Error
+
+_THREAD_BYTES = 20e6  # a stack, and blocks of text
+_COMPILER_BYTES = 150e6
+_M_ARENA_MAX = -8
 _OWN_GROUPS = Path("/proc/self/cgroup")
 _GROUPS = Path("/sys/fs/cgroup")
 
@@ -33,11 +39,33 @@ def usable_cpus() -> int:
     return min([allowed, *(math.ceil(quota / period) for quota, period in quotas)])
 
 
-def usable_memory() -> int:
-    """In bytes."""
+def _unused_address_space() -> float:
+    """Under `ulimit -v` or `-d`. Libraries and stacks count against these, touched or not."""
     import psutil  # slow to import, and queries do not need it
 
+    process, kinds = psutil.Process(), {"RLIMIT_AS": "vms", "RLIMIT_DATA": "data"}
+    limits = {used: process.rlimit(getattr(psutil, kind))[0] for kind, used in kinds.items() if hasattr(psutil, kind)}
+    unused = (limit - getattr(process.memory_info(), used) for used, limit in limits.items() if limit >= 0)
+    return min(unused, default=math.inf)
+
+
+def usable_memory() -> float:
+    """In bytes, with what the process has taken already."""
+    import psutil
+
     groups = *_group_limits("", "memory.max"), *_group_limits("memory", "memory.limit_in_bytes")
-    kinds = [getattr(psutil, name) for name in ("RLIMIT_AS", "RLIMIT_DATA") if hasattr(psutil, name)]
-    ulimits = [limit for kind in kinds if (limit := psutil.Process().rlimit(kind)[0]) >= 0]
-    return min([psutil.virtual_memory().total, *(limit for (limit,) in groups), *ulimits])
+    ulimit = _unused_address_space() + psutil.Process().memory_info().rss
+    return min([psutil.virtual_memory().total, *(limit for (limit,) in groups), ulimit])
+
+
+def make_room_for_threads(threads: int) -> None:
+    """Refuse in good time: when a thread finds no address space, the C library aborts the process."""
+    if (unused := _unused_address_space()) == math.inf:
+        return
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)  # or each thread reserves 64 MB for a heap of its own
+    if (needed := threads * _THREAD_BYTES + _COMPILER_BYTES) > unused:
+        raise Error(
+            f"{threads} threads need {needed / 1e6:,.0f} MB of address space, and ulimit leaves "
+            f"{unused / 1e6:,.0f} MB; lower --threads, or raise the limit"
+        )

@@ -10,19 +10,22 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import filelock
 import numpy as np
 
 from w2vfast.arrays import Array, batches
 from w2vfast.errors import Error
-from w2vfast.system.files import PARTIAL_SUFFIX, PathLike, explained, write_atomically
+from w2vfast.system.files import PathLike, explained
+from w2vfast.system.outputs import PARTIAL_SUFFIX, write_atomically
 
 log = logging.getLogger(__name__)
 MANIFEST = "w2vfast.json"
 LOCK = "w2vfast.lock"
+_LEFT_BY_THE_SYSTEM = {"lost+found", "Thumbs.db", "desktop.ini"}
 _ARRAY_FILE = re.compile(r"[a-z_]+-(\d+)\.w2v")
 
 
@@ -56,8 +59,6 @@ class Store:
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
-        import filelock  # slow to import, and most runs lock nothing
-
         # The package's own fallback is a file that outlives a killed job, and would then jam the directory.
         lock = filelock.FileLock(self.directory / LOCK, blocking=False, fallback_to_soft=False, preserve_lock_file=True)
         try:
@@ -78,31 +79,52 @@ class Store:
         """Make the directory if need be, and keep other jobs out of it. The lock ends with the process."""
         with explained(f"write to {self.directory}"):
             self.directory.mkdir(parents=True, exist_ok=True)
-            if not is_store(self.directory) and set(os.listdir(self.directory)) - {"lost+found", LOCK}:
+            visible = {name for name in os.listdir(self.directory) if not name.startswith(".")}
+            if not is_store(self.directory) and visible - _LEFT_BY_THE_SYSTEM:
                 raise Error(f"{self.directory} holds other files; give the {self._kind} a directory of its own")
         with self._lock():
             if (self.directory / MANIFEST).exists():
-                self.manifest()  # never write over another kind of store, or a newer one
-            for partial in self.directory.glob(f".*{PARTIAL_SUFFIX}"):
-                partial.unlink()
+                self._remove_leftovers()  # which refuses another kind of store, or a newer one
             yield
 
-    def save(self, fields: dict[str, Any], arrays: dict[str, Array]) -> None:
-        generation = max(self._generations(), default=0) + 1
-        entries: dict[str, Any] = {}
-        for name, array in arrays.items():
-            file_name, checksum = f"{name}-{generation}.w2v", 0
-            with write_atomically(self.directory / file_name) as file:
-                for rows in batches(array):
-                    data = np.ascontiguousarray(array[rows]).data
-                    checksum = zlib.crc32(data, checksum)
-                    file.write(data)
-            entries[name] = {"file": file_name, "dtype": array.dtype.str, "shape": array.shape, "crc32": checksum}
-        with write_atomically(self.directory / MANIFEST) as file:
-            file.write(_sealed({"kind": self._kind, "version": self._version, "arrays": entries, **fields}))
+    def _remove_leftovers(self) -> None:
+        """Of saves that were replaced, failed or were killed."""
+        entries = self.manifest()["arrays"].values() if (self.directory / MANIFEST).exists() else ()
+        in_use = {entry["file"] for entry in entries}
         for path in self.directory.iterdir():
-            if (match := _ARRAY_FILE.fullmatch(path.name)) and int(match[1]) != generation:
-                path.unlink()
+            if path.name not in in_use and (_ARRAY_FILE.fullmatch(path.name) or path.match(f".*{PARTIAL_SUFFIX}")):
+                with suppress(OSError):
+                    path.unlink()
+
+    def _write_manifest(self, content: dict[str, Any]) -> None:
+        with write_atomically(self.directory / MANIFEST) as file:
+            file.write(_sealed(content))
+
+    def _write_array(self, file_name: str, array: Array) -> dict[str, Any]:
+        checksum = 0
+        with write_atomically(self.directory / file_name) as file:
+            for rows in batches(array):
+                data = np.ascontiguousarray(array[rows]).data
+                checksum = zlib.crc32(data, checksum)
+                file.write(data)
+        return {"file": file_name, "dtype": array.dtype.str, "shape": array.shape, "crc32": checksum}
+
+    def save(self, fields: dict[str, Any], arrays: dict[str, Array]) -> None:
+        with explained(f"write to {self.directory}"):
+            if not (self.directory / MANIFEST).exists():
+                self._remove_leftovers()
+            generation = max(self._generations(), default=0) + 1
+            try:
+                entries = {name: self._write_array(f"{name}-{generation}.w2v", arrays[name]) for name in arrays}
+                self._write_manifest({**fields, "kind": self._kind, "version": self._version, "arrays": entries})
+            finally:
+                self._remove_leftovers()
+
+    def amend(self, fields: dict[str, Any]) -> None:
+        self._write_manifest(self.manifest() | fields)
+
+    def array_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.directory.iterdir() if _ARRAY_FILE.fullmatch(path.name))
 
     def manifest(self) -> dict[str, Any]:
         if not (self.directory / MANIFEST).exists():

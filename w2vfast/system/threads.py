@@ -9,6 +9,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, TypeVar
 
+from w2vfast.errors import Error
+from w2vfast.system.resources import make_room_for_threads
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -17,6 +20,8 @@ class ThreadPool(ThreadPoolExecutor):
     """Does the long calls, while the main thread stays free to answer a signal."""
 
     def __init__(self, size: int) -> None:
+        if size > 1:
+            make_room_for_threads(size)
         super().__init__(size, "w2vfast")
         self.size, self._started = size, False
 
@@ -35,6 +40,12 @@ class ThreadPool(ThreadPoolExecutor):
         finally:
             gate.set()
         self._started = True
+
+    def submit(self, function: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Future[Result]:
+        try:
+            return super().submit(function, *arguments, **keywords)
+        except RuntimeError as error:
+            raise Error(f"cannot run {self.size} threads ({error}); lower --threads, or raise the limit") from None
 
     def each(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         return list(self.map(function, items))
@@ -64,10 +75,11 @@ def in_background(function: Callable[..., Result], *arguments: Any) -> Result:
         return pool.submit(function, *arguments).result()
 
 
-def yield_address() -> int:
-    """Of the C function with which a thread offers its core to another."""
+def waiting_functions() -> tuple[int, int, int]:
+    """The addresses of the C functions that offer the core to another thread and that sleep, and a short sleep."""
     if sys.platform == "win32":
-        function = ctypes.windll.kernel32.SwitchToThread
+        functions, nap = (ctypes.windll.kernel32.SwitchToThread, ctypes.windll.kernel32.Sleep), 1
     else:
-        function = ctypes.CDLL(None).sched_yield
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
+        functions, nap = (ctypes.CDLL(None).sched_yield, ctypes.CDLL(None).usleep), 200
+    offer, sleep = (ctypes.cast(function, ctypes.c_void_p).value or 0 for function in functions)
+    return offer, sleep, nap

@@ -2,7 +2,9 @@
 
 import hashlib
 import logging
+import shutil
 import time
+from contextlib import suppress
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -22,6 +24,7 @@ from w2vfast.training.schedule import TrainState
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 WORDS = "words"
+_PAUSE_PER_RECORD = 5e-5
 #: The fields of TrainState that the format has under other names.
 _STORED_NAMES = {"tasks_per_chunk": "pieces_per_chunk", "task": "piece", "stats": "tally"}
 
@@ -42,11 +45,17 @@ class Checkpoint:
     """Use it while its store is locked."""
 
     def __init__(self, store: Store, interval: float) -> None:
-        self._interval = interval
+        self._interval, self._last_failure = interval, ""
         self._store, self._corpus_directory = store, store.directory / "corpus"
         self._inputs: dict[str, str | None] = {}
         self._stored, self._arrays = ({}, {}) if store.is_empty() else store.load()
         self._saved_at, self._saved = time.monotonic(), self._stored.get("position")
+        if not self._saved:
+            self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        """There is no work to lose, so any settings and inputs will do."""
+        self._stored, self._arrays, self._saved = {}, {}, None
 
     def resumed_settings(self, settings: Settings) -> Settings:
         """A run goes on with the values that it stored, whatever the defaults are now. It refuses other values."""
@@ -55,6 +64,10 @@ class Checkpoint:
         stored = {entry.name: entry.default for entry in Settings.shaping_fields()} | self._stored["settings"]
         for name, value in stored.items():
             if name in settings.given and getattr(settings, name) != value:
+                if self._stored.get("failed"):
+                    log.info("the run in %s failed, so this one starts afresh", self._store.directory)
+                    self._start_afresh()
+                    return settings
                 raise self._mismatch(f"{flag(name)} {value}, not {getattr(settings, name)}")
         if kept := [f"{flag(name)} {value}" for name, value in stored.items() if getattr(settings, name) != value]:
             log.info("the checkpoint's own settings apply: %s", ", ".join(kept))
@@ -96,12 +109,13 @@ class Checkpoint:
         self._require("vocabulary", digest(corpus.vocabulary.word_bytes, corpus.vocabulary.counts))
         if self._stored:
             return
+        self._store.save({}, {})  # from here on, nothing refers to an earlier corpus
         if not source.encoded:
+            shutil.rmtree(self._corpus_directory, ignore_errors=True)
             with (store := corpus_store(self._corpus_directory)).locked():
                 save_corpus(corpus, store)
         shaping = {entry.name: getattr(settings, entry.name) for entry in Settings.shaping_fields()}
         self._stored = {"settings": shaping, "inputs": self._inputs, "holds_corpus": not source.encoded}
-        self._store.save(self._stored, {})
 
     def restore(self, weights: Weights, words: list[str]) -> None:
         """Put the saved weights, if there are any, into these."""
@@ -110,8 +124,20 @@ class Checkpoint:
             weights.assign(name, self._arrays[name], np.arange(len(self._arrays[name])))
         self._arrays = {}  # an open file would keep its disk space after the next save
 
+    def disk_needs(self, corpus: Corpus, source: Source) -> int:
+        """The bytes still to be written besides the weights, less those of the weights that are there."""
+        copied = 0 if self._stored or source.encoded or self._corpus_directory.exists() else corpus.ids.nbytes
+        return copied - self._store.array_bytes()
+
     def is_due(self) -> bool:
-        return time.monotonic() - self._saved_at >= self._interval
+        """Each save writes the record of every epoch. A pause that grows likewise keeps the total time linear."""
+        records = len(self._saved["epochs"]) if self._saved else 0
+        return time.monotonic() - self._saved_at >= max(self._interval, records * _PAUSE_PER_RECORD)
+
+    def mark_failed(self) -> None:
+        """Keep the last weights, but let a run with other settings replace them."""
+        with suppress(Error):
+            self._store.amend({"failed": True})
 
     def save(self, state: TrainState, weights: Weights) -> None:
         position = {_STORED_NAMES.get(name, name): value for name, value in asdict(state).items()}
@@ -119,5 +145,11 @@ class Checkpoint:
             return
         constant: dict[str, Any] = {name: self._stored[name] for name in ("settings", "inputs", "holds_corpus")}
         arrays = {WORDS: self._words} | {name: weights.values(name) for name in weights.matrices}
-        self._store.save({**constant, "position": position}, arrays)
-        self._saved_at, self._saved = time.monotonic(), position
+        try:
+            self._store.save({**constant, "position": position}, arrays)
+            self._saved = position
+        except Error as error:  # the weights are still in memory, and may yet become the output
+            if str(error) != self._last_failure:
+                log.warning("%s. The checkpoint stays as it was, and the job goes on", error)
+            self._last_failure = str(error)
+        self._saved_at = time.monotonic()

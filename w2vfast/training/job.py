@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -52,8 +52,8 @@ def train(corpus: Any, *, progress: bool = False, on_epoch: OnEpoch | None = Non
 def run(source: Source, settings: Settings, on_epoch: OnEpoch | None = None) -> tuple[Vectors, Corpus]:
     held_out = [] if settings.valid is None else [Source(settings.valid)]
     preflight.check_paths(settings, source, *held_out)
-    metrics = Metrics(settings.metrics)
     with ExitStack() as stack:
+        metrics = stack.enter_context(closing(Metrics(settings.metrics)))
         pool, checkpoint, old = stack.enter_context(ThreadPool(settings.threads)), None, None
         with metrics.phase("read"):
             if settings.checkpoint:
@@ -101,6 +101,7 @@ def _read(
     corpus = corpus or read_tokens(source, settings, pool, fingerprinted=checkpoint is not None)
     corpus = choose_words(corpus, settings, pool, old.vocabulary() if old else None)
     preflight.check_memory(settings, len(corpus.vocabulary))
+    preflight.check_disks(settings, len(corpus.vocabulary), checkpoint.disk_needs(corpus, source) if checkpoint else 0)
     if checkpoint:
         checkpoint.begin(corpus, source, settings, old.digest() if old else None)
     if settings.save_vocab:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from w2vfast.arrays import Array
-from w2vfast.errors import Error
+from w2vfast.errors import TrainingFailed
 from w2vfast.system.progress import bar
 from w2vfast.system.signals import defer_signals
 from w2vfast.training.checkpoint import Checkpoint
@@ -36,8 +36,10 @@ def run_epochs(
                     advance(trainer.tokens_done - before, trainer.status())
                 on_epoch(trainer.end_epoch({} if valid is None else {"valid_loss": trainer.held_out_loss(valid)}))
         trainer.check_result()
-    except Error:
-        raise  # the weights have diverged, or saving is what failed
+    except TrainingFailed:
+        if checkpoint:
+            checkpoint.mark_failed()
+        raise
     except BaseException:
         save()
         raise

@@ -5,13 +5,14 @@ import logging
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields
-from typing import Any
+from typing import Any, BinaryIO
 
 from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.system.files import PathLike, explained
+from w2vfast.system.outputs import open_in_place
 from w2vfast.version import __version__
 
 log = logging.getLogger(__name__)
@@ -26,11 +27,22 @@ class Metrics:
     def __init__(self, path: PathLike | None) -> None:
         self._path, self._epochs = path, 0
         self._seconds: dict[str, float] = {}
+        self._file: BinaryIO | None = None
 
-    def _write(self, records: list[dict[str, Any]], mode: str = "a") -> None:
-        if self._path is not None:
-            with explained(f"write {self._path}"), open(self._path, mode, encoding="utf-8") as file:
-                file.writelines(json.dumps(record, default=_plain) + "\n" for record in records)
+    def _write(self, records: list[dict[str, Any]]) -> None:
+        try:
+            if self._file:
+                self._file.writelines(json.dumps(record, default=_plain).encode() + b"\n" for record in records)
+                self._file.flush()
+        except OSError as error:
+            log.warning("cannot write %s: %s. The job goes on without it", self._path, error.strerror)
+            self.close()
+
+    def close(self) -> None:
+        file, self._file = self._file, None
+        if file:
+            with suppress(OSError):
+                file.close()
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
@@ -44,8 +56,11 @@ class Metrics:
         values = {entry.name: getattr(settings, entry.name) for entry in fields(settings) if "option" in entry.metadata}
         if not isinstance(settings.valid, str | os.PathLike | None):
             values["valid"] = _plain(settings.valid)
+        if self._path:
+            with explained(f"write {self._path}"):
+                self._file = open_in_place(self._path)
         sizes = {"vocab_size": vocab_size, "tokens": corpus.tokens}
-        self._write([{"event": "start", "version": __version__, **values, **sizes}, *finished_epochs], "w")
+        self._write([{"event": "start", "version": __version__, **values, **sizes}, *finished_epochs])
 
     def epoch(self, record: dict[str, Any]) -> None:
         self._write([record])

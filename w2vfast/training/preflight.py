@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+from collections import Counter
 from pathlib import Path
 
 from w2vfast.compiler.rows import row_type
@@ -12,8 +13,10 @@ from w2vfast.corpus.sources import Source
 from w2vfast.errors import Error, UsageError
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.sampling import keep_probabilities
-from w2vfast.system.files import check_outputs, is_stream, uncompressed_name
+from w2vfast.system.files import PathLike, uncompressed_name
+from w2vfast.system.outputs import check_outputs, is_stream
 from w2vfast.system.resources import usable_memory
+from w2vfast.system.store import MANIFEST
 from w2vfast.training.schedule import multiplications_per_token
 from w2vfast.vectors.formats.dispatch import check_words, format_for
 
@@ -26,8 +29,12 @@ _SLOW_SOFTMAX_WORDS = 2000
 
 def check_paths(settings: Settings, *sources: Source) -> None:
     inputs = [settings.read_vocab, settings.init_from, settings.checkpoint]
+    if settings.checkpoint and (Path(settings.checkpoint) / MANIFEST).exists():
+        # What an earlier start wrote is no part of the corpus. That start checked that it replaced no input.
+        for source in sources:
+            source.leave_out(settings.outputs)
     inputs += [path for source in sources for path in (*source.paths, source.encoded)]
-    check_outputs([settings.output, settings.save_output, settings.save_vocab, settings.metrics], inputs)
+    check_outputs(settings.outputs, inputs)
     if (
         settings.checkpoint
         and settings.init_from
@@ -47,14 +54,30 @@ def check_memory(settings: Settings, words: int, extra_rows: int = 0) -> None:
 
 
 def check_vector_files(settings: Settings, words: list[str]) -> None:
-    for path in settings.output, settings.save_output:
-        if path is None or is_stream(path):
-            continue
-        if settings.init_from:  # only old words can hold a space
-            check_words(words, format_for(path, settings.format))
-        least, free = 4 * len(words) * settings.dim, shutil.disk_usage(Path(path).resolve().parent).free
-        if least > free and os.path.basename(path) == str(uncompressed_name(path)):
-            raise Error(f"cannot write {path}: it needs {least / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB are free")
+    for path in filter(None, (settings.output, settings.save_output)):
+        check_words(words, format_for(path, settings.format))
+
+
+def check_disks(settings: Settings, words: int, other_checkpoint_bytes: int) -> None:
+    """A save needs room for two copies of the weights. The outputs come when one copy is left."""
+    matrix, outputs = 4 * words * settings.dim, Counter[int]()
+    for path in filter(None, (settings.output, settings.save_output)):
+        if not is_stream(path) and os.path.basename(path) == str(uncompressed_name(path)):
+            directory, is_text = Path(path).resolve().parent, format_for(path, settings.format) in ("text", "glove")
+            outputs[directory.stat().st_dev] += matrix * (2 if is_text else 1)  # at least
+            _check_room(path, directory, outputs[directory.stat().st_dev])
+    if settings.checkpoint:
+        weights, beside = matrix * (1 + len(settings.objectives)), outputs[os.stat(settings.checkpoint).st_dev]
+        needed = other_checkpoint_bytes + weights + max(weights, beside)
+        _check_room(f"the checkpoint {settings.checkpoint}", settings.checkpoint, needed)
+
+
+def _check_room(what: PathLike, directory: PathLike, needed: int) -> None:
+    if needed > (free := shutil.disk_usage(directory).free):
+        raise Error(
+            f"cannot write {what}: the run needs {needed / 1e6:,.1f} MB of disk space there, "
+            f"and {free / 1e6:,.1f} MB are free"
+        )
 
 
 def warn_of_costs(corpus: Corpus, settings: Settings) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.errors import Error
+from w2vfast.errors import TrainingFailed
 from w2vfast.model.architectures import new_model
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
 from w2vfast.model.hyperparameters import Hyperparameters
@@ -55,12 +55,14 @@ class Trainer:
         self._schedule = Schedule(counts, len(ids), hyper, tasks)
         self._epoch = self._schedule.epoch(ids, len(self.state.epochs))
         self._pool = ThreadPool(replicas or (1 if deterministic else threads))
-        self._sharing: Sharing = Deterministic(self._pool, len(ids), tasks) if replicas else Hogwild(self._pool)
+        self._sharing: Sharing = (
+            Deterministic(self._pool, len(ids), tasks) if replicas else Hogwild(self._pool, hyper.dim)
+        )
         # For each matrix: the rows in use, and the most that one more token can add to those touched.
         context = 2 * hyper.window
         steps = context if hyper.independent_negatives else 1
         self._usage = {name: (spec.rows, steps * spec.rows_per_step) for name, spec in self._specs.items()}
-        self._usage[INPUT] = len(counts), 1 + math.ceil(context * (tasks - 1) / CHUNK_TOKENS)  # tasks overlap
+        self._usage[INPUT] = len(counts), 1 + math.ceil((tasks > 1) * context * tasks / CHUNK_TOKENS)  # tasks overlap
 
     def __enter__(self) -> Self:
         return self
@@ -118,9 +120,9 @@ class Trainer:
         if not (_mean_loss(state.stats) or 0) <= _DIVERGED * sum(spec.untrained_loss for spec in self._specs.values()):
             raise self._divergence()
 
-    def _divergence(self) -> Error:
+    def _divergence(self) -> TrainingFailed:
         rate = self.hyper.learning_rate
-        return Error(
+        return TrainingFailed(
             f"training diverged at rate {rate:g}; try a lower --learning-rate, such as {min(rate / 4, 0.025):g}"
         )
 
@@ -151,6 +153,8 @@ class Trainer:
 
     def check_result(self) -> None:
         if not self.state.windows:
-            raise Error(f"--sample {self.hyper.sample:g} left no two words together; use --sample 0, or more text")
+            raise TrainingFailed(
+                f"--sample {self.hyper.sample:g} left no two words together; use --sample 0, or more text"
+            )
         if not self.weights.are_finite():
             raise self._divergence()

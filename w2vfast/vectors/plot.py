@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from w2vfast.errors import Error, UsageError
-from w2vfast.system.files import PathLike, Reader, numbered_lines, write_atomically
+from w2vfast.system.files import PathLike
+from w2vfast.system.inputs import Reader, numbered_lines
+from w2vfast.system.outputs import write_atomically
 from w2vfast.vectors.vectors import Vectors, unit
 
 log = logging.getLogger(__name__)
@@ -34,7 +36,7 @@ def picture(path: PathLike, size: tuple[float, float]) -> Iterator[Any]:
     with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         drawing, kind = figure.Figure(size, dpi=120, layout="constrained"), Path(path).suffix[1:].lower()
-        if kind not in drawing.canvas.get_supported_filetypes():
+        if kind == "pgf" or kind not in drawing.canvas.get_supported_filetypes():  # pgf would run the words through TeX
             raise UsageError(f"{path} must end in the suffix of a picture format, such as .png, .svg or .pdf")
         yield drawing
         with write_atomically(path) as file:

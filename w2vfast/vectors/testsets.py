@@ -1,17 +1,29 @@
-"""Analogy and similarity test sets, as they are published and as spreadsheets save them."""
+"""Analogy and similarity test sets, as they are published and as spreadsheets save them.
+
+Columns are found by the header's names. Without those, a layout is accepted only if it can mean one thing.
+"""
 
 import csv
 import re
 import warnings
-from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-from w2vfast.errors import Error
-from w2vfast.system.files import PathLike, numbered_lines
+from w2vfast.errors import Error, UsageError
+from w2vfast.system.files import PathLike
+from w2vfast.system.inputs import UTF8, check_encoding, numbered_lines
 
-_SCORE = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_SCORE = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,2})?")
 _BROKEN_SCORE = re.compile(r"|nan|null|n/?a|-?inf(inity)?|#.*|.*\d\D\d.*", re.IGNORECASE)
-_Row = tuple[int, list[str]]  # a line's number and its cells
+_COMMENT = re.compile(r"""[ \t"]*#+( |"?[,;\t]*$)""")
+#: Names in a header, less case and punctuation.
+_WORD_NAMES = [rf"(word|w|term|concept|item)[{number}{letter}]" for number, letter in enumerate("abcd", 1)]
+_WORD_NAMES[3] += "|target|answer|expected"
+_SCORE_NAME = r"(human|gold|mean|average|avg)*(sim|similarity|relatedness)?(score|rating|mean)?|simlex(999)?"
+_HEADER_ROWS = 20
+
+Columns = str | Sequence[str | int]
 
 
 class Analogies(NamedTuple):
@@ -22,76 +34,166 @@ class Similarities(NamedTuple):
     pairs: list[tuple[str, str, float]]
 
 
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def at(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def named(self, pattern: str) -> list[int]:
+        names = (re.sub(r"[\W_]", "", cell.lower()) for cell in self.cells)
+        return [column for column, name in enumerate(names) if name and re.fullmatch(pattern, name)]
+
+    @property
+    def is_section(self) -> bool:
+        first = self.cells[0]
+        return first == ":" or first.startswith(": ") or (first.startswith(":") and len(self.cells) == 1)
+
+    @property
+    def may_be_comment(self) -> bool:
+        """It is data if it has the shape of data, since a word may be a hashtag."""
+        return self.cells[0].startswith("#")
+
+    def __str__(self) -> str:
+        return repr(" ".join(self.cells)[:60])
+
+
 def _cells(line: str, separator: str) -> list[str]:
     if separator == " ":
         return line.split()
     try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        cells = [line]
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:  # the quote is text
+        cells = line.split(separator)
+    if any("\t" in cell.strip() for cell in cells):
+        cells = line.split(separator)
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     # A line whose separators differ from the others', or that a spreadsheet kept in one cell.
-    return " ".join(cells).split() if 0 < len(cells) < 3 else cells
+    return " ".join(cells).split() if 0 < len(cells) < 3 and all(cells) else cells
 
 
-def _rows(path: PathLike) -> list[_Row]:
-    lines = [(number, line) for number, line in numbered_lines(path) if not line.lstrip(' \t"').startswith("#")]
-    separator = next((mark for mark in "\t;," if 2 * sum(line.count(mark) >= 2 for _, line in lines) > len(lines)), " ")
-    rows = [(number, cells) for number, line in lines if (cells := _cells(line, separator))]
-    # Published sets and data frames may number their rows. A header row has no number.
-    numbers = [int(cells[0]) for _, cells in rows if len(cells) > 3 and cells[0].isdecimal()]
-    if len(numbers) > max(2, len(rows) - 3) and numbers[0] in (0, 1) and numbers[-1] - numbers[0] == len(numbers) - 1:
-        return [(number, cells[1:] or cells) for number, cells in rows]
+def _rows(path: PathLike, encoding: str) -> list[_Row]:
+    lines = list(numbered_lines(path, encoding))
+    data = [line for _, line in lines if not _COMMENT.match(line) and not line.startswith(":")]
+    separator = next((mark for mark in "\t;," if 2 * sum(line.count(mark) >= 2 for line in data) > len(data)), " ")
+    rows = []
+    for number, line in lines:
+        comment = _COMMENT.match(line)
+        row = _Row(number, _cells(line[comment.end() if comment else 0 :], separator))
+        if row.cells and (not comment or _word_columns(row)):  # a header may be written as a comment
+            rows.append(row)
     return rows
 
 
-def _is_section(cells: list[str]) -> bool:
-    return cells[0] == ":" or cells[0].startswith(": ") or (cells[0].startswith(":") and len(cells) == 1)
+def _word_columns(row: _Row) -> list[int]:
+    """Those of a pair or an analogy, if the row is a header that names them."""
+    found = [columns[0] if len(columns := row.named(name)) == 1 else -1 for name in _WORD_NAMES]
+    if min(found[:2]) < 0 or any(_SCORE.fullmatch(cell) and "." in cell for cell in row.cells):
+        return []
+    if all(re.fullmatch(r"w\d", row.cells[column]) for column in found[:2]) and not row.named(_SCORE_NAME):
+        return []  # such words occur in synthetic data
+    return found if min(found) >= 0 else found[:2]
 
 
-def _analogies(path: PathLike, rows: list[_Row]) -> Analogies:
+def _is_numeric(rows: list[_Row], column: int) -> bool:
+    filled = [row.at(column) for row in rows if row.at(column)]
+    return bool(filled) and 2 * sum(bool(_SCORE.fullmatch(cell)) for cell in filled) >= len(filled)
+
+
+def _data_columns(rows: list[_Row]) -> list[int]:
+    """Those that are not empty, less the row numbers that data frames and some published sets put first."""
+    rows = [row for row in rows if not row.is_section]
+    start = next((at for at, row in enumerate(rows[:_HEADER_ROWS]) if any(map(_SCORE.fullmatch, row.cells))), 0)
+    rows = [row for row in rows[start:] if not row.may_be_comment] or rows
+    columns = sorted({column for row in rows for column, cell in enumerate(row.cells) if cell})
+    numbers = [int(row.cells[0]) for row in rows if row.cells[0].isdecimal() and len(row.cells[0]) < 10]
+    counted = len(numbers) >= max(2, len(rows) - 2) and numbers[0] < 2 and all(b == a + 1 for a, b in pairwise(numbers))
+    return columns[1:] if counted and len(columns) > 3 else columns
+
+
+def _analogies(path: PathLike, rows: list[_Row], columns: list[int] | None = None) -> Analogies:
     sections: list[tuple[str, list[list[str]]]] = []
-    for number, cells in rows:
-        if _is_section(cells):
-            sections.append((" ".join(cells).lstrip(": "), []))
-        elif len(cells) == 4 and all(cells):
+    for row in rows:
+        words = [row.at(column) for column in columns] if columns else row.cells
+        if row.is_section:
+            sections.append((" ".join(row.cells).lstrip(": "), []))
+        elif len(words) == 4 and all(words):
             sections = sections or [("", [])]
-            sections[-1][1].append(cells)
-        elif sections:  # before the first section or question, it is a title
-            raise Error(f"{path}, line {number}: an analogy has four words, not {' '.join(cells)[:60]!r}")
+            sections[-1][1].append(words)
+        elif sections and any(words) and not row.may_be_comment:  # before the first section or question, it is a title
+            raise Error(f"{path}, line {row.line}: an analogy has four words, not {row}")
+    if not any(questions for _, questions in sections):
+        raise Error(f"{path} holds neither analogies (four words a line) nor similarities (two words and a score)")
     return Analogies(sections)
 
 
-def _similarities(path: PathLike, rows: list[_Row], column: int) -> Similarities:
-    """The two words come first, and the score is the first number after them."""
+def _similarities(path: PathLike, rows: list[_Row], columns: Sequence[int]) -> Similarities:
     pairs: list[tuple[str, str, float]] = []
-    has_header = False
-    for number, cells in rows:
-        if len(cells) > column and all(cells[:2]) and _SCORE.fullmatch(cells[column]):
-            if not has_header and len(cells) == column + 2 and (cells[column] + cells[-1]).isdecimal():
-                raise Error(
-                    f"{path}, line {number}: is the score {cells[column]} or {cells[column]}.{cells[-1]}? Add a header"
-                )
-            pairs.append((cells[0], cells[1], float(cells[column].replace(",", "."))))
+    width = max((len(row.cells) for row in rows if not row.may_be_comment), default=max(columns) + 1)
+    for row in (row for row in rows if len(row.cells) <= width):
+        a, b, score = map(row.at, columns)
+        if a and b and _SCORE.fullmatch(score):
+            if row.cells != ["", "0", "1", "2"]:  # a data frame's default header
+                pairs.append((a, b, float(score.replace(",", "."))))
+        elif row.may_be_comment or not (a or b or score):
+            continue
         elif pairs:
-            raise Error(f"{path}, line {number}: expected two words and a score, not {' '.join(cells)[:60]!r}")
-        else:
-            has_header = len(cells) > column + 1
-            if column <= len(cells) and _BROKEN_SCORE.fullmatch([*cells, ""][column]):
-                text = " ".join(cells)[:60]
-                warnings.warn(f"{path}, line {number}: {text!r} has no score, and is taken for a title", stacklevel=3)
+            raise Error(f"{path}, line {row.line}: expected two words and a score, not {row}")
+        elif a and b and _BROKEN_SCORE.fullmatch(score):
+            warnings.warn(f"{path}, line {row.line}: {row} has no score, and is taken for a title", stacklevel=3)
+    if not pairs:
+        raise Error(f"{path} has no line with two words and a score in those columns; see --columns")
     return Similarities(pairs)
 
 
-def read_test_set(path: PathLike) -> Analogies | Similarities:
-    rows = _rows(path)
-    columns = Counter(next((at for at in range(2, len(cells)) if _SCORE.fullmatch(cells[at])), 0) for _, cells in rows)
-    column = max(columns, key=lambda at: (columns[at], at), default=0)
-    if column and not any(_is_section(cells) for _, cells in rows):
-        return _similarities(path, rows, column)
-    analogies = _analogies(path, rows)
-    if not any(questions for _, questions in analogies.sections):
-        raise Error(f"{path} holds neither analogies (four words a line) nor similarities (two words and a score)")
-    return analogies
+def _with_chosen_columns(path: PathLike, rows: list[_Row], chosen: Columns) -> Similarities:
+    names = [str(name).strip() for name in (chosen.split(",") if isinstance(chosen, str) else chosen)]
+    if len(set(names)) != 3 or len(names) != 3 or "0" in names:
+        raise UsageError(f"--columns takes three different names, or numbers from 1, as A,B,SCORE; not {chosen!r}")
+    wanted = {name for name in names if not name.isdecimal()}
+    for at, row in enumerate(rows[:_HEADER_ROWS]):
+        if wanted <= set(row.cells):
+            columns = [row.cells.index(name) if name in wanted else int(name) - 1 for name in names]
+            data = [row for row in rows[at + 1 if wanted else 0 :] if not _word_columns(row)]
+            return _similarities(path, data, columns)
+    raise Error(
+        f"{path} has no header with all of {sorted(wanted)}; it starts with {rows[0].cells[:20] if rows else ''}"
+    )
+
+
+def _ambiguous(path: PathLike, row: _Row, cause: str) -> Error:
+    return Error(f"{path}, line {row.line}: {cause} in {row}; name the two words and the score with --columns")
+
+
+def read_test_set(path: PathLike, columns: Columns | None = None, encoding: str = UTF8) -> Analogies | Similarities:
+    """`columns` applies to similarities: a file with sections of analogies is read as it is."""
+    check_encoding(encoding)
+    rows = _rows(path, encoding)
+    has_sections = any(row.is_section for row in rows) and not _is_numeric(rows, 2)
+    if columns is not None and not has_sections:
+        return _with_chosen_columns(path, rows, columns)
+    at = next((at for at, row in enumerate(rows[:_HEADER_ROWS]) if _word_columns(row)), None)
+    header, rows = (
+        (None, rows) if at is None else (rows[at], [row for row in rows[:at] if row.is_section] + rows[at + 1 :])
+    )
+    words, used = _word_columns(header) if header else [], _data_columns(rows)
+    if len(words) == 4 or has_sections:
+        return _analogies(path, rows, words if len(words) == 4 else None)
+    numeric = [column for column in used if _is_numeric(rows, column)]
+    if header:
+        numeric = [column for column in numeric if column not in words]
+        scores = [column for column in header.named(_SCORE_NAME) if column in numeric] or numeric
+        if len(scores) != 1:
+            raise _ambiguous(path, header, f"{len(scores)} columns could be the score")
+        return _similarities(path, rows, [*words, *scores])
+    if not numeric:
+        return _analogies(path, rows, used if len(used) == 4 and used[0] else None)
+    if len(used) == 3 and (len(numeric) == 1 or used[2] in numeric):
+        return _similarities(path, rows, [*(column for column in used if column != numeric[-1]), numeric[-1]])
+    example = next(row for row in rows if _SCORE.fullmatch(row.at(numeric[0])))
+    digits = [example.at(column) for column in numeric]
+    hint = f" (is the score {digits[0]} or {'.'.join(digits)}?)" * (len(digits) == 2 and "".join(digits).isdecimal())
+    raise _ambiguous(path, example, f"it is not clear which columns are meant{hint}")

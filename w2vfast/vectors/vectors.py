@@ -11,6 +11,7 @@ import numpy as np
 from w2vfast.arrays import Array
 from w2vfast.errors import UnknownWordError, UsageError
 from w2vfast.system.files import PathLike
+from w2vfast.system.inputs import UTF8
 from w2vfast.vectors.formats.dispatch import read_vectors, write_vectors
 
 #: An integer stands for its decimal spelling, as it does in a corpus.
@@ -56,10 +57,10 @@ class Vectors:
     def _rows(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self.words)), strict=True))
 
-    @cached_property
-    def _inverse_lengths(self) -> Array:
-        lengths = np.sqrt(np.einsum("ij,ij->i", self.matrix, self.matrix))
-        return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "words":
+            vars(self).pop("_rows", None)
+        super().__setattr__(name, value)
 
     def _row(self, word: Word) -> int:
         word = _spelling(word)
@@ -94,7 +95,7 @@ class Vectors:
 
     def similarity(self, a: Word, b: Word) -> float:
         """The cosine of two words' vectors."""
-        return float(unit(self[a]) @ unit(self[b]))
+        return float(np.clip(unit(self[a]) @ unit(self[b]), -1, 1))
 
     def mean(self, tokens: Iterable[Word]) -> Array:
         """The mean vector of a sentence or basket. Unknown tokens are left out, but one at least must be known."""
@@ -157,9 +158,15 @@ class Vectors:
         return unit(vector)
 
     def _cosines(self, directions: Array) -> Array:
-        cosines = unit(directions) @ self.matrix.T
-        cosines *= self._inverse_lengths
-        return cosines
+        """The lengths are never cached, since the matrix may be edited in place."""
+        units = unit(directions)
+        with np.errstate(all="ignore"):
+            lengths = np.sqrt(np.einsum("ij,ij->i", self.matrix, self.matrix))
+            cosines = units @ self.matrix.T
+            cosines /= lengths
+        extreme = np.flatnonzero(~((lengths > 1e-15) & (lengths < 1e15)))  # beyond the squares that float32 holds
+        cosines[..., extreme] = units @ unit(self.matrix[extreme]).T
+        return cosines.clip(-1, 1, out=cosines)
 
     def _best(self, cosines: Array, left_out: list[int], top: int) -> Neighbours:
         if not isinstance(top, Integral) or top < 1:
@@ -171,7 +178,12 @@ class Vectors:
 
 
 def load(
-    path: PathLike, format: str | None = None, *, limit: int | None = None, encoding_errors: str = "strict"
+    path: PathLike,
+    format: str | None = None,
+    *,
+    limit: int | None = None,
+    encoding: str = UTF8,
+    encoding_errors: str = "strict",
 ) -> Vectors:
     """Read a file of vectors, plain or compressed.
 
@@ -179,6 +191,7 @@ def load(
         path: The file.
         format: "text", "binary", "glove" or "npz". By default the content decides.
         limit: Read only the first so many words, which are the commonest.
+        encoding: Of the words.
         encoding_errors: "replace" reads words that are not valid UTF-8, such as those that word2vec.c has cut.
     """
-    return Vectors(*read_vectors(path, format, limit, encoding_errors))
+    return Vectors(*read_vectors(path, format, limit, encoding, encoding_errors))

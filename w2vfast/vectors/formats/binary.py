@@ -6,7 +6,7 @@ import numpy as np
 
 from w2vfast.arrays import Array, batches
 from w2vfast.errors import Error
-from w2vfast.system.files import Reader
+from w2vfast.system.inputs import Reader
 from w2vfast.vectors.formats.collector import BLOCK_BYTES, RowCollector
 from w2vfast.vectors.formats.text import HEADER
 
@@ -22,6 +22,7 @@ def write_binary(file: BinaryIO, words: list[str], matrix: Array) -> None:
 def _add_whole_rows(data: bytes, collector: RowCollector) -> bytes:
     """Returns the rest. The line feed after a vector is optional, so it is taken off the next word."""
     size, position = _FLOAT.itemsize * collector.dim, 0
+    encoding = collector.encoding.removesuffix("-sig")
     words: list[str] = []
     vectors = []
     for _ in range(collector.wanted(len(data))):
@@ -29,11 +30,9 @@ def _add_whole_rows(data: bytes, collector: RowCollector) -> bytes:
         if space < 0 or space + size >= len(data):
             break
         try:
-            word = data[position:space].removeprefix(b"\n").decode("utf-8", collector.encoding_errors)
-        except UnicodeDecodeError:
-            raise collector.not_utf8(len(words)) from None
-        if not word or "\n" in word:
-            raise collector.fault("no word starts here, so the file is damaged or its header is wrong", len(words))
+            word = data[position:space].removeprefix(b"\n").decode(encoding, collector.encoding_errors)
+        except UnicodeError:
+            raise collector.not_text(len(words)) from None
         position = space + 1 + size
         words.append(word)
         vectors.append(data[space + 1 : position])

@@ -17,6 +17,7 @@ class RowCollector:
 
     name: str
     limit: int | None
+    encoding: str
     encoding_errors: str
     promised: int | None = None  # by the header
     dim: int = 0
@@ -31,9 +32,11 @@ class RowCollector:
     def fault(self, cause: str, rows_ahead: int = 0) -> Error:
         return Error(f"{self.name}, row {len(self.words) + rows_ahead + 1:,}: {cause}")
 
-    def not_utf8(self, rows_ahead: int) -> Error:
+    def not_text(self, rows_ahead: int) -> Error:
         return self.fault(
-            "the word is not UTF-8, or is cut inside a character; pass --encoding-errors replace", rows_ahead
+            f"the word is not {self.encoding.removesuffix('-sig').upper()}, or is cut inside a character; "
+            "name the file's encoding with --encoding, or pass --encoding-errors replace",
+            rows_ahead,
         )
 
     def wanted(self, rows: int) -> int:

@@ -8,19 +8,34 @@ import numpy as np
 from w2vfast.arrays import Array, batches
 from w2vfast.config import ENCODING_ERRORS, FORMATS
 from w2vfast.errors import Error, UsageError
-from w2vfast.system.files import PathLike, Reader, uncompressed_name, write_compressed
+from w2vfast.system.files import PathLike, uncompressed_name
+from w2vfast.system.inputs import Reader, check_encoding
+from w2vfast.system.outputs import write_compressed
 from w2vfast.vectors.formats import npz
 from w2vfast.vectors.formats.binary import read_binary, write_binary
 from w2vfast.vectors.formats.collector import RowCollector
-from w2vfast.vectors.formats.text import HEADER, read_text, trailing_numbers, write_text
+from w2vfast.vectors.formats.text import HEADER, SAMPLE_BYTES, line_end, read_text, trailing_numbers, write_text
 
-_SAMPLE_BYTES = 1 << 16
-_CONTROL_CHARACTER = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _UNWRITABLE = {
-    "text": re.compile(r"[\n\r\ud800-\udfff]|^$|^ | $|  | \S*\d\.\d*(e[-+]?\d+)?$", re.IGNORECASE),
-    "glove": re.compile(r"[\n\r\ud800-\udfff]|^$|^ | $|  | [-+.\d]\S*$"),
-    "binary": re.compile(r"[\n \ud800-\udfff]|^$"),
+    "text": re.compile(r"[\n\ud800-\udfff]|^ +[^ ]|[^ ] +$|^\t.* | .*\t$|[ \t]\S*\d\.\d*(e[-+]?\d+)?$", re.IGNORECASE),
+    "glove": re.compile(r"[\n\ud800-\udfff]|^$|^[ \t]|[ \t]$|[ \t]([-+.\d]\S*|nan|inf|infinity)$", re.IGNORECASE),
+    "binary": re.compile(r"[\n \ud800-\udfff]"),
     "npz": re.compile(r"\x00$"),
+}
+_EXPORT = "export word2vec format from the program that made it"
+#: How other files start, what they are, and the remedy.
+_FOREIGN = {
+    rb"\x80[\x02-\x05]": "a pickle, such as gensim's save() writes; load it in gensim, and call save_word2vec_format",
+    rb"\x93NUMPY": "a NumPy array without words; load it with NumPy, and call w2vfast.Vectors(words, matrix).save",
+    rb"\xba\x16\x4f\x2f": "a fastText model; use its .vec file",
+    rb"\x89HDF": f"an HDF5 file; {_EXPORT}",
+    rb"SQLite format": f"an SQLite database; {_EXPORT}",
+    rb"PAR1\x15": f"a Parquet table; {_EXPORT}",
+    rb"(?s:.{257})ustar[\0 ]": "a tar archive; unpack it first",
+    rb"7z\xbc\xaf|Rar!\x1a": "an archive; unpack it first",
+    rb"version https://git-lfs": "a Git LFS pointer; fetch the file with git lfs pull",
+    rb"(?i)\s*<(!doctype )?html": "a web page; download the file again",
 }
 
 
@@ -58,20 +73,21 @@ def write_vectors(path: PathLike, words: list[str], matrix: Array, chosen: str |
         {"binary": write_binary, "npz": npz.write_npz}.get(format, write_text)(file, words, matrix)
 
 
-def _format_of_content(reader: Reader, named: str) -> str:
+def _format_of_content(reader: Reader, named: str, encoding: str) -> str:
     """The C tool and --format both let any name hold any format, so the first bytes decide where they can."""
-    sample = reader.peek(_SAMPLE_BYTES)
+    sample = reader.peek(SAMPLE_BYTES)
     if sample.startswith(npz.MAGIC) or named == "npz":
         return "npz"
-    first, *rows = sample.removeprefix(b"\xef\xbb\xbf").decode("latin-1").replace("\r", "\n").split("\n")
+    text = sample.decode(encoding, "replace").removeprefix("\ufeff")
+    first, *rows = text.lstrip("\r\n").split(line_end(text))
     header = HEADER.fullmatch(first)
-    rows = [row for row in (rows[:-1] if len(sample) == _SAMPLE_BYTES else rows) if row][:20]
+    rows = [filled for row in (rows[:-1] if len(sample) == SAMPLE_BYTES else rows) if (filled := row.rstrip())][:20]
     is_text = bool(rows) and all(trailing_numbers(row) >= (int(header[2]) if header else 1) for row in rows)
     if is_text and named == "binary":
         warnings.warn(f"{reader.name} is named as binary but holds text, and is read as text", stacklevel=4)
     if is_text or not header:
         return "text"
-    return "binary" if named == "binary" or _CONTROL_CHARACTER.search(sample) else "text"
+    return "binary" if named == "binary" or _CONTROL_CHARACTER.search(text) else "text"
 
 
 def _without_repeats(name: str, words: list[str], matrix: Array) -> tuple[list[str], Array]:
@@ -91,17 +107,23 @@ def _without_repeats(name: str, words: list[str], matrix: Array) -> tuple[list[s
 
 
 def read_vectors(
-    path: PathLike, chosen: str | None, limit: int | None, encoding_errors: str
+    path: PathLike, chosen: str | None, limit: int | None, encoding: str, encoding_errors: str
 ) -> tuple[list[str], Array]:
     if encoding_errors not in ENCODING_ERRORS:
         raise UsageError(f"--encoding-errors must be one of {', '.join(ENCODING_ERRORS)}, not {encoding_errors!r}")
     if limit is not None and not (isinstance(limit, int | np.integer) and limit >= 0):
         raise UsageError(f"limit must be a whole number from 0 up, not {limit!r}")
+    check_encoding(encoding)
     named = format_for(path, chosen)
     with Reader(path) as reader:
+        for start, description in _FOREIGN.items():
+            if re.match(start, sample := reader.peek(512)) and not trailing_numbers(
+                sample.split(b"\n")[0].decode("latin-1")
+            ):
+                raise Error(f"{reader.name} is {description}")
         format, collector = (
-            chosen or _format_of_content(reader, named),
-            RowCollector(reader.name, limit, encoding_errors),
+            chosen or _format_of_content(reader, named, encoding),
+            RowCollector(reader.name, limit, encoding, encoding_errors),
         )
         if format == "npz":
             words, matrix = npz.read_npz(reader, limit)

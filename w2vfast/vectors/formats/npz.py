@@ -1,15 +1,15 @@
 """NumPy's archive, with the arrays `words` and `vectors`."""
 
 import zipfile
-import zlib
 from types import SimpleNamespace
 from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from w2vfast.arrays import Array
 from w2vfast.errors import Error
-from w2vfast.system.files import Reader
+from w2vfast.system.inputs import Reader
 
 FORMAT_VERSION = 1
 MAGIC = b"PK\x03\x04"
@@ -34,14 +34,19 @@ def write_npz(file: BinaryIO, words: list[str], matrix: Array) -> None:
 
 def read_npz(reader: Reader, limit: int | None) -> tuple[list[str], Array]:
     try:
-        with np.load(reader.seekable_file()) as archive:
+        with NpzFile(reader.seekable_file()) as archive:
             if archive.get("version", FORMAT_VERSION) > FORMAT_VERSION:
                 raise Error(f"{reader.name} has format version {archive['version']}; upgrade w2vfast")
-            words, matrix = archive["words"], archive["vectors"]
-    except (KeyError, ValueError, TypeError, EOFError, OSError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        raise Error(
-            f"{reader.name} is not a whole npz archive with the arrays `words` and `vectors`: {error}"
-        ) from None
+            if not {"words", "vectors"} <= set(archive.files):
+                raise Error(
+                    f"{reader.name} is a zip archive of {', '.join(map(repr, archive.files[:3])) or 'nothing'}, and no "
+                    "npz with the arrays `words` and `vectors`; if it holds a file of vectors, unpack it first"
+                )
+            words, matrix = np.asarray(archive["words"]), np.asarray(archive["vectors"])
+    except Error:
+        raise
+    except Exception as error:  # zipfile, the decompressors and NumPy's parser each have their own
+        raise Error(f"{reader.name} is a damaged npz or zip archive ({error}); copy or write it again") from None
     if words.dtype.kind != "U" or matrix.dtype.kind != "f" or matrix.ndim != 2 or words.shape != matrix.shape[:1]:
         raise Error(f"{reader.name}: `words` must be strings, and `vectors` a matrix of floats with a row for each")
     if limit is not None:

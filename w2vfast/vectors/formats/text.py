@@ -1,6 +1,7 @@
 """Vectors as text: per line, a word and its numbers. The first line may give the number of each."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 from typing import BinaryIO
@@ -10,10 +11,13 @@ import orjson
 
 from w2vfast.arrays import Array, batches
 from w2vfast.errors import Error
-from w2vfast.system.files import Reader, checked_text, text_lines
+from w2vfast.system.inputs import UTF8, Reader, checked_text, text_lines
 from w2vfast.vectors.formats.collector import BLOCK_BYTES, RowCollector
 
-HEADER = re.compile(r" *([0-9]{1,20}) +([0-9]{1,20}) *\r?\n?")
+SAMPLE_BYTES = 1 << 16
+HEADER = re.compile(r"[ \t]*([0-9]{1,20})[ \t]+([0-9]{1,20})[ \t\r]*\n?")
+_LONG_HEADER = re.compile(r" *([0-9]{1,20}) +([0-9]{1,20})(?: +[0-9]+){1,3}")
+_GAP = re.compile(r"[ \t]+")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?(nan|inf|infinity)", re.ASCII | re.IGNORECASE)
 #: The shortest decimal of this one float32 is misread by every parser that rounds to float64 first.
 _TWICE_ROUNDED = b"7.038531e-26", b"7.0385307e-26"
@@ -29,24 +33,39 @@ def write_text(file: BinaryIO, words: list[str], matrix: Array) -> None:
         file.write(b"".join([b"%b %b\n" % line for line in lines]))
 
 
+def _fields(line: str) -> list[str]:
+    return [field for field in line.replace("\t", " ").split(" ") if field]
+
+
 def trailing_numbers(line: str) -> int:
-    """How many fields at the end of a line, after the first, are numbers."""
-    return len(list(takewhile(_NUMBER.fullmatch, reversed([field for field in line.split(" ") if field][1:]))))
+    """How many fields at the end of a line are numbers that follow a space or a tab."""
+    fields = _fields(line)[0 if line.startswith((" ", "\t")) else 1 :]
+    return len(list(takewhile(_NUMBER.fullmatch, reversed(fields))))
+
+
+def line_end(sample: str) -> str:
+    """A carriage return ends lines only where no line feed does. Elsewhere it may be part of a word."""
+    return "\r" if "\r" in sample.rstrip() and "\n" not in sample.rstrip() else "\n"
 
 
 def _split(line: str, collector: RowCollector, ahead: int) -> tuple[str, str]:
-    """A line's word and its numbers. These are the last D fields; the word may hold spaces."""
+    """A line's word and its numbers. These are the last D fields; the word may be empty, or hold white space."""
     word, _, numbers = line.partition(" ")
-    if not word or numbers.count(" ") != collector.dim - 1 or "  " in line:
-        fields = [field for field in line.split(" ") if field]
-        word, numbers = " ".join(fields[: -collector.dim]), " ".join(fields[-collector.dim :])
+    if numbers.count(" ") != collector.dim - 1 or "  " in line or "\t" in line:
+        gaps = list(_GAP.finditer(line))
+        if len(gaps) < collector.dim:
+            raise _bad_row(line, collector, ahead)
+        gap = gaps[-collector.dim]
+        word, numbers = line[: gap.end() - 1], " ".join(_fields(line[gap.end() :]))
+        if " " in word or gap[0].endswith("\t"):
+            word = word.strip(" \t") or word
         # Surplus numbers mean a long row. A surplus integer is more likely part of a name, such as "apollo 11".
-        if not word or (trailing_numbers(word) and "." in word.rpartition(" ")[2]):
+        if trailing_numbers(word) and "." in _fields(word)[-1]:
             raise _bad_row(line, collector, ahead)
     try:
         return checked_text(word, collector.encoding_errors), numbers
-    except UnicodeDecodeError:
-        raise collector.not_utf8(ahead) from None
+    except UnicodeError:
+        raise collector.not_text(ahead) from None
 
 
 def _bad_row(line: str, collector: RowCollector, ahead: int) -> Error:
@@ -61,22 +80,55 @@ def _add(lines: list[str], collector: RowCollector) -> None:
     except ValueError:
         ahead = next((at for at, line in enumerate(lines) if trailing_numbers(line) < collector.dim), 0)
         raise _bad_row(lines[ahead], collector, ahead) from None
+    if values.shape[1] != collector.dim:
+        raise _bad_row(lines[0], collector, 0)
     collector.add(list(words), values)
 
 
+def _filled_lines(reader: Reader, collector: RowCollector) -> Iterator[str]:
+    newline = line_end(reader.peek(SAMPLE_BYTES).decode(collector.encoding, "replace"))
+    for line in text_lines(reader, collector.encoding, newline):
+        if filled := line.rstrip(" \t\r\n"):
+            if filled == line:
+                warnings.warn(f"{reader.name}: the last line has no end, so its last number may be cut", stacklevel=2)
+            yield filled
+
+
+def _check_first_row(first: str, rows: int, dim: int, collector: RowCollector) -> None:
+    """Three whole numbers may be a word of dim 2, or the header of some other program."""
+    if (numbers := _LONG_HEADER.fullmatch(first)) and (
+        dim != collector.dim or (rows, dim) == tuple(map(int, numbers.groups()))
+    ):
+        raise Error(
+            f"{collector.name}, line 1: the header {first[:40]!r} has more than two numbers; "
+            "keep only the number of words and the dim"
+        )
+
+
 def read_text(reader: Reader, collector: RowCollector, may_have_header: bool) -> None:
-    lines: Iterator[str] = (filled for line in text_lines(reader) if (filled := line.rstrip(" \t\n")))
-    first = next(lines, "")
-    if not first:
+    lines = _filled_lines(reader, collector)
+    first, *second = list(islice(lines, 1 if collector.limit == 1 else 2)) or [""]
+    if not (first := first.removeprefix("\ufeff" * (collector.encoding != UTF8))):
         raise Error(f"{reader.name} is empty")
     if may_have_header and (header := HEADER.fullmatch(first)):
         collector.take_header(int(header[1]), int(header[2]))
-    elif dim := trailing_numbers(first):
-        collector.dim, lines = dim, chain([first], lines)
+        lines = chain(second, lines)
+    elif dim := trailing_numbers(first.lstrip(" \t")):
+        collector.dim, lines = dim, chain([first], second, lines)
+        if may_have_header and second:
+            _check_first_row(first, -1, trailing_numbers(second[0].lstrip(" \t")), collector)
     else:
         raise Error(
             f"{reader.name} does not start with a header, or with a word and numbers with spaces between, "
-            f"in UTF-8: {first[:40]!r}"
+            f"in UTF-8 (see --encoding): {first[:40]!r}"
         )
     while batch := list(islice(lines, collector.wanted(1 + BLOCK_BYTES // (10 * collector.dim)))):
         _add(batch, collector)
+    if may_have_header and collector.promised is None:
+        _check_first_row(first, len(collector.words) - 1, collector.dim, collector)
+    if collector.words and all(map(trailing_numbers, collector.words)):
+        warnings.warn(
+            f"{reader.name}: every word ends in a number, as {collector.words[0]!r} does, "
+            f"so the header's dim of {collector.dim} looks wrong",
+            stacklevel=2,
+        )

@@ -1,0 +1,62 @@
+"""Threads wait for each other inside kernels, so that they do not queue for the GIL."""
+
+from typing import NamedTuple
+
+from w2vfast.arrays import Array
+from w2vfast.compiler.intrinsics import address_of, call, exchange, fetch_add, load_acquire
+from w2vfast.compiler.jit import inline_methods
+from w2vfast.compiler.rows import counters
+from w2vfast.system.threads import waiting_functions
+
+_YIELDS_BEFORE_SLEEP = 8
+_SPINS_PER_YIELD = 4096
+
+
+@inline_methods
+class Backoff(NamedTuple):
+    """The thread that is awaited may need this core."""
+
+    yield_core: int
+    sleep: int
+    nap: int
+
+    def pause(self, attempt: int) -> None:
+        if attempt % _SPINS_PER_YIELD == 0:
+            call(self.yield_core if attempt < _YIELDS_BEFORE_SLEEP * _SPINS_PER_YIELD else self.sleep, self.nap)
+
+
+@inline_methods
+class Barrier(NamedTuple):
+    arrivals: Array  # its first element only ever grows
+    parties: int
+    backoff: Backoff
+
+    def wait(self) -> None:
+        counter, attempt = address_of(self.arrivals, 0), 0
+        complete = (fetch_add(counter) // self.parties + 1) * self.parties
+        while load_acquire(counter) < complete:
+            self.backoff.pause(attempt)
+            attempt += 1
+
+
+@inline_methods
+class Locks(NamedTuple):
+    held: Array
+    backoff: Backoff
+
+    def acquire(self, number: int) -> None:
+        attempt = 1
+        while load_acquire(address_of(self.held, number)) or exchange(address_of(self.held, number), 1):
+            self.backoff.pause(attempt)
+            attempt += 1
+
+    def release(self, number: int) -> None:
+        exchange(address_of(self.held, number), 0)
+
+
+def new_barrier(parties: int) -> Barrier:
+    return Barrier(counters(1), parties, Backoff(*waiting_functions()))
+
+
+def new_locks(count: int) -> Locks:
+    return Locks(counters(count), Backoff(*waiting_functions()))

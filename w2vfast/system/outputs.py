@@ -1,0 +1,128 @@
+"""Writing files so that a name holds either the old content or all of the new."""
+
+import glob
+import os
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import filelock
+
+from w2vfast.errors import Error, UsageError
+from w2vfast.system.files import COMPRESSION_SUFFIXES, STANDARD_STREAM, PathLike, explained
+
+PARTIAL_SUFFIX = ".partial"
+_MAX_LINKS = 40
+
+
+def _descriptor(path: PathLike) -> int | None:
+    """The process's own descriptor that a path such as /dev/stdout stands for."""
+    if os.fspath(path) == STANDARD_STREAM:
+        return 1
+    link = Path(path).absolute()
+    for _ in range(_MAX_LINKS):
+        if link.name.isdecimal() and os.path.realpath(link.parent) == os.path.realpath("/dev/fd"):
+            return int(link.name)
+        if not os.path.islink(link):
+            break
+        link = link.parent / link.readlink()
+    return None
+
+
+def is_stream(path: PathLike) -> bool:
+    is_special = os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+    return is_special or _descriptor(path) is not None
+
+
+def open_in_place(path: PathLike) -> BinaryIO:
+    """A descriptor is used as it is. Opened anew, it would have a position of its own, and overwrite other output."""
+    if (descriptor := _descriptor(path)) is None:
+        return open(path, "wb")
+    if descriptor == 1 and sys.stdout:
+        sys.stdout.flush()
+    return open(descriptor, "wb", closefd=False)
+
+
+def _sync_directory(path: PathLike) -> None:
+    """Make a rename in the directory survive a power cut."""
+    with suppress(OSError):  # Windows, SMB and FUSE cannot; the file is in place all the same
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _partial_name(name: str, tag: str) -> str:
+    return f".{name[:50]}.{tag}{PARTIAL_SUFFIX}"
+
+
+def remove_dead_partials(path: Path) -> None:
+    """A writer holds a lock on its partial file, so one that can be locked was left by a killed job."""
+    start, end = _partial_name(path.name, "\0").split("\0")
+    for partial in path.parent.glob(glob.escape(start) + "[0-9a-f]" * 12 + end):
+        with suppress(OSError):
+            with open(partial, "r+b") as file:
+                is_dead = filelock.lock_descriptor(file.fileno(), blocking=False)
+            if is_dead:
+                partial.unlink()
+
+
+@contextmanager
+def write_atomically(path: PathLike) -> Iterator[BinaryIO]:
+    """A file that takes the name only once it is whole and on disk. Pipes and devices are written directly."""
+    with explained(f"write {path}"):
+        if is_stream(path):
+            with open_in_place(path) as file:
+                yield file
+            return
+        final = Path(os.path.realpath(path))
+        partial = final.with_name(_partial_name(final.name, os.urandom(6).hex()))
+        try:
+            with open(partial, "xb") as file:
+                with suppress(OSError):  # without locks, no job removes it either
+                    filelock.lock_descriptor(file.fileno(), blocking=False)
+                if final.exists():
+                    with suppress(OSError):  # not every file system has modes
+                        partial.chmod(final.stat().st_mode)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(final)
+        finally:
+            partial.unlink(missing_ok=True)
+        _sync_directory(final.parent)
+
+
+@contextmanager
+def write_compressed(path: PathLike) -> Iterator[BinaryIO]:
+    """Like `write_atomically`, and compressed if the suffix says so."""
+    from xopen import xopen
+
+    suffix = Path(path).suffix.lower()
+    with write_atomically(path) as file:
+        compress = suffix in COMPRESSION_SUFFIXES
+        with xopen(file, "wb", format=suffix[1:], threads=0) if compress else nullcontext(file) as stream:
+            yield stream
+
+
+def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
+    """Fail now, not after hours of work, if an output cannot be written or would replace an input or another output."""
+    taken = {os.path.realpath(path): "an input" for path in inputs if path is not None}
+    for path in filter(None, outputs):
+        with explained(f"write {path}"):
+            if (descriptor := _descriptor(path)) is not None:
+                os.fstat(descriptor)
+            if is_stream(path):
+                continue
+            final = os.path.realpath(path)
+            if final in taken:
+                raise UsageError(f"{path} is also {taken[final]} of this run; choose another output path")
+            if Path(final).is_dir():
+                raise Error(f"cannot write {path}: it is a directory")
+            taken[final] = "another output"
+            remove_dead_partials(Path(final))
+            tempfile.TemporaryFile(dir=os.path.dirname(final)).close()
