@@ -65,12 +65,14 @@ def hyperparameters(**settings):
 
 
 def ids_of(lines):
-    return (2 * lines + (np.arange(lines.shape[1]) == 0)).astype(np.uint32).ravel()
+    ids = np.array([2 * word + (at == 0) for line in lines for at, word in enumerate(line)], np.uint32)
+    ids.flags.writeable = False  # as a mapped file is, so that the same kernels serve
+    return ids
 
 
 def train_arrays(lines, counts, hyper, prepare=lambda weights: None):
     """The trainer alone, on a 2-D array of words."""
-    with ThreadPool(1) as pool, Trainer(ids_of(lines), counts, hyper, 1) as trainer:
+    with ThreadPool(1) as pool, Trainer(ids_of(lines.tolist()), counts, hyper, 1) as trainer:
         prepare(weights := new_weights(len(counts), hyper, pool))
         trainer.start(weights)
         run_epochs(trainer, lines.size, None, None, lambda _: None)

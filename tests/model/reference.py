@@ -1,59 +1,54 @@
-"""The textbook equations in plain NumPy, in float64, one prediction at a time."""
-
-from typing import NamedTuple
+"""The textbook equations in plain NumPy, in float64, one pair at a time, with the expectation over all random draws."""
 
 import numpy as np
 from scipy.special import expit, log_expit, logsumexp, softmax
 
-
-class Example(NamedTuple):
-    model: str
-    objective: str
-    counts: np.ndarray
-    context: list
-    target: int
-    noise: list  # for ns and nce
-    path: list  # (node, branch), for hs
+from w2vfast.model.huffman import huffman_paths
 
 
-def _inputs(example):
-    """The words whose mean is the hidden vector, for each prediction."""
-    return [example.context] if example.model == "cbow" else [[word] for word in example.context]
+def predictions(lines, hyper):
+    """Each one's chance, the words whose mean is its hidden vector, its target, and its window."""
+    radii = [hyper.window] if hyper.fixed_window else range(1, hyper.window + 1)
+    for line in map(list, lines):
+        for centre, target in enumerate(line):
+            for radius in radii:
+                context = line[max(0, centre - radius) : centre] + line[centre + 1 : centre + radius + 1]
+                for words in filter(None, [context] if hyper.model == "cbow" else [[word] for word in context]):
+                    yield 1 / len(radii), words, target, [target, *context]
 
 
-def _decisions(example):
-    """The row, label and offset of each yes-or-no question."""
-    if example.objective == "hs":
-        return [(node, branch, 0) for node, branch in example.path]
-    words = [(example.target, 1), *((word, 0) for word in example.noise)]
-    if example.objective == "ns":
-        return [(word, label, 0) for word, label in words if label or word != example.target]
-    p, q = example.counts / example.counts.sum(), example.counts**0.75 / (example.counts**0.75).sum()
-    return [(word, label, np.log(p[word] / (len(example.noise) * q[word]))) for word, label in words]
+def _decisions(objective, target, window, counts, hyper):
+    """The rows, labels, offsets and expected number of the yes-or-no questions."""
+    if objective == "hs":
+        starts, steps = huffman_paths(counts)
+        path = steps[starts[target] : starts[target + 1]]
+        return path // 2, path % 2, 0, 1
+    p, q = counts / counts.sum(), (counts / counts.max()) ** hyper.noise_exponent
+    if hyper.exclude_window:
+        q[window] = 0
+    q /= q.sum()
+    rows, labels = np.r_[target, np.arange(len(counts))], np.r_[1, np.zeros(len(counts))]
+    times = np.r_[1, hyper.negative * q]
+    if objective == "ns":
+        return rows, labels, 0, np.where(labels + (rows != target), times, 0)
+    return rows, labels, np.log(p / (hyper.negative * q))[rows], times
 
 
-def loss(example, inputs, outputs):
-    total = 0
-    for words in _inputs(example):
-        scores = outputs @ inputs[words].mean(axis=0)
-        if example.objective == "softmax":
-            total += logsumexp(scores) - scores[example.target]
-        else:
-            total -= sum(log_expit((scores[row] + b) * (1 if y else -1)) for row, y, b in _decisions(example))
-    return total
-
-
-def changes(example, inputs, outputs):
-    """Of both matrices, per unit of learning rate."""
-    of_inputs, of_outputs = np.zeros_like(inputs), np.zeros_like(outputs)
-    for words in _inputs(example):
-        hidden, errors = inputs[words].mean(axis=0), np.zeros(len(outputs))
-        if example.objective == "softmax":
-            errors = (np.arange(len(outputs)) == example.target) - softmax(outputs @ hidden)
-        else:
-            for row, label, offset in _decisions(example):
-                errors[row] += label - expit(outputs[row] @ hidden + offset)
-        of_outputs += np.outer(errors, hidden)
-        for word in words:
-            of_inputs[word] += errors @ outputs
-    return of_inputs, of_outputs
+def loss_and_changes(lines, counts, hyper, weights):
+    """The summed loss, and the change of each matrix per unit of learning rate."""
+    loss, changes = 0, {name: np.zeros_like(matrix) for name, matrix in weights.items()}
+    for chance, words, target, window in predictions(lines, hyper):
+        hidden = weights["input"][words].sum(axis=0) / (len(words) if hyper.cbow_mean else 1)
+        for objective in hyper.objectives:
+            scores, errors = weights[objective] @ hidden, np.zeros(len(counts))
+            if objective == "softmax":
+                loss += chance * (logsumexp(scores) - scores[target])
+                errors = (np.arange(len(counts)) == target) - softmax(scores)
+            else:
+                rows, labels, offsets, times = _decisions(objective, target, window, counts, hyper)
+                loss -= chance * np.sum(times * log_expit((scores[rows] + offsets) * (2.0 * labels - 1)))
+                np.add.at(errors, rows, times * (labels - expit(scores[rows] + offsets)))
+            changes[objective] += chance * np.outer(errors, hidden)
+            share = chance / (1 if hyper.cbow_mean else len(words))
+            np.add.at(changes["input"], words, share * errors @ weights[objective])
+    return loss, changes

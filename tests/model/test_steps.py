@@ -1,171 +1,174 @@
-"""One window through the compiled model and objective, against the equations."""
+"""The trainer at a tiny rate, against the equations."""
 
 import platform
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.model import reference
-from tests.support import MAIN_MODES, MODES, hyperparameters, shell
-from w2vfast.compiler.jit import kernel
+from tests.support import MAIN_MODES, MODES, hyperparameters, ids_of, shell
 from w2vfast.compiler.target import LANES
-from w2vfast.model.architectures import new_model
-from w2vfast.model.objectives import objective_spec
-from w2vfast.model.protocols import Window
-from w2vfast.model.sgd import new_worker
+from w2vfast.model.sgd import LOSS
 from w2vfast.model.weights import new_weights
-from w2vfast.parallel.hogwild import Hogwild
 from w2vfast.system.threads import ThreadPool
+from w2vfast.training.trainer import Trainer
 
 COUNTS = np.array([900, 300, 140, 60, 33, 17, 9, 8, 4, 3, 2, 1, 1])
-WORDS = [3, 3, 0, 11, 3, 7, 5, 0]  # with repeated rows, side by side and apart
-
-
-@kernel
-def train_window(worker, window):
-    worker.objective.prepare(window.words, window.centre, window.centre + 1, window.key)
-    return worker.model.train(worker.objective, window)[0]
+#: Short and long, with repeated words side by side and apart.
+LINES = [[3, 3, 0, 11, 3, 7, 5, 0, 2, 9, 1, 0, 4, 6, 8, 1, 10, 12, 2], [4], [1, 2], [0, 5, 0], [6], [7, 2, 8, 0, 1]]
+#: Nothing is left to chance: every noise word is the commonest.
+CERTAIN = {"fixed_window": True, "noise_exponent": 100}
 
 
 class Bench:
-    """A worker over random weights."""
+    """Random weights, which are put back after each epoch."""
 
-    def __init__(self, model, objective, counts=COUNTS, dim=7, **more):
-        more |= {"sample": 0, "window": 8, "learning_rate": 1e-3}  # at a high rate, a window takes several steps
-        self.hyper, self.counts = hyperparameters(model=model, objective=objective, dim=dim, **more), counts
-        with ThreadPool(1) as pool:
-            self.weights = new_weights(len(counts), self.hyper, pool)
-            inputs, outputs = (Hogwild(pool, dim).views(matrix, 1)[0] for matrix in self.weights.matrices.values())
-        built = objective_spec(objective, counts, self.hyper).build(outputs)
-        self.worker = new_worker(new_model(inputs, np.zeros(0, bool), self.hyper), built)
-        self.inputs, self.outputs = self.weights.values("input"), self.weights.values(objective)
-        self.inputs[:], self.outputs[:] = np.random.default_rng(1).normal(0, dim**-0.25, (2, len(counts), dim))
+    def __init__(self, model, objective, counts=COUNTS, dim=16, rate=2e-5, scales=(), **more):
+        settings = {"model": model, "objective": objective.removesuffix("+hs"), "also_hs": "+hs" in objective}
+        hyper = hyperparameters(**settings, dim=dim, learning_rate=rate, min_learning_rate=rate)
+        self.hyper, self.counts, self.scales = replace(hyper, **more), counts, np.array(scales, np.float32)
+        rng = np.random.default_rng(1)
+        shape = len(counts), dim
+        self.weights = {name: np.float32(rng.normal(0, dim**-0.25, shape)) for name in ("input", *hyper.objectives)}
 
-    def step(self, words, centre, key=0, rate=0.5):
-        """Returns the example, its loss, and the changes per unit of rate. The weights are put back."""
-        before, objective, target = self.before(), self.worker.objective, words[centre]
-        window = Window(np.array(words, np.uint32), 0, centre, len(words), rate, True, np.uint64(key))
-        loss = train_window(self.worker, window)
-        changes = [(now - old) / rate for now, old in zip((self.inputs, self.outputs), before, strict=True)]
-        self.inputs[:], self.outputs[:] = before
-        noise, path = objective.drawn[centre].tolist() if hasattr(objective, "drawn") else [], []
-        if hasattr(objective, "paths"):
-            starts, steps = objective.paths
-            path = [divmod(int(step), 2) for step in steps[starts[target] : starts[target + 1]]]
-        context = words[:centre] + words[centre + 1 :]
-        mode = self.hyper.model, *self.hyper.objectives
-        return reference.Example(*mode, self.counts, context, target, noise, path), loss, changes
+    def measured(self, lines, epochs=1):
+        """The mean loss, and the mean changes per unit of rate."""
+        hyper, loss, sums = replace(self.hyper, epochs=epochs), 0, dict.fromkeys(self.weights, 0.0)
+        with ThreadPool(1) as pool, Trainer(ids_of(lines), self.counts, hyper, 1) as trainer:
+            trainer.start(live := new_weights(len(self.counts), hyper, pool), self.scales)
+            for _ in range(epochs):
+                for name, matrix in self.weights.items():
+                    live.values(name)[:] = matrix
+                trainer._round(trainer._epoch, 0)
+                loss += trainer._workers[0].stats[LOSS]
+                sums = {name: sums[name] + (live.values(name) - self.weights[name]).astype(float) for name in sums}
+                trainer.end_epoch({})
+        assert not any(matrix["values"][:, hyper.dim :].any() for matrix in live.matrices.values())
+        return loss / epochs, {name: change / epochs / hyper.learning_rate for name, change in sums.items()}
 
-    def before(self):
-        return self.inputs.astype(float), self.outputs.astype(float)
+    def expected(self, lines, weights=None):
+        weights = weights or {name: matrix.astype(float) for name, matrix in self.weights.items()}
+        return reference.loss_and_changes(lines, self.counts, self.hyper, weights)
 
-    def check(self, words, centre, key=0):
-        example, loss, changes = self.step(words, centre, key)
-        assert loss == pytest.approx(reference.loss(example, *self.before()), rel=1e-4, abs=1e-5)
-        np.testing.assert_allclose(changes, reference.changes(example, *self.before()), rtol=1e-4, atol=1e-4)
-        return example
+    def check(self, lines=LINES, epochs=1, tolerance=0.01):
+        (loss, changes), (expected_loss, expected) = self.measured(lines, epochs), self.expected(lines)
+        assert loss == pytest.approx(expected_loss, rel=tolerance)
+        expected["input"] *= self.scales[:, None] if len(self.scales) else 1
+        for name in changes:
+            assert np.linalg.norm(changes[name] - expected[name]) < tolerance * np.linalg.norm(expected[name]), name
+        return changes
 
 
-@pytest.mark.parametrize("dim", [1, 7, 100, 300])
+@pytest.mark.parametrize("dim", [16, 100])
 @pytest.mark.parametrize(("model", "objective"), MAIN_MODES)
 def test_step_matches_numpy(model, objective, dim):
-    bench = Bench(model, objective, dim=dim)
-    examples = [bench.check(WORDS[:size], centre, size) for size in range(2, 9) for centre in range(size)]
-    if objective == "ns":
-        assert any(example.target in example.noise for example in examples)
-        assert any(len(set(example.noise)) < 5 for example in examples)
-    assert not any(matrix["values"][:, dim:].any() for matrix in bench.weights.matrices.values())
+    for window in 1, 2, 5, 9:
+        Bench(model, objective, dim=dim, window=window, **CERTAIN).check()
 
 
 def run_again(selection, **environment):
-    tests = f"{__file__}::test_step_matches_numpy -k '{selection}'"
+    tests = f"{__file__}::test_step_matches_numpy tests/compiler/test_gemm.py -k '{selection} or gemm'"
     ended = shell(f"cd {Path(__file__).parents[2]} && {sys.executable} -m pytest -q {tests}", **environment)
     return ended.status == 0 or pytest.fail(ended.out[-3000:])
 
 
-@pytest.mark.parametrize("model", ["skipgram", "cbow"])
 @pytest.mark.parametrize("lanes", sorted({4, 8, 16} - {LANES}))
-def test_other_lane_counts(lanes, model):
-    assert run_again(model, W2VFAST_LANES=str(lanes))
+def test_other_lane_counts(lanes):
+    assert run_again("skipgram-ns-100 or cbow-hs-100", W2VFAST_LANES=str(lanes))
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 CPU")
 def test_cpu_without_avx():
-    assert run_again("100", NUMBA_CPU_NAME="x86-64", NUMBA_CPU_FEATURES="")
+    assert run_again("skipgram-ns-100", NUMBA_CPU_NAME="x86-64", NUMBA_CPU_FEATURES="")
+
+
+@pytest.mark.parametrize(("window", "negative"), [(1, 1), (5, 5), (12, 3), (3, 40)])
+@pytest.mark.parametrize(("model", "objective"), [*MODES, ("skipgram", "ns+hs"), ("cbow", "ns+hs")])
+def test_the_expected_gradient_is_that_of_single_pairs(model, objective, window, negative):
+    Bench(model, objective, window=window, negative=negative).check(epochs=1000, tolerance=0.025)
+
+
+@pytest.mark.parametrize("option", ["independent_negatives", "exclude_window"])
+@pytest.mark.parametrize("model", ["skipgram", "cbow"])
+def test_per_pair_options_in_expectation(model, option):
+    Bench(model, "ns", np.arange(40, 20, -1), window=2, **{option: True}).check(epochs=1000, tolerance=0.03)
+
+
+@pytest.mark.parametrize(("model", "objective"), MAIN_MODES)
+def test_scaled_gradients_and_summed_contexts(model, objective):
+    changes = Bench(model, objective, scales=np.arange(13) % 3 / 2, cbow_mean=False, **CERTAIN).check()
+    assert not changes["input"][::3].any()
 
 
 @pytest.mark.parametrize(("model", "objective"), MODES)
 def test_step_follows_finite_differences_of_the_loss(model, objective):
-    bench = Bench(model, objective)
-    example, loss, changes = bench.step(WORDS, 2)
-    weights, slopes = np.array(bench.before()), np.zeros_like(changes)
-    for place in np.ndindex(weights.shape):
-        nudge = np.zeros_like(weights)
-        nudge[place] = 1e-5
-        slopes[place] = (reference.loss(example, *weights + nudge) - reference.loss(example, *weights - nudge)) / 2e-5
-    if model == "cbow":
-        slopes[0] *= len(example.context)  # each context word gets the mean's whole gradient
-    assert loss == pytest.approx(reference.loss(example, *weights), rel=1e-4)
-    np.testing.assert_allclose(changes, -slopes, atol=2e-4)
+    bench, lines = Bench(model, objective, window=2, fixed_window=True), [[3, 0, 3], [11, 7, 5]]
+    changes, rng = bench.measured(lines, epochs=1000 if objective in ("ns", "nce") else 1)[1], np.random.default_rng(1)
+    for name, change in changes.items():
+        for direction in change / np.linalg.norm(change) + rng.normal(0, 0.05, (3, *change.shape)):
+            moved = ({**bench.weights, name: bench.weights[name] + step * direction} for step in (1e-3, -1e-3))
+            up, down = (bench.expected(lines, weights)[0] for weights in moved)
+            whole = 2 if (model, name) == ("cbow", "input") else 1  # each of two words gets the mean's whole gradient
+            assert np.sum(change * direction) == pytest.approx(whole * (down - up) / 2e-3, rel=0.03)
 
 
 @pytest.mark.parametrize("negative", [1, 6, 7, 8, 25, 100])
-@pytest.mark.parametrize("objective", ["ns", "nce"])
-def test_any_number_of_negatives(objective, negative):
-    assert len(Bench("skipgram", objective, negative=negative).check(WORDS, 2).noise) == negative
+@pytest.mark.parametrize("model", ["skipgram", "cbow"])
+def test_any_number_of_negatives(model, negative):
+    Bench(model, "ns", negative=negative, rate=1e-4 / (4 + negative), window=2, **CERTAIN).check(tolerance=0.02)
 
 
 @pytest.mark.parametrize("score", [-7, -200])
 def test_a_badly_scored_pair_is_still_updated(score):
-    bench = Bench("skipgram", "ns")
-    bench.inputs[1], bench.outputs[12] = np.eye(7)[0], score * np.eye(7)[0]
-    bench.check([1, 12], 1)
-    assert bench.step([1, 12], 1)[2][1][12, 0] == pytest.approx(1, abs=0.01)
+    bench = Bench("skipgram", "ns", rate=0.01, **CERTAIN)
+    bench.weights["input"][1], bench.weights["ns"][12] = np.eye(16)[0], score * np.eye(16)[0]
+    assert bench.measured([[1, 12]])[1]["ns"][12, 0] == pytest.approx(1, abs=0.01)
 
 
 def test_softmax_is_stable_at_large_scores_and_over_several_blocks():
-    bench = Bench("skipgram", "softmax", np.arange(61, 0, -1))
-    bench.inputs *= 8
-    bench.outputs *= 8
-    assert np.abs(bench.inputs @ bench.outputs.T).max() > 100
-    bench.check([3, 60, 41], 1)
+    bench = Bench("skipgram", "softmax", np.arange(61, 0, -1), rate=1e-3, fixed_window=True)
+    bench.weights = {name: 8 * matrix for name, matrix in bench.weights.items()}
+    assert np.abs(bench.weights["input"] @ bench.weights["softmax"].T).max() > 100
+    bench.check([[3, 60, 41]])
 
 
 def test_paths_longer_than_64():
     counts = [1, 1]
     while len(counts) < 80:
         counts.insert(0, counts[0] + counts[1])
-    assert len(Bench("skipgram", "hs", np.array(counts)).check([0, 79, 5], 1).path) == 79
+    assert Bench("skipgram", "hs", np.array(counts), fixed_window=True).check([[0, 79, 5]])["hs"][:79].any(axis=1).all()
 
 
 def test_nce_gradient_approaches_softmax_as_k_grows():
     def mean_gradient(bench):
-        return np.mean([bench.step([2, 1], 1, key)[2][0][2] for key in range(400)], axis=0)
+        return bench.measured([[2, 1]], epochs=400)[1]["input"][2, 1:]  # column 0 differs between the two
 
-    exact, distances = Bench("skipgram", "softmax"), []
-    exact.inputs[2, 0] = 1
-    exact.outputs[:, 0] -= np.log(np.exp(exact.outputs @ exact.inputs[2]).sum())  # normalised scores
+    exact, distances = Bench("skipgram", "softmax", rate=1e-4), []
+    inputs, outputs = exact.weights.values()
+    inputs[2, 0] = 1
+    outputs[:, 0] -= np.log(np.exp(outputs @ inputs[2]).sum())  # normalised scores
     for k in 1, 10, 100, 1000:
-        bench = Bench("skipgram", "nce", negative=k)
-        bench.inputs[:], bench.outputs[:] = exact.inputs, exact.outputs
-        bench.outputs[:, 0] -= np.log(COUNTS / COUNTS.sum())  # nce adds log p(w) to the score by itself
-        # Column 0 now differs between the two, so it is left out.
-        distances.append(np.linalg.norm((mean_gradient(bench) - mean_gradient(exact))[1:]))
+        bench = Bench("skipgram", "nce", rate=1e-4, negative=k)
+        bench.weights = {"input": inputs, "nce": outputs.copy()}
+        bench.weights["nce"][:, 0] -= np.log(COUNTS / COUNTS.sum())  # nce adds log p(w) to the score by itself
+        distances.append(np.linalg.norm(mean_gradient(bench) - mean_gradient(exact)))
     assert distances == sorted(distances, reverse=True)
     assert distances[-1] < 0.1 * distances[0]
 
 
 def test_exclude_window_never_draws_a_word_of_the_window():
-    bench = Bench("skipgram", "ns", exclude_window=True)
-    assert not {word for key in range(50) for word in bench.check([0, 5, 2], 1, key).noise} & {0, 5, 2}
+    bench = Bench("skipgram", "ns", exclude_window=True, fixed_window=True)
+    found, expected = bench.measured([[0, 5, 2]], epochs=50)[1]["ns"], bench.expected([[0, 5, 2]])[1]["ns"]
+    np.testing.assert_allclose(found[[0, 5, 2]], expected[[0, 5, 2]], atol=0.02)
 
 
 def test_independent_negatives_differ_between_pairs():
-    def rows_changed(**settings):
-        changes = Bench("skipgram", "ns", np.ones(500, int), **settings).step(WORDS, 2)[2]
-        return changes[1].any(axis=1).sum()
+    def noise_rows(**settings):
+        changes = Bench("skipgram", "ns", np.ones(5000, int), fixed_window=True, **settings).measured([range(4)])[1]
+        return changes["ns"][4:].any(axis=1).sum()
 
-    assert rows_changed() <= 1 + 5
-    assert 30 < rows_changed(independent_negatives=True) <= 1 + 7 * 5
+    assert noise_rows() <= 3 * 5
+    assert 55 < noise_rows(independent_negatives=True) <= 12 * 5

@@ -1,7 +1,7 @@
-"""The two matrix products of a training step, each worked in tiles whose sums stay in registers.
+"""The matrix products of a training step, each worked in tiles whose sums stay in registers.
 
-The matrices are far too small for BLAS. The functions here write LLVM instructions: their Python loops run during
-compilation and unroll a tile, and each `for_range` is a loop of the compiled code.
+One side has at most TILE_HEIGHT rows, which is far too small for BLAS. The functions here write LLVM instructions:
+their Python loops run during compilation and unroll a tile, and each `for_range` is a loop of the compiled code.
 """
 
 from collections.abc import Callable
@@ -12,9 +12,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from w2vfast.compiler.rows import vectors_per_row
+from w2vfast.compiler.intrinsics import emit_prefetch
+from w2vfast.compiler.rows import PREFETCHED_BYTES, vectors_per_row
 from w2vfast.compiler.simd import (
-    SCORE_LANES,
     VECTOR_BYTES,
     emit_fold,
     emit_load,
@@ -24,10 +24,13 @@ from w2vfast.compiler.simd import (
     emit_store,
     llvm_vector,
 )
-from w2vfast.compiler.target import LANES, REGISTERS
+from w2vfast.compiler.target import CACHE_LINE, LANES, REGISTERS
 
-#: Output rows scored at once: a target and five negatives. Lists of rows and of scores need this much slack.
-TILE_OUTPUTS = 6
+TILE_HEIGHT = 4
+#: Lists of rows and of scores need this much slack at their end.
+TILE_WIDTH = 4
+#: Beside TILE_HEIGHT rows, the registers may hold the sums of only so many.
+FULL_TILE_WIDTH = min(TILE_WIDTH, (REGISTERS - 1) // (TILE_HEIGHT + 1))
 _I64 = ir.IntType(64)
 
 
@@ -59,106 +62,160 @@ class _Numbers:
         down, across = map(builder.mul, (row, column), self._strides)
         return builder.add(self._start, builder.add(down, across))
 
+    def load(self, row: Any, column: Any) -> Any:
+        return self._builder.load(self._builder.inttoptr(self.address(row, column), ir.FloatType().as_pointer()))
 
-class _Tile:
+
+class _Sums:
     """Running sums, which LLVM keeps in registers."""
 
     def __init__(self, builder: Any, height: int, width: int) -> None:
         zero = llvm_vector(LANES)(None)
         self._builder = builder
-        self._sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(width)] for _ in range(height)]
+        self._cells = [[cgutils.alloca_once_value(builder, zero) for _ in range(width)] for _ in range(height)]
 
-    def add_outer_product(self, down: list[Any], across: list[Any]) -> None:
-        builder = self._builder
-        for j, y in enumerate(across):
-            for x, sums in zip(down, self._sums, strict=True):
-                builder.store(emit_multiply_add(builder, x, y, builder.load(sums[j])), sums[j])
+    def add(self, row: int, column: int, x: Any, y: Any) -> None:
+        cell = self._cells[row][column]
+        self._builder.store(emit_multiply_add(self._builder, x, y, self._builder.load(cell)), cell)
 
     def row(self, index: int) -> list[Any]:
-        return [self._builder.load(cell) for cell in self._sums[index]]
+        return [self._builder.load(cell) for cell in self._cells[index]]
 
 
-def _in_pairs(builder: Any, size: Any, emit_rows: Callable[[Any, int], None]) -> None:
-    """Cover `size` rows two at a time, which halves the loads, and then the odd one."""
-    even = builder.and_(size, _I64(-2))
-    with cgutils.for_range_slice(builder, _I64(0), even, _I64(2)) as (first, _):
-        emit_rows(first, 2)
-    with builder.if_then(builder.icmp_signed("<", even, size)):
-        emit_rows(even, 1)
+class _Prefetcher:
+    """Fetches a row at each tile. A core can await only so many cache lines, and would stall if asked for all."""
+
+    def __init__(self, builder: Any, rows: _Rows, first: Any) -> None:
+        self._builder, self._rows, self.next = builder, rows, cgutils.alloca_once_value(builder, first)
+
+    def fetch_one(self) -> None:
+        builder, index = self._builder, self._builder.load(self.next)
+        with builder.if_then(builder.icmp_signed("<", index, self._rows.size)):
+            (row,) = self._rows.addresses(index, 1)
+            for column in range(0, min(self._rows.vectors * VECTOR_BYTES, PREFETCHED_BYTES), CACHE_LINE):
+                emit_prefetch(builder, builder.add(row, _I64(column)))
+            builder.store(builder.add(index, _I64(1)), self.next)
+
+
+def _for_height(builder: Any, size: Any, emit_rows: Callable[[int], None]) -> None:
+    """Code of its own for each number of rows."""
+    for height in range(TILE_HEIGHT, 0, -1):
+        with builder.if_then(builder.icmp_signed("==", size, _I64(height))):
+            emit_rows(height)
+
+
+def _for_strips(builder: Any, vectors: int, widest: int, emit_strip: Callable[[list[Any]], None]) -> None:
+    """Cover a row's vectors a few at a time. `emit_strip` gets their offsets in bytes."""
+    width = -(-vectors // -(-vectors // widest))
+    with cgutils.for_range(builder, _I64(vectors // width)) as loop:
+        start = builder.mul(loop.index, _I64(width * VECTOR_BYTES))
+        emit_strip([builder.add(start, _I64(at * VECTOR_BYTES)) for at in range(width)])
+    if rest := vectors % width:
+        emit_strip([_I64(at * VECTOR_BYTES) for at in range(vectors - rest, vectors)])
 
 
 def _lane_sums(builder: Any, vectors: list[Any]) -> Any:
-    """Lane j of the result is the sum of all lanes of vectors[j]: one tree of additions for them all."""
-    vectors = [emit_fold(builder, vector, SCORE_LANES) for vector in vectors]
+    """Lane j of the result, which has four, is the sum of all lanes of vectors[j]: one tree of additions for all."""
     lanes = vectors[0].type.count
-    vectors += [vectors[0].type(None)] * (SCORE_LANES - len(vectors))
+    vectors += [vectors[0].type(ir.Undefined)] * (4 - len(vectors))
     # Shuffles within groups of four lanes are the cheapest, so they come first.
-    evens = [side + group + at for group in range(0, lanes, 4) for side in (0, lanes) for at in (0, 2)]
-    for _ in range(2):
+    for pattern in (0, lanes, 1, lanes + 1), (0, 1, lanes, lanes + 1):
+        low, high = ([group + half + at for group in range(0, lanes, 4) for at in pattern] for half in (0, 2))
         vectors = [
-            builder.fadd(emit_shuffle(builder, x, y, evens), emit_shuffle(builder, x, y, (at + 1 for at in evens)))
+            builder.fadd(emit_shuffle(builder, x, y, low), emit_shuffle(builder, x, y, high))
             for x, y in zip(vectors[::2], vectors[1::2], strict=True)
         ]
-    groups = [[side + group + at for side in (0, lanes) for at in range(4)] for group in range(0, lanes, 4)]
-    parts = [emit_shuffle(builder, vectors[0], vectors[1], picks) for picks in groups]
-    return parts[0] if len(parts) == 1 else builder.fadd(*parts)
+    return emit_fold(builder, vectors[0], 4)
 
 
 @intrinsic
-def set_dot_products(_: Any, scores: Any, left: Any, right: Any) -> Any:
-    """scores = left · rightᵀ. Scores past right.size are overwritten with values that mean nothing."""
+def set_dot_products(_: Any, scores: Any, left: Any, right: Any, upcoming: Any) -> Any:
+    """scores = left · rightᵀ. Scores past right.size mean nothing. Returns how many upcoming rows it has prefetched."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         result = _Numbers(context, builder, scores, arguments[0])
-        xs, ys = _Rows(context, builder, left, arguments[1]), _Rows(context, builder, right, arguments[2])
+        xs, ys, later = (_Rows(context, builder, signature.args[at], arguments[at]) for at in (1, 2, 3))
+        prefetcher = _Prefetcher(builder, later, _I64(0))
 
-        with cgutils.for_range_slice(builder, _I64(0), ys.size, _I64(TILE_OUTPUTS)) as (j, _):
-            across = ys.addresses(j, TILE_OUTPUTS)
-
-            def emit_rows(i: Any, height: int) -> None:
-                down, tile = xs.addresses(i, height), _Tile(builder, height, TILE_OUTPUTS)
+        def emit_rows(height: int) -> None:
+            down, width = xs.addresses(_I64(0), height), FULL_TILE_WIDTH if height == TILE_HEIGHT else TILE_WIDTH
+            with cgutils.for_range_slice(builder, _I64(0), ys.size, _I64(width)) as (j, _):
+                if height > 1:  # one row's tiles wait on their own loads
+                    prefetcher.fetch_one()
+                across, sums = ys.addresses(j, width), _Sums(builder, height, width)
                 with cgutils.for_range(builder, _I64(xs.vectors)) as loop:
                     column = builder.mul(loop.index, _I64(VECTOR_BYTES))
-                    loaded = [emit_load(builder, builder.add(row, column)) for row in down + across]
-                    tile.add_outer_product(loaded[:height], loaded[height:])
-                for at in range(height):
-                    emit_store(builder, result.address(builder.add(i, _I64(at)), j), _lane_sums(builder, tile.row(at)))
+                    loaded = [emit_load(builder, builder.add(row, column)) for row in across]
+                    for i, row in enumerate(down):
+                        x = emit_load(builder, builder.add(row, column))
+                        for at, y in enumerate(loaded):
+                            sums.add(i, at, x, y)
+                for i in range(height):
+                    emit_store(builder, result.address(_I64(i), j), _lane_sums(builder, sums.row(i)))
 
-            _in_pairs(builder, xs.size, emit_rows)
+        _for_height(builder, xs.size, emit_rows)
+        return builder.load(prefetcher.next)
 
-    return types.void(scores, left, right), emit
+    return types.int64(scores, left, right, upcoming), emit
 
 
 @intrinsic
-def add_product(_: Any, targets: Any, weights: Any, sources: Any) -> Any:
-    """targets += weights · sources. A row that is a target twice gets both sums. No target may be a source."""
+def add_products(_: Any, result: Any, weights: Any, left: Any, right: Any, upcoming: Any, prefetched: Any) -> Any:
+    """result += weights · right, and right += weightsᵀ · left, in one pass over `right`. `result` may be `left`.
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        xs, ys = _Rows(context, builder, targets, arguments[0]), _Rows(context, builder, sources, arguments[2])
+    A row that is listed twice gets both sums. Goes on prefetching the upcoming rows, and returns how far it has come.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         numbers = _Numbers(context, builder, weights, arguments[1])
+        zs, xs, ys, later = (_Rows(context, builder, signature.args[at], arguments[at]) for at in (0, 2, 3, 4))
+        prefetcher = _Prefetcher(builder, later, arguments[5])
 
-        def weight(i: Any, j: Any) -> Any:
-            pointer = builder.inttoptr(numbers.address(i, j), ir.FloatType().as_pointer())
-            return emit_splat(builder, builder.load(pointer))
+        def emit_rows(height: int) -> None:
+            lefts, results = xs.addresses(_I64(0), height), zs.addresses(_I64(0), height)
 
-        def emit_rows(i: Any, height: int) -> None:
-            rows = xs.addresses(i, height)
-            strips = -(-xs.vectors // ((REGISTERS - 1) // height - 1))  # sums and operands must fit in the registers
-            for strip in range(strips):
-                vectors = range(strip * xs.vectors // strips, (strip + 1) * xs.vectors // strips)
-                columns = [_I64(vector * VECTOR_BYTES) for vector in vectors]
-                tile = _Tile(builder, height, len(columns))
+            def emit_strip(columns: list[Any]) -> None:
+                prefetcher.fetch_one()
+                held = [[emit_load(builder, builder.add(row, column)) for column in columns] for row in lefts]
+                sums = _Sums(builder, height, len(columns))
                 with cgutils.for_range(builder, ys.size) as loop:
-                    (source,) = ys.addresses(loop.index, 1)
-                    tile.add_outer_product(
-                        [weight(builder.add(i, _I64(at)), loop.index) for at in range(height)],
-                        [emit_load(builder, builder.add(source, column)) for column in columns],
-                    )
-                for at, row in enumerate(rows):
-                    for column, change in zip(columns, tile.row(at), strict=True):
+                    (row,) = ys.addresses(loop.index, 1)
+                    factors = [emit_splat(builder, numbers.load(_I64(i), loop.index)) for i in range(height)]
+                    for at, column in enumerate(columns):
+                        old = new = emit_load(builder, builder.add(row, column))
+                        for i, factor in enumerate(factors):
+                            sums.add(i, at, factor, old)
+                            new = emit_multiply_add(builder, factor, held[i][at], new)
+                        emit_store(builder, builder.add(row, column), new)
+                for i, row in enumerate(results):
+                    for column, change in zip(columns, sums.row(i), strict=True):
                         place = builder.add(row, column)
                         emit_store(builder, place, builder.fadd(emit_load(builder, place), change))
 
-        _in_pairs(builder, xs.size, emit_rows)
+            _for_strips(builder, xs.vectors, (REGISTERS - 2 - height) // (2 * height), emit_strip)
 
-    return types.void(targets, weights, sources), emit
+        _for_height(builder, xs.size, emit_rows)
+        return builder.load(prefetcher.next)
+
+    return types.int64(result, weights, left, right, upcoming, types.int64), emit
+
+
+@intrinsic
+def set_sum(_: Any, target: Any, factor: Any, sources: Any) -> Any:
+    """target = factor · the sum of the sources."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        rows, scale = _Rows(context, builder, sources, arguments[2]), emit_splat(builder, arguments[1])
+
+        def emit_strip(columns: list[Any]) -> None:
+            sums = _Sums(builder, 1, len(columns))
+            with cgutils.for_range(builder, rows.size) as loop:
+                (row,) = rows.addresses(loop.index, 1)
+                for at, column in enumerate(columns):
+                    sums.add(0, at, scale, emit_load(builder, builder.add(row, column)))
+            for column, total in zip(columns, sums.row(0), strict=True):
+                emit_store(builder, builder.add(arguments[0], column), total)
+
+        _for_strips(builder, rows.vectors, REGISTERS - 2, emit_strip)
+
+    return types.void(types.int64, types.float32, sources), emit

@@ -37,19 +37,19 @@ def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     return types.int64(types.boolean, types.int64, types.int64), emit
 
 
+def emit_prefetch(builder: Any, address: Any) -> None:
+    pointer = builder.inttoptr(address, cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
+    # Only as far as the second level: the first has few places for lines that are on their way.
+    for_reading, second_level, data_cache = _I32(0), _I32(2), _I32(1)
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [pointer, for_reading, second_level, data_cache])
+
+
 @intrinsic
 def prefetch(_: Any, address: Any) -> Any:
     """Start moving a cache line towards this core, without waiting for it. Any address is safe."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
-        # Only as far as the second level: the first has few places for lines that are on their way.
-        for_reading, second_level, data_cache = _I32(0), _I32(2), _I32(1)
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [pointer, for_reading, second_level, data_cache])
-
-    return types.void(types.int64), emit
+    return types.void(types.int64), lambda context, builder, _, arguments: emit_prefetch(builder, arguments[0])
 
 
 @intrinsic

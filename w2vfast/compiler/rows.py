@@ -15,8 +15,11 @@ from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import prefetch
 from w2vfast.compiler.jit import inline, inline_methods, kernel
 from w2vfast.compiler.rng import random_bits, uniform_u32
-from w2vfast.compiler.simd import VECTOR_BYTES, load, store, zeros
+from w2vfast.compiler.simd import VECTOR_BYTES, load, store
 from w2vfast.compiler.target import CACHE_LINE, LANES
+
+#: Of a row. The CPU foresees the rest of a longer one by itself.
+PREFETCHED_BYTES = 2048
 
 
 def round_up(number: int, step: int) -> int:
@@ -46,6 +49,22 @@ class Rows(NamedTuple):
 
     def head(self, size: int) -> "Rows":
         return Rows(self.addresses, int(size), self.layout)
+
+
+@inline_methods
+class RowQueue(NamedTuple):
+    """Rows that will be needed soon, for the matrix products to prefetch while they work."""
+
+    room: Rows
+    length: Array
+
+    def push(self, address: int) -> None:
+        self.room.addresses[np.uint64(self.length[0])] = address
+        self.length[0] = min(self.length[0] + 1, self.room.size - 1)
+
+    def pop_all(self) -> Rows:
+        rows, self.length[0] = self.room.head(self.length[0]), 0
+        return rows
 
 
 def scratch_rows(size: int, dim: int) -> Rows:
@@ -78,14 +97,8 @@ def row_bytes(_: Any, layout: Any) -> Any:
 
 @inline
 def prefetch_row(row: int, layout: Array) -> None:
-    for column in range(0, row_bytes(layout), CACHE_LINE):
+    for column in range(0, min(row_bytes(layout), PREFETCHED_BYTES), CACHE_LINE):
         prefetch(row + column)
-
-
-@inline
-def clear_row(row: int, layout: Array) -> None:
-    for column in range(0, row_bytes(layout), VECTOR_BYTES):
-        store(row + column, zeros())
 
 
 @inline
@@ -95,9 +108,9 @@ def copy_row(row: int, source: int, layout: Array) -> None:
 
 
 @inline
-def add_row(row: int, change: int, layout: Array) -> None:
+def add_row(row: int, factor: float, change: int, layout: Array) -> None:
     for column in range(0, row_bytes(layout), VECTOR_BYTES):
-        store(row + column, load(row + column) + load(change + column))
+        store(row + column, load(row + column) + factor * load(change + column))
 
 
 @kernel

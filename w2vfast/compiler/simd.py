@@ -1,6 +1,6 @@
 """Vectors of floats as a Numba type, with + - * / and a few functions. LLVM lowers them for any CPU.
 
-Rows of weights are handled LANES floats at a time. Scores come in short rows, so they are handled eight at a time.
+Rows of weights are handled LANES floats at a time. Scores are handled eight at a time.
 The `emit_` functions build LLVM instructions; the rest are for kernels to call.
 """
 
@@ -159,3 +159,42 @@ def exp(_: Any, vector: Any) -> Any:
 @inline
 def sigmoid(x: Any) -> Any:
     return 1.0 / (1.0 + exp(x * -1.0))
+
+
+@intrinsic
+def splat(_: Any, number: Any) -> Any:
+    """A vector of scores that are all this number."""
+    return Vector(SCORE_LANES)(types.float32), lambda _, builder, __, arguments: emit_splat(
+        builder, arguments[0], SCORE_LANES
+    )
+
+
+def _emit_equal(builder: Any, address: Any, value: Any, lanes: int) -> Any:
+    kind = ir.VectorType(_I32, lanes)
+    first = builder.insert_element(kind(ir.Undefined), value, _I32(0))
+    integers = builder.load(builder.inttoptr(address, kind.as_pointer()), align=4)
+    return builder.icmp_unsigned("==", integers, emit_shuffle(builder, first, first, [0] * lanes))
+
+
+@intrinsic
+def where_equal(_: Any, address: Any, value: Any, vector: Any) -> Any:
+    """The vector, with zeros where the 32-bit integers at the address differ from the value."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(
+            _emit_equal(builder, arguments[0], arguments[1], vector.lanes), arguments[2], arguments[2].type(None)
+        )
+
+    return vector(types.int64, types.uint32, vector), emit
+
+
+@intrinsic
+def equal_bits(_: Any, address: Any, value: Any) -> Any:
+    """A bit for each of the sixteen 32-bit integers at the address: whether it is the value."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.zext(
+            builder.bitcast(_emit_equal(builder, arguments[0], arguments[1], 16), ir.IntType(16)), ir.IntType(64)
+        )
+
+    return types.int64(types.int64, types.uint32), emit

@@ -24,11 +24,9 @@ class Epoch(NamedTuple):
     keep: Array  # 2^32 times the chance that a word survives subsampling; the last entry stands for all further words
     order: Array  # the chunks, as they are visited
     tasks_per_chunk: int
-    window: int
-    fixed_window: bool
     first_rate: float
     last_rate: float
-    measured: int  # 2^32 times the chance that a window counts towards the loss
+    measured: int  # 2^32 times the chance that a step counts towards the loss
     key: np.uint64
 
 
@@ -54,14 +52,3 @@ def subsample(epoch: Epoch, chunk: int, key: np.uint64, words: Array, lines: Arr
         known += word < epoch.vocab_size
         kept += (word < epoch.vocab_size) & survives
     return known, kept
-
-
-@inline
-def span(lines: Array, size: int, centre: int, radius: int) -> tuple[int, int]:
-    """The positions within the radius that are on the centre's line."""
-    first, stop = max(0, centre - radius), min(size, centre + radius + 1)
-    while lines[first] != lines[centre]:
-        first += 1
-    while lines[stop - 1] != lines[centre]:
-        stop -= 1
-    return first, stop

@@ -1,60 +1,69 @@
 """Hierarchical softmax."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import address_of, prefetch
 from w2vfast.compiler.jit import inline_methods
-from w2vfast.compiler.rows import Rows
-from w2vfast.model.architectures import hidden_rows
+from w2vfast.compiler.rows import RowQueue
 from w2vfast.model.huffman import Paths
 from w2vfast.model.hyperparameters import Hyperparameters
-from w2vfast.model.logistic import Logistic, new_logistic
-from w2vfast.model.protocols import MatrixView, ObjectiveSpec, Window
+from w2vfast.model.logistic import MAX_OUTPUTS, Logistic, fill, new_logistic
+from w2vfast.model.protocols import Batch, Block, MatrixView, ObjectiveSpec
 
-#: Nodes prefetched, from the leaf up. Those nearer the root are in the cache anyway.
-PREFETCHED_NODES = 6
+#: Of a path, from its end. The others are in the cache, and a fixed number spares the CPU a wrong guess.
+_PREFETCHED_NODES = 6
 
 
 @inline_methods
 class HierarchicalSoftmax(NamedTuple):
-    """Predict each branch on the centre word's path down the Huffman tree: loss = −Σ log σ(±h·u_node)."""
+    """Predict each branch on the target's path down the Huffman tree: loss = −Σ log σ(±h·u_node)."""
 
     outputs: MatrixView
     logistic: Logistic
     paths: Paths
 
-    def prepare(self, words: Array, first: int, stop: int, key: np.uint64) -> None:
-        for centre in range(first, stop):
-            prefetch(address_of(self.paths.steps, self.paths.starts[words[centre]]))
-            prefetch(address_of(self.paths.steps, self.paths.starts[words[centre] + 1] - 1))
+    def begin(self, key: np.uint64) -> None:
+        """Nothing is drawn."""
 
-    def prefetch(self, words: Array, centre: int) -> None:
-        last = self.paths.starts[words[centre] + 1] - 1
-        for j in range(PREFETCHED_NODES):
-            self.logistic.upcoming[j] = self.outputs.prefetch_address(int(self.paths.steps[max(0, last - j)]) >> 1)
+    def prepare(self, batch: Batch) -> None:
+        for position in range(batch.first, batch.stop):
+            prefetch(address_of(self.paths.steps, self.paths.starts[batch.words[position]]))
+            prefetch(address_of(self.paths.steps, self.paths.starts[batch.words[position] + 1] - 1))
 
-    def step(self, window: Window, pair: int, hidden: Rows, gradient: Rows) -> float:
-        target = window.words[window.centre]
-        start = self.paths.starts[target]
-        depth = self.paths.starts[target + 1] - start
-        for j in range(depth):
-            step = int(self.paths.steps[start + j])
-            self.logistic.outputs.addresses[j] = self.outputs.row(step >> 1)
-            self.logistic.labels[j] = step & 1
-        return self.logistic.learn(window, hidden, gradient, depth)
+    def prefetch(self, word: int, upcoming: RowQueue) -> None:
+        last = self.paths.starts[word + 1] - 1
+        for back in range(_PREFETCHED_NODES):
+            upcoming.push(self.outputs.prefetch_address(self.step_at(max(0, last - back)) >> 1))
+
+    def step_at(self, place: int) -> Any:
+        return np.int64(self.paths.steps[np.uint64(place)])  # signed: with both kinds, Numba would use floats
+
+    def step(self, block: Block) -> float:
+        logistic, loss = self.logistic, 0.0
+        for target in range(block.size):
+            word = block.targets[target]
+            for first in range(self.paths.starts[word], self.paths.starts[word + 1], MAX_OUTPUTS):
+                size = min(MAX_OUTPUTS, self.paths.starts[word + 1] - first)
+                for j in range(size):
+                    step = self.step_at(first + j)
+                    logistic.outputs.addresses[j] = self.outputs.row(step >> 1)
+                    logistic.labels[j] = np.int32(step & 1)
+                for i in range(block.hidden.size):
+                    fill(address_of(logistic.weights, i), size, block.weights[i, target])
+                loss += logistic.learn(block, size)
+        return loss
 
     def merge(self, batch_index: int) -> None:
         self.outputs.merge(batch_index)
 
 
 def hierarchical_softmax(paths: Paths, hyper: Hyperparameters) -> ObjectiveSpec:
-    depth = int(np.diff(paths.starts).max())
+    depth, nodes = int(np.diff(paths.starts).max()), int(paths.steps.max()) // 2 + 1
 
     def build(outputs: MatrixView) -> HierarchicalSoftmax:
-        return HierarchicalSoftmax(outputs, new_logistic(hidden_rows(hyper), depth, PREFETCHED_NODES, hyper.dim), paths)
+        return HierarchicalSoftmax(outputs, new_logistic(hyper.dim), paths)
 
-    return ObjectiveSpec(len(paths.starts) - 2, depth, depth * math.log(2), build)
+    return ObjectiveSpec(nodes, depth, depth, depth * math.log(2), build)

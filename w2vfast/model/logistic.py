@@ -1,4 +1,4 @@
-"""Logistic regression on a few output rows: the step that ns, nce and hs share."""
+"""Weighted logistic regression of a few hidden vectors on a few output rows: the step that ns, nce and hs share."""
 
 import math
 from typing import NamedTuple
@@ -6,62 +6,72 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.gemm import add_product, set_dot_products
+from w2vfast.compiler.gemm import add_products, set_dot_products
 from w2vfast.compiler.intrinsics import address_of
-from w2vfast.compiler.jit import inline_methods
-from w2vfast.compiler.rows import Rows, address_list, aligned_zeros, prefetch_row, round_up
-from w2vfast.compiler.simd import SCORE_LANES, load_scores, sigmoid, store
-from w2vfast.model.protocols import Window
+from w2vfast.compiler.jit import inline, inline_methods
+from w2vfast.compiler.rows import Rows, address_list, aligned_zeros, prefetch_row
+from w2vfast.compiler.simd import SCORE_LANES, load_scores, sigmoid, splat, store
+from w2vfast.model.protocols import MAX_HIDDEN, Block
+
+#: Output rows in one step, at most.
+MAX_OUTPUTS = 48
+_ROWS_DURING_SIGMOID = 5
+
+
+@inline
+def _prefetch_rows(rows: Rows, first: int, most: int) -> int:
+    stop = min(first + most, rows.size)
+    for j in range(first, stop):
+        prefetch_row(rows.addresses[np.uint64(j)], rows.layout)
+    return stop
+
+
+@inline
+def fill(address: int, count: int, value: float) -> None:
+    """Set so many floats, and up to a vector's worth after them."""
+    for j in range(0, count, SCORE_LANES):
+        store(address + 4 * j, splat(value))
 
 
 @inline_methods
 class Logistic(NamedTuple):
-    """An objective fills in the output rows U, their labels y and offsets b, and calls `learn`."""
+    """An objective fills in the output rows U, their labels y and offsets b, and the weights W, and calls `learn`."""
 
     outputs: Rows
-    upcoming: Array  # addresses of output rows that a later window will need
     labels: Array
     offsets: Array
+    weights: Array  # these three have a row for each hidden vector
     scores: Array
     errors: Array
 
-    def learn(self, window: Window, hidden: Rows, gradient: Rows, size: int) -> float:
-        """E = rate · (y − σ(H·Uᵀ + b)), then gradient += E·U and U += Eᵀ·H. Returns the loss, if it is measured."""
-        outputs = self.outputs.head(size)
-        set_dot_products(self.scores, hidden, outputs)
-        self.prefetch_third(0)
+    def learn(self, block: Block, size: int) -> float:
+        """E = rate · W ⊙ (y − σ(H·Uᵀ + b)), then H += E·U and U += Eᵀ·H. Returns the loss, if it is measured."""
+        hidden, outputs, upcoming = block.hidden, self.outputs.head(size), block.upcoming.pop_all()
+        fetched = set_dot_products(self.scores, hidden, outputs, upcoming)
+        fetched = _prefetch_rows(upcoming, fetched, _ROWS_DURING_SIGMOID)
         for j in range(0, size, SCORE_LANES):
             labels, offsets = load_scores(address_of(self.labels, j)), load_scores(address_of(self.offsets, j))
             for i in range(hidden.size):
                 scores = load_scores(address_of(self.scores, i) + 4 * j)
-                store(address_of(self.errors, i) + 4 * j, window.rate * (labels - sigmoid(scores + offsets)))
-        add_product(gradient, self.errors, outputs)
-        self.prefetch_third(1)
-        add_product(outputs, self.errors.T, hidden)
-        self.prefetch_third(2)
-        return self.loss(hidden.size, size) if window.measured else 0.0
-
-    def prefetch_third(self, third: int) -> None:
-        """A core can await only so many cache lines. Asked for all at once, it would stall."""
-        for j in range(third, len(self.upcoming), 3):
-            prefetch_row(self.upcoming[np.uint64(j)], self.outputs.layout)
+                weights = load_scores(address_of(self.weights, i) + 4 * j)
+                store(address_of(self.errors, i) + 4 * j, block.rate * weights * (labels - sigmoid(scores + offsets)))
+        fetched = add_products(hidden, self.errors, hidden, outputs, upcoming, fetched)
+        _prefetch_rows(upcoming, fetched, upcoming.size)
+        return self.loss(hidden.size, size) if block.measured else 0.0
 
     def loss(self, hidden_size: int, size: int) -> float:
-        """−Σ log σ(z), with z = ±(score + offset) by the label. −log σ(z) = max(−z, 0) + log(1 + e^−|z|)."""
-        loss, product = 0.0, 1.0  # one logarithm of a product does for many terms
+        """−Σ W · log σ(z), with z = ±(score + offset) by the label. −log σ(z) = max(−z, 0) + log(1 + e^−|z|)."""
+        loss = 0.0
         for i in range(hidden_size):
             for j in range(size):
-                z = (self.scores[i, j] + self.offsets[j]) * (2 * self.labels[j] - 1)
-                loss += max(-z, 0.0)
-                product *= 1 + math.exp(-abs(z))
-                if product > 1e300:
-                    loss, product = loss + math.log(product), 1.0
-        return loss + math.log(product)
+                if self.weights[i, j]:
+                    z = (self.scores[i, j] + self.offsets[j]) * np.float32(2 * self.labels[j] - 1)
+                    loss += self.weights[i, j] * (max(-z, 0.0) + math.log1p(math.exp(-abs(z))))
+        return loss
 
 
-def new_logistic(hidden: int, outputs: int, upcoming: int, dim: int) -> Logistic:
-    """With room for so many hidden vectors, output rows and rows to prefetch."""
-    width = round_up(outputs + SCORE_LANES, SCORE_LANES)
-    labels, offsets = aligned_zeros(width, np.float32), aligned_zeros(width, np.float32)
-    scores, errors = aligned_zeros(2 * hidden * width, np.float32).reshape(2, hidden, width)
-    return Logistic(address_list(width, dim), aligned_zeros(upcoming, np.int64), labels, offsets, scores, errors)
+def new_logistic(dim: int) -> Logistic:
+    width = MAX_OUTPUTS + 2 * SCORE_LANES
+    labels, offsets = aligned_zeros(2 * width, np.float32).reshape(2, width)
+    tables = aligned_zeros(3 * MAX_HIDDEN * width, np.float32).reshape(3, MAX_HIDDEN, width)
+    return Logistic(address_list(width, dim), labels, offsets, *tables)

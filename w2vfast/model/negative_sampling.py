@@ -6,82 +6,125 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
+from w2vfast.compiler.gemm import FULL_TILE_WIDTH
+from w2vfast.compiler.intrinsics import address_of
 from w2vfast.compiler.jit import inline, inline_methods
-from w2vfast.compiler.rng import random_bits
-from w2vfast.compiler.rows import Rows, aligned_zeros
-from w2vfast.model.architectures import hidden_rows
+from w2vfast.compiler.rows import RowQueue, aligned_zeros
+from w2vfast.compiler.simd import SCORE_LANES, equal_bits, load_scores, splat, store, total
 from w2vfast.model.hyperparameters import Hyperparameters
-from w2vfast.model.logistic import Logistic, new_logistic
-from w2vfast.model.protocols import MatrixView, ObjectiveSpec, Window
-from w2vfast.model.sampling import alias_table, draw, log_noise_probabilities, log_target_probabilities
+from w2vfast.model.logistic import Logistic, fill, new_logistic
+from w2vfast.model.noise import NoiseStream, new_noise_stream
+from w2vfast.model.protocols import MAX_HIDDEN, MAX_TARGETS, Batch, Block, MatrixView, ObjectiveSpec
+from w2vfast.model.sampling import alias_table, log_noise_probabilities, log_target_probabilities
 
-#: Rows of `NegativeSampling.drawn`: a power of two, and more than the windows that are prepared at once.
-DRAWN_WINDOWS = 256
+#: A block's noise words, as a share of the negatives that one of its hidden vectors is due. Each counts the more.
+_NOISE_SHARE = 0.55
+#: Noise words in one step, at most. More gradients from the same weights can overshoot.
+_NOISE_PER_STEP = 24
 _MAX_REDRAWS = 64
 
 
 @inline
-def _in_window(window: Window, word: int) -> bool:
+def _is_among(words: Array, word: int) -> bool:
     found = False
-    for position in range(window.first, window.stop):
-        found |= window.words[position] == word
+    for other in words:
+        found |= other == word
     return found
 
 
 @inline_methods
 class NegativeSampling(NamedTuple):
-    """Tell the centre word w from k words n drawn from a noise distribution q.
+    """Tell the target w from k words n drawn from a noise distribution q.
 
     ns:   loss = −log σ(h·u_w) − Σ log σ(−h·u_n), skipping any n that is w
     nce:  the same with log p(x) − log(k·q(x)) added to the score of each word x, and no draw skipped
+
+    A block's predictions share M noise words, and each of those counts k / M times in every prediction. So the
+    expected gradient is that of k draws for each.
     """
 
     outputs: MatrixView
-    logistic: Logistic  # its labels are 1, 0, 0, ...
-    noise: Array  # the alias table of q
-    drawn: Array  # room for the k draws of each prepared window
+    logistic: Logistic
+    noise: NoiseStream
+    negative: int  # k
     nce_offsets: Array  # per word; empty for ns
-    independent: bool  # draw afresh for each pair
     exclude_window: bool
+    predictions: Array  # room for the summed weights of each hidden vector
 
-    def prepare(self, words: Array, first: int, stop: int, key: np.uint64) -> None:
-        negatives = self.drawn.shape[1]
-        for centre in range(first, stop):
-            for j in range(negatives):
-                word = draw(self.noise, random_bits(key, centre * negatives + j))
-                self.drawn[centre % DRAWN_WINDOWS, j] = word
-                self.outputs.prefetch_lookup(word)
-            self.outputs.prefetch_lookup(words[centre])
+    def begin(self, key: np.uint64) -> None:
+        self.noise.restart(key)
 
-    def prefetch(self, words: Array, centre: int) -> None:
-        self.logistic.upcoming[0] = self.outputs.prefetch_address(words[centre])
-        for j in range(self.drawn.shape[1]):
-            self.logistic.upcoming[1 + j] = self.outputs.prefetch_address(self.drawn[centre % DRAWN_WINDOWS, j])
+    def prepare(self, batch: Batch) -> None:
+        for position in range(batch.first, batch.stop):
+            self.outputs.prefetch_lookup(batch.words[position])
 
-    def redraw(self, window: Window, pair: int) -> None:
-        """Replace the prepared draws that the options rule out. A draw that keeps hitting the window is skipped."""
-        drawn = self.drawn[window.centre % DRAWN_WINDOWS]
-        key = random_bits(random_bits(window.key, -1 - window.centre), pair)
-        for j in range(len(drawn)):
-            stale = self.independent and pair > 0
-            for attempt in range(_MAX_REDRAWS):
-                if not (stale or (self.exclude_window and _in_window(window, drawn[j]))):
-                    break
-                drawn[j], stale = draw(self.noise, random_bits(key, j * _MAX_REDRAWS + attempt)), False
-            else:
-                drawn[j] = window.words[window.centre]
+    def prefetch(self, word: int, upcoming: RowQueue) -> None:
+        upcoming.push(self.outputs.prefetch_address(word))
 
-    def step(self, window: Window, pair: int, hidden: Rows, gradient: Rows) -> float:
-        if self.independent or self.exclude_window:
-            self.redraw(window, pair)
-        target, nce, size = window.words[window.centre], len(self.nce_offsets) > 0, 0
-        for j in range(-1, self.drawn.shape[1]):
-            word = target if j < 0 else self.drawn[window.centre % DRAWN_WINDOWS, j]
-            self.logistic.outputs.addresses[size] = self.outputs.row(word)
-            if nce:
-                self.logistic.offsets[size] = self.nce_offsets[word]
-            size += (j < 0) | nce | (word != target)
-        return self.logistic.learn(window, hidden, gradient, size)
+    def step(self, block: Block) -> float:
+        draws = self.noise_words_for(block, self.set_targets(block))
+        size, loss = block.size, 0.0
+        for done in range(0, draws, _NOISE_PER_STEP):
+            count = min(_NOISE_PER_STEP, draws - done)
+            self.set_noise(block, size, count, self.negative / draws)
+            loss += self.logistic.learn(block, size + count)
+            size = 0
+        return loss
+
+    def set_output(self, j: int, word: int) -> None:
+        self.logistic.outputs.addresses[np.uint64(j)] = self.outputs.row(word)
+        if len(self.nce_offsets):
+            self.logistic.offsets[j] = self.nce_offsets[word]
+
+    def set_targets(self, block: Block) -> float:
+        """Returns the most predictions that a hidden vector makes."""
+        most = np.float32(0)
+        for j in range(block.size):
+            self.set_output(j, block.targets[np.uint64(j)])
+        fill(address_of(self.logistic.labels, 0), MAX_TARGETS, 1)
+        for i in range(block.hidden.size):
+            source, copy = address_of(block.weights, i), address_of(self.logistic.weights, i)
+            sums = splat(0)
+            for column in range(0, 4 * MAX_TARGETS, 4 * SCORE_LANES):
+                store(copy + column, load_scores(source + column))
+                sums = sums + load_scores(source + column)
+            self.predictions[i] = total(sums)
+            most = max(most, self.predictions[i])
+        return float(most)
+
+    def noise_words_for(self, block: Block, predictions: float) -> int:
+        """M: never fewer than k. A block with several targets has as many more as fill its last tile."""
+        draws = max(self.negative, int(_NOISE_SHARE * self.negative * predictions))
+        return draws + (block.size > 1) * (-(block.size + draws) % FULL_TILE_WIDTH)
+
+    def set_noise(self, block: Block, start: int, count: int, share: float) -> None:
+        weights, first = self.logistic.weights, self.noise.take(count, self.outputs, block.upcoming)
+        fill(address_of(self.logistic.labels, start), count, 0)
+        for i in range(block.hidden.size):
+            fill(address_of(weights, i) + 4 * start, count, share * self.predictions[i])
+        for j in range(count):
+            word = self.noise.word_at(first + j)
+            if self.exclude_window:
+                word = self.outside_window(block, word)
+            self.set_output(start + j, word)
+            is_target = equal_bits(address_of(block.targets, 0), word) & ((1 << block.size) - 1)
+            if is_target and not len(self.nce_offsets):
+                self.skip_for_own_target(block, is_target, start + j, share)
+
+    def skip_for_own_target(self, block: Block, is_target: int, column: int, share: float) -> None:
+        for i in range(block.hidden.size):
+            others = 0.0
+            for j in range(block.size):
+                others += block.weights[i, j] * (1 - (is_target >> j & 1))
+            self.logistic.weights[i, column] = share * others
+
+    def outside_window(self, block: Block, word: int) -> int:
+        """Draw again while the word is in the window. One that keeps hitting it becomes the target, and is skipped."""
+        for _ in range(_MAX_REDRAWS):
+            if not _is_among(block.context, word):
+                return word
+            word = self.noise.word_at(self.noise.take(1, self.outputs, block.upcoming))
+        return int(block.targets[0])
 
     def merge(self, batch_index: int) -> None:
         self.outputs.merge(batch_index)
@@ -89,7 +132,7 @@ class NegativeSampling(NamedTuple):
 
 def negative_sampling(counts: Array, hyper: Hyperparameters, nce: bool) -> ObjectiveSpec:
     k, log_q = hyper.negative, log_noise_probabilities(counts, hyper.noise_exponent)
-    noise, offsets, loss = alias_table(np.exp(log_q)), np.zeros(0, np.float32), (1 + k) * math.log(2)
+    table, offsets, loss = alias_table(np.exp(log_q)), np.zeros(0, np.float32), (1 + k) * math.log(2)
     if nce:
         # The model is P(w | h) = p(w) · exp(h·u_w). With u = 0 it starts out normalised, as NCE assumes.
         log_p = log_target_probabilities(counts, hyper.sample)
@@ -97,11 +140,11 @@ def negative_sampling(counts: Array, hyper: Hyperparameters, nce: bool) -> Objec
         loss = (np.exp(log_p) * np.logaddexp(0, -offsets) + k * np.exp(log_q) * np.logaddexp(0, offsets)).sum()
 
     def build(outputs: MatrixView) -> NegativeSampling:
-        logistic = new_logistic(hidden_rows(hyper), 1 + k, 1 + k, hyper.dim)
-        logistic.labels[0] = 1
-        drawn = aligned_zeros(DRAWN_WINDOWS * k, np.uint32).reshape(DRAWN_WINDOWS, k)
-        return NegativeSampling(
-            outputs, logistic, noise, drawn, offsets, hyper.independent_negatives, hyper.exclude_window
-        )
+        noise = new_noise_stream(table, reuse=not (hyper.independent_negatives or hyper.exclude_window))
+        sums = aligned_zeros(MAX_HIDDEN, np.float32)
+        return NegativeSampling(outputs, new_logistic(hyper.dim), noise, k, offsets, hyper.exclude_window, sums)
 
-    return ObjectiveSpec(len(counts), 1 + k, loss, build)
+    # No token costs more draws than k for each of its pairs, or one step's worth.
+    pairs = 1 if hyper.model == "cbow" else 2 * hyper.window
+    per_token = pairs * k if hyper.independent_negatives else (1 + pairs // MAX_HIDDEN) * (k + FULL_TILE_WIDTH)
+    return ObjectiveSpec(len(counts), 1 + k, per_token, loss, build)

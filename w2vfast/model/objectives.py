@@ -6,12 +6,12 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.compiler.jit import inline_methods
-from w2vfast.compiler.rows import Rows
+from w2vfast.compiler.rows import RowQueue
 from w2vfast.model.hierarchical_softmax import hierarchical_softmax
 from w2vfast.model.huffman import Paths, huffman_paths
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.negative_sampling import negative_sampling
-from w2vfast.model.protocols import Objective, ObjectiveSpec, Window
+from w2vfast.model.protocols import Batch, Block, Objective, ObjectiveSpec
 from w2vfast.model.softmax import softmax
 
 
@@ -30,17 +30,20 @@ class SumObjective(NamedTuple):
     one: Objective
     other: Objective
 
-    def prepare(self, words: Array, first: int, stop: int, key: np.uint64) -> None:
-        self.one.prepare(words, first, stop, key)
-        self.other.prepare(words, first, stop, key)
+    def begin(self, key: np.uint64) -> None:
+        self.one.begin(key)
+        self.other.begin(key)
 
-    def prefetch(self, words: Array, centre: int) -> None:
-        self.one.prefetch(words, centre)
-        self.other.prefetch(words, centre)
+    def prepare(self, batch: Batch) -> None:
+        self.one.prepare(batch)
+        self.other.prepare(batch)
 
-    def step(self, window: Window, pair: int, hidden: Rows, gradient: Rows) -> float:
-        loss: float = self.one.step(window, pair, hidden, gradient) + self.other.step(window, pair, hidden, gradient)
-        return loss
+    def prefetch(self, word: int, upcoming: RowQueue) -> None:
+        self.one.prefetch(word, upcoming)
+        self.other.prefetch(word, upcoming)
+
+    def step(self, block: Block) -> float:
+        return self.one.step(block) + self.other.step(block)
 
     def merge(self, batch_index: int) -> None:
         self.one.merge(batch_index)

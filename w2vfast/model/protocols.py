@@ -9,22 +9,37 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.rows import Rows
+from w2vfast.compiler.gemm import TILE_HEIGHT
+from w2vfast.compiler.rows import RowQueue, Rows
 
 #: The batch index at which a view merges all its rows.
 MERGE_ALL = 0
+#: The most hidden vectors and targets in a block.
+MAX_HIDDEN, MAX_TARGETS = TILE_HEIGHT, 16
 
 
-class Window(NamedTuple):
-    """words[centre] is to be predicted from the others of words[first:stop]."""
+class Batch(NamedTuple):
+    """Train at positions first..stop-1 of a chunk. Windows reach beyond those, but not beyond their line."""
 
-    words: Array
+    words: Array  # after subsampling, with MAX_TARGETS entries of slack
+    lines: Array  # the number of the line that each is on
+    size: int
     first: int
-    centre: int
     stop: int
+    key: np.uint64  # of the radii
+
+
+class Block(NamedTuple):
+    """What one SGD step learns from: hidden vector i predicts targets[j], and that counts weights[i, j] times."""
+
+    hidden: Rows
+    targets: Array  # words, with room to read MAX_TARGETS
+    size: int  # of the targets
+    weights: Array  # MAX_HIDDEN × MAX_TARGETS, and zero past the targets
+    context: Array  # the words around the targets
     rate: float
     measured: bool  # whether to work out the loss
-    key: np.uint64  # of the chunk's noise draws
+    upcoming: RowQueue
 
 
 class MatrixView(Protocol):
@@ -48,19 +63,19 @@ class MatrixView(Protocol):
 
 
 class Objective(Protocol):
-    """How hidden vectors predict the centre word. It owns an output matrix."""
+    """How hidden vectors predict words. It owns an output matrix."""
 
-    def prepare(self, words: Array, first: int, stop: int, key: np.uint64) -> None:
-        """Called before a batch of windows, whose centres are words[first:stop]."""
+    def begin(self, key: np.uint64) -> None:
+        """Called before a task, with the key of its random draws."""
 
-    def prefetch(self, words: Array, centre: int) -> None:
-        """Called a few windows ahead of the step. It changes no result."""
+    def prepare(self, batch: Batch) -> None:
+        """Called before a batch. It may look things up, and changes no result."""
 
-    def step(self, window: Window, pair: int, hidden: Rows, gradient: Rows) -> float:
-        """Update the outputs, add rate · (−∂loss/∂hidden) to `gradient`, and return the loss.
+    def prefetch(self, word: int, upcoming: RowQueue) -> None:
+        """Queue the rows that will be needed when the word is a target. It changes no result."""
 
-        `pair` counts the window's hidden vectors that earlier steps have taken.
-        """
+    def step(self, block: Block) -> float:
+        """Add rate · (−∂loss) to the output rows and to the hidden vectors. Returns the loss, if it is measured."""
 
     def merge(self, batch_index: int) -> None:
         """Pass the call on to the output matrix's view."""
@@ -72,14 +87,21 @@ class Model(Protocol):
     @property
     def inputs(self) -> MatrixView: ...
 
-    def train(self, objective: Objective, window: Window) -> tuple[float, int]:
-        """Take the SGD step of a window. Returns the summed loss and the number of predictions."""
+    @property
+    def stride(self) -> int:
+        """The positions that one call of `train` covers."""
+
+    def train(
+        self, objective: Objective, batch: Batch, position: int, rate: float, measured: bool
+    ) -> tuple[float, float]:
+        """Form blocks, and let the objective step on each. Returns the summed loss and the number of predictions."""
 
 
 class ObjectiveSpec(NamedTuple):
     """What is known of an objective before any weights exist."""
 
     rows: int  # of the output matrix, that may be used
-    rows_per_step: int  # at most
+    rows_per_prediction: int  # at most
+    rows_per_token: int  # the most that one more token can add to those used
     untrained_loss: float  # when every score is zero
     build: Callable[[MatrixView], Objective]  # one worker's instance

@@ -1,4 +1,4 @@
-"""Stochastic gradient descent: one worker slides the window along the words of a task."""
+"""Stochastic gradient descent: one worker moves along the words of a task."""
 
 from typing import NamedTuple
 
@@ -6,18 +6,16 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.compiler.jit import inline
-from w2vfast.compiler.rng import random_bits, uniform_int, uniform_u32
-from w2vfast.compiler.rows import aligned_zeros, prefetch_row
-from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, span, subsample
-from w2vfast.model.protocols import Model, Objective, Window
+from w2vfast.compiler.rng import random_bits, uniform_u32
+from w2vfast.compiler.rows import aligned_zeros
+from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, subsample
+from w2vfast.model.protocols import MAX_TARGETS, Batch, Model, Objective
 
-#: Windows from one merge of the hottest rows to the next.
-BATCH_WINDOWS = 128
-#: How many windows ahead rows are prefetched.
-AHEAD = 2
+#: Positions from one merge of the hottest rows to the next.
+BATCH_SIZE = 512
 #: Places in a worker's statistics.
-TOKENS, WINDOWS, PREDICTIONS, LOSS, STATS_SIZE = range(5)
-_SUBSAMPLING, _WINDOWS, _NOISE = range(3)
+TOKENS, STEPS, PREDICTIONS, LOSS, STATS_SIZE = range(5)
+_SUBSAMPLING, _RADII, _MEASURING, _NOISE = range(4)
 
 
 class Worker(NamedTuple):
@@ -31,54 +29,42 @@ class Worker(NamedTuple):
 
 
 def new_worker(model: Model, objective: Objective) -> Worker:
-    words, lines = aligned_zeros(CHUNK_TOKENS, np.uint32), aligned_zeros(CHUNK_TOKENS, np.uint32)
+    words, lines = aligned_zeros(2 * (CHUNK_TOKENS + MAX_TARGETS), np.uint32).reshape(2, -1)
     return Worker(model, objective, words, lines, aligned_zeros(STATS_SIZE, np.float64))
 
 
 @inline
 def train_task(worker: Worker, epoch: Epoch, task: int, batch_index: int) -> int:
     """Returns the batch index, which counts this worker's batches."""
-    words, parts = worker.words, epoch.tasks_per_chunk
+    model, objective, parts = worker.model, worker.objective, epoch.tasks_per_chunk
     chunk, part = epoch.order[task // parts], task % parts
     key = random_bits(epoch.key, chunk)
-    known, size = subsample(epoch, chunk, random_bits(key, _SUBSAMPLING), words, worker.lines)
+    known, size = subsample(epoch, chunk, random_bits(key, _SUBSAMPLING), worker.words, worker.lines)
     worker.stats[TOKENS] += known * (part + 1) // parts - known * part // parts
     start, end = size * part // parts, size * (part + 1) // parts
-    window_key, noise_key = random_bits(key, _WINDOWS), random_bits(key, _NOISE)
-    first_rate = rate_at(epoch, task)
-    fall_per_window = (first_rate - rate_at(epoch, task + 1)) / max(1, end - start)
+    first_rate, measuring = rate_at(epoch, task), random_bits(key, _MEASURING)
+    fall_per_word = (first_rate - rate_at(epoch, task + 1)) / max(1, end - start)
 
-    for batch in range(start, end, BATCH_WINDOWS):
-        batch_end = min(batch + BATCH_WINDOWS, end)
-        worker.objective.prepare(words, batch, min(batch_end + AHEAD, size), noise_key)
-        for centre in range(batch, batch_end):
-            _prefetch(worker, epoch, centre, size)
-            bits = random_bits(window_key, centre)
-            radius = epoch.window if epoch.fixed_window else 1 + uniform_int(bits, epoch.window)
-            first, stop = span(worker.lines, size, centre, radius)
-            if stop - first > 1:
-                rate = first_rate - fall_per_window * (centre - start)
-                window = Window(words, first, centre, stop, rate, uniform_u32(bits) < epoch.measured, noise_key)
-                _record(worker.stats, window, worker.model.train(worker.objective, window))
+    objective.begin(random_bits(key, _NOISE + part))
+    for first in range(start, end, BATCH_SIZE):
+        batch = Batch(worker.words, worker.lines, size, first, min(first + BATCH_SIZE, end), random_bits(key, _RADII))
+        objective.prepare(batch)
+        for position in range(first, batch.stop, model.stride):
+            rate = first_rate - fall_per_word * (position - start)
+            measured = uniform_u32(random_bits(measuring, position)) < epoch.measured
+            _record(worker.stats, measured, model.train(objective, batch, position, rate, measured))
         batch_index += 1
         merge_views(worker, batch_index)
     return batch_index
 
 
 @inline
-def _prefetch(worker: Worker, epoch: Epoch, centre: int, size: int) -> None:
-    inputs, words = worker.model.inputs, worker.words
-    inputs.prefetch_lookup(words[min(centre + epoch.window + 4 * AHEAD, size - 1)])
-    prefetch_row(inputs.prefetch_address(words[min(centre + epoch.window + AHEAD, size - 1)]), inputs.shared)
-    worker.objective.prefetch(words, min(centre + AHEAD, size - 1))
-
-
-@inline
-def _record(stats: Array, window: Window, outcome: tuple[float, int]) -> None:
-    stats[WINDOWS] += 1
-    if window.measured:
-        stats[LOSS] += outcome[0]
-        stats[PREDICTIONS] += outcome[1]
+def _record(stats: Array, measured: bool, outcome: tuple[float, float]) -> None:
+    loss, predictions = outcome
+    stats[STEPS] += predictions > 0
+    if measured:
+        stats[LOSS] += loss
+        stats[PREDICTIONS] += predictions
 
 
 @inline

@@ -6,18 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.gemm import add_product, set_dot_products
+from w2vfast.compiler.gemm import add_products, set_dot_products
 from w2vfast.compiler.intrinsics import address_of
 from w2vfast.compiler.jit import inline_methods
-from w2vfast.compiler.rows import Rows, address_list, aligned_zeros, round_up
+from w2vfast.compiler.rows import RowQueue, Rows, address_list, aligned_zeros, copy_row, round_up, scratch_rows
 from w2vfast.compiler.simd import SCORE_LANES, exp, load, store, total, zeros
 from w2vfast.compiler.target import LANES
-from w2vfast.model.architectures import hidden_rows
 from w2vfast.model.hyperparameters import Hyperparameters
-from w2vfast.model.protocols import MatrixView, ObjectiveSpec, Window
+from w2vfast.model.protocols import MAX_HIDDEN, Batch, Block, MatrixView, ObjectiveSpec
 
-#: Output rows that softmax updates at once, few enough to stay in the first-level cache for both products.
-SOFTMAX_BLOCK = 24
+#: Output rows that softmax updates at once, few enough to stay in the first-level cache.
+_ROWS_AT_ONCE = 24
 
 
 @inline_methods
@@ -27,41 +26,51 @@ class Softmax(NamedTuple):
     outputs: MatrixView
     rows: Rows  # room for every word's address
     errors: Array  # room for a score per hidden vector and word, padded to whole vectors
+    before: Rows  # room for the hidden vectors as they were scored
 
-    def prepare(self, words: Array, first: int, stop: int, key: np.uint64) -> None:
+    def begin(self, key: np.uint64) -> None:
+        """Nothing is drawn."""
+
+    def prepare(self, batch: Batch) -> None:
         for word in range(self.rows.size):
             self.rows.addresses[word] = self.outputs.row(word)
 
-    def prefetch(self, words: Array, centre: int) -> None:
+    def prefetch(self, word: int, upcoming: RowQueue) -> None:
         """Rows are read in order, which the CPU foresees by itself."""
 
-    def to_errors(self, scores: Array, target: int, rate: float) -> float:
-        """Turn scores into rate · (onehot(target) − softmax(scores)), and return the loss."""
-        highest, target_score, sums = scores[0], scores[target], zeros()
+    def to_errors(self, block: Block, i: int) -> float:
+        """Turn hidden vector i's scores into rate · Σ weight · (onehot(target) − softmax(scores)). Returns its loss."""
+        scores, sums, predictions, target_scores = self.errors[i], zeros(), 0.0, 0.0
+        for j in range(block.size):
+            predictions += block.weights[i, j]
+            target_scores += block.weights[i, j] * scores[block.targets[j]]
+        highest = scores[0]
         for word in range(self.rows.size):
             highest = max(highest, scores[word])
         for word in range(self.rows.size, len(scores)):
             scores[word] = -np.inf
         for word in range(0, len(scores), LANES):
-            weights = exp(load(address_of(scores, word)) - highest)
-            store(address_of(scores, word), weights)
-            sums = sums + weights
-        scale = -rate / total(sums)
+            powers = exp(load(address_of(scores, word)) - highest)
+            store(address_of(scores, word), powers)
+            sums = sums + powers
+        scale = -block.rate * predictions / total(sums)
         for word in range(0, len(scores), LANES):
             store(address_of(scores, word), load(address_of(scores, word)) * scale)
-        scores[target] += rate
-        return math.log(total(sums)) + highest - target_score  # type: ignore[no-any-return]
+        for j in range(block.size):
+            scores[block.targets[j]] += block.rate * block.weights[i, j]
+        return predictions * (math.log(total(sums)) + highest) - target_scores  # type: ignore[no-any-return]
 
-    def step(self, window: Window, pair: int, hidden: Rows, gradient: Rows) -> float:
-        self.outputs.row(window.words[window.centre])  # replicas weigh their changes to a row by its uses
-        set_dot_products(self.errors, hidden, self.rows)
-        loss = 0.0
-        for i in range(hidden.size):
-            loss += self.to_errors(self.errors[i], window.words[window.centre], window.rate)
-        for first in range(0, self.rows.size, SOFTMAX_BLOCK):
-            block = Rows(self.rows.addresses[first:], min(SOFTMAX_BLOCK, self.rows.size - first), self.rows.layout)
-            add_product(gradient, self.errors[:, first:], block)
-            add_product(block, self.errors[:, first:].T, hidden)
+    def step(self, block: Block) -> float:
+        before, upcoming, loss = self.before.head(block.hidden.size), block.upcoming.pop_all(), 0.0
+        for j in range(block.size):
+            self.outputs.row(block.targets[j])  # replicas weigh their changes to a row by its uses
+        set_dot_products(self.errors, block.hidden, self.rows, upcoming)
+        for i in range(block.hidden.size):
+            copy_row(before.addresses[i], block.hidden.addresses[i], before.layout)
+            loss += self.to_errors(block, i)
+        for first in range(0, self.rows.size, _ROWS_AT_ONCE):
+            rows = Rows(self.rows.addresses[first:], min(_ROWS_AT_ONCE, self.rows.size - first), self.rows.layout)
+            add_products(block.hidden, self.errors[:, first:], before, rows, upcoming, upcoming.size)
         return loss
 
     def merge(self, batch_index: int) -> None:
@@ -72,7 +81,7 @@ def softmax(words: int, hyper: Hyperparameters) -> ObjectiveSpec:
     width = round_up(words + SCORE_LANES, LANES)
 
     def build(outputs: MatrixView) -> Softmax:
-        errors = aligned_zeros(hidden_rows(hyper) * width, np.float32).reshape(-1, width)
-        return Softmax(outputs, address_list(width, hyper.dim).head(words), errors)
+        errors = aligned_zeros(MAX_HIDDEN * width, np.float32).reshape(-1, width)
+        return Softmax(outputs, address_list(width, hyper.dim).head(words), errors, scratch_rows(MAX_HIDDEN, hyper.dim))
 
-    return ObjectiveSpec(words, words, math.log(words), build)
+    return ObjectiveSpec(words, words, words, math.log(words), build)

@@ -13,7 +13,7 @@ from w2vfast.compiler.synchronisation import Barrier, new_barrier
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
 from w2vfast.model.sgd import Worker, train_task
 from w2vfast.parallel.replica import SLOT_SIZE, Copies, Replica, drop_copies, merge_replicas
-from w2vfast.parallel.sharing import RoundSize
+from w2vfast.parallel.sharing import RoundSize, Usage
 from w2vfast.system.threads import ThreadPool
 
 #: Tokens that two replicas together train in a step; more replicas get half. More tokens cost quality, and fewer speed.
@@ -68,11 +68,11 @@ class Deterministic:
         self._tokens = STEPS_PER_CYCLE * self._share * -(-CHUNK_TOKENS // tasks_per_chunk)  # a replica's, in a cycle
         self._matrices: tuple[Copies, ...] = ()
 
-    def extra_rows(self, rows: int, rows_per_token: int) -> int:
-        return self._replicas * min(rows, self._tokens * rows_per_token)
+    def extra_rows(self, usage: Usage) -> int:
+        return self._replicas * min(usage.rows, self._tokens * usage.rows_per_token)
 
-    def views(self, matrix: Array, rows_per_token: int) -> list[Replica]:
-        most = self.extra_rows(len(matrix), rows_per_token) // self._replicas
+    def views(self, matrix: Array, usage: Usage) -> list[Replica]:
+        most = self.extra_rows(usage) // self._replicas
         touched = np.zeros(len(matrix), np.bool_)
         slots = np.zeros((self._replicas, 1 << min(len(matrix), 3 * most // 2).bit_length(), SLOT_SIZE), np.uint32)
         used = counters(self._replicas)
@@ -81,7 +81,7 @@ class Deterministic:
             for own in range(self._replicas)
         ]
         addresses = np.array([view.copies.ctypes.data for view in views])
-        self._matrices += (Copies(matrix, touched, slots, used, addresses, most),)
+        self._matrices += (Copies(matrix, touched, slots, used, addresses, most, usage.updates_per_lookup),)
         return views
 
     def start(self, workers: list[Worker], epoch: Epoch) -> None:

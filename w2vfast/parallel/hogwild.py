@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import address_of, choose, fetch_add
 from w2vfast.compiler.jit import inline_methods, kernel, specialised
@@ -11,14 +13,14 @@ from w2vfast.model.chunks import Epoch, tasks_in
 from w2vfast.model.protocols import MERGE_ALL
 from w2vfast.model.sgd import Worker, merge_views, train_task
 from w2vfast.parallel.merge import damping_among, merge_row
-from w2vfast.parallel.sharing import RoundSize
+from w2vfast.parallel.sharing import RoundSize, Usage
 from w2vfast.system.threads import ThreadPool
 
 #: With two threads. The more there are, the more of each other's work they miss, so the fewer rows they keep.
 PRIVATE_ROWS, FEWEST_PRIVATE_ROWS = 4096, 128
 _PRIVATE_NUMBERS = 1 << 20  # beyond the cache, copies would only cost memory
-#: The first rows are merged after every MERGE_INTERVAL batches, a power of two.
-HOTTEST_ROWS, MERGE_INTERVAL = 16, 4
+#: These are merged after every batch.
+HOTTEST_ROWS = 16
 
 
 @inline_methods
@@ -35,7 +37,7 @@ class HogwildMatrix(NamedTuple):
     merging: Locks  # one for every HOTTEST_ROWS rows
 
     def row(self, index: int) -> int:
-        first = choose(index < len(self.private), address_of(self.private, 0), address_of(self.shared, 0))
+        first = choose(np.int64(index) < len(self.private), address_of(self.private, 0), address_of(self.shared, 0))
         return first + address_of(self.shared, index) - address_of(self.shared, 0)
 
     def prefetch_lookup(self, index: int) -> None:
@@ -48,7 +50,7 @@ class HogwildMatrix(NamedTuple):
         """Rows twice as far down, used half as much, are merged half as often."""
         due = len(self.private)
         if batch_index != MERGE_ALL:
-            due = min(due, (batch_index & -batch_index) // MERGE_INTERVAL * HOTTEST_ROWS)
+            due = min(due, (batch_index & -batch_index) * HOTTEST_ROWS)
         for first in range(0, due, HOTTEST_ROWS):
             # Two merges of a row at once would lose all that one thread has learnt since its last. So the second waits.
             self.merging.acquire(first // HOTTEST_ROWS)
@@ -89,18 +91,18 @@ class Hogwild:
         self._pool, self._threads, self._round_size = pool, pool.size, RoundSize(pool.size)
         self._taken = counters(pool.size)
 
-    def _private_rows(self, rows: int, rows_per_token: int) -> int:
+    def _private_rows(self, usage: Usage) -> int:
         if self._threads == 1:
             return 0
-        if rows_per_token >= rows:
-            return rows  # softmax writes every row at every step
-        return min(rows, max(FEWEST_PRIVATE_ROWS, int(self._most_private / (self._threads - 1) ** 1.5)))
+        if usage.rows_per_token >= usage.rows:
+            return usage.rows  # softmax writes every row at every step
+        return min(usage.rows, max(FEWEST_PRIVATE_ROWS, int(self._most_private / (self._threads - 1) ** 1.5)))
 
-    def extra_rows(self, rows: int, rows_per_token: int) -> int:
-        return 2 * self._threads * self._private_rows(rows, rows_per_token)
+    def extra_rows(self, usage: Usage) -> int:
+        return 2 * self._threads * self._private_rows(usage)
 
-    def views(self, matrix: Array, rows_per_token: int) -> list[HogwildMatrix]:
-        size = self._private_rows(len(matrix), rows_per_token)
+    def views(self, matrix: Array, usage: Usage) -> list[HogwildMatrix]:
+        size = self._private_rows(usage)
         merging = new_locks(-(-size // HOTTEST_ROWS))
 
         def view(_: int) -> HogwildMatrix:

@@ -68,6 +68,7 @@ class Copies(NamedTuple):
     used: Array
     addresses: Array
     capacity: int
+    updates_per_use: float
 
 
 @inline
@@ -95,7 +96,7 @@ def merge_replicas(copies: Copies, due: int, final: bool, rate: float, thread: i
                 copy = _copy_of(copies, replica, index)
                 slot = copies.slots[replica, _slot(copies.slots[replica], index)]
                 if copy and merged:
-                    append_row(copy, merged, base, rate * slot[_USES], shared)
+                    append_row(copy, merged, base, rate * copies.updates_per_use * slot[_USES], shared)
                 slot[_USES] = 0
                 merged = copy or merged
             copy_row(base, merged, shared)

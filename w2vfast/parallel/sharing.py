@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from w2vfast.arrays import Array
 from w2vfast.model.chunks import Epoch
@@ -14,17 +14,24 @@ from w2vfast.model.sgd import Worker
 ROUND_SECONDS = 0.25
 
 
+class Usage(NamedTuple):
+    """How workers use a matrix."""
+
+    rows: int  # the first so many
+    rows_per_token: int  # the most that one more token can add to those that a worker has touched
+    updates_per_lookup: float = 1.0  # on average
+
+
 class Sharing(Protocol):
     """Gives each worker its view of each matrix, and runs the workers.
 
-    A worker uses at most `rows_per_token` new rows for each token. Between rounds, the matrices hold all that has
-    been learnt, and may be read, saved or changed.
+    Between rounds, the matrices hold all that has been learnt, and may be read, saved or changed.
     """
 
-    def extra_rows(self, rows: int, rows_per_token: int) -> int:
+    def extra_rows(self, usage: Usage) -> int:
         """The rows that all views of such a matrix will take."""
 
-    def views(self, matrix: Array, rows_per_token: int) -> Sequence[MatrixView]:
+    def views(self, matrix: Array, usage: Usage) -> Sequence[MatrixView]:
         """One for each worker."""
 
     def start(self, workers: list[Worker], epoch: Epoch) -> None:

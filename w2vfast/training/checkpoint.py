@@ -26,7 +26,7 @@ FORMAT_VERSION = 1
 WORDS = "words"
 _PAUSE_PER_RECORD = 5e-5
 #: The fields of TrainState that the format has under other names.
-_STORED_NAMES = {"tasks_per_chunk": "pieces_per_chunk", "task": "piece", "stats": "tally"}
+_STORED_NAMES = {"tasks_per_chunk": "pieces_per_chunk", "task": "piece", "stats": "tally", "steps": "windows"}
 
 
 def checkpoint_store(directory: PathLike) -> Store:

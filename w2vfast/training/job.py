@@ -122,10 +122,10 @@ def _prepare(
     preflight.check_memory(settings, len(words), trainer.extra_rows())
     preflight.check_vector_files(settings, words)
     preflight.warn_of_costs(corpus, settings)
-    weights, frozen = new_weights(len(words), trainer.hyper, pool), np.zeros(0, np.bool_)
+    weights, scales = new_weights(len(words), trainer.hyper, pool), np.zeros(0, np.float32)
     if old:
         is_old = old.copy_into(weights, words)
-        frozen = is_old if settings.freeze else frozen
+        scales = (~is_old).astype(np.float32) if settings.freeze else scales
         log.info("%s words from %s, and %s new ones", f"{is_old.sum():,}", settings.init_from, f"{(~is_old).sum():,}")
     if checkpoint:
         checkpoint.restore(weights, words)
@@ -135,7 +135,7 @@ def _prepare(
             settings.checkpoint,
             100 * trainer.tokens_done / settings.epochs / corpus.tokens,
         )
-    trainer.start(weights, frozen)
+    trainer.start(weights, scales)
     return words
 
 

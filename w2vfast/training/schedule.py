@@ -30,7 +30,7 @@ class TrainState:
     task: int = 0  # the next one of this epoch
     stats: list[float] = field(default_factory=lambda: [0.0] * STATS_SIZE)  # of this epoch
     seconds: float = 0  # spent on this epoch
-    windows: float = 0  # trained in finished epochs
+    steps: float = 0  # taken in finished epochs
     epochs: list[dict[str, Any]] = field(default_factory=list)  # the record of each finished one
 
 
@@ -64,10 +64,7 @@ class Schedule:
     def _pass(self, ids: Array, key: np.uint64, rates: tuple[float, float], measured: float) -> Epoch:
         chunks = np.arange(-(-len(ids) // CHUNK_TOKENS))
         order = np.argsort(random_bits(derive_key(int(key), _ORDER % 2**64), chunks))
-        windows = self._hyper.window, self._hyper.fixed_window
-        return Epoch(
-            ids, self._words, self._keep, order, self._tasks_per_chunk, *windows, *rates, int(measured * _CERTAIN), key
-        )
+        return Epoch(ids, self._words, self._keep, order, self._tasks_per_chunk, *rates, int(measured * _CERTAIN), key)
 
     def epoch(self, ids: Array, number: int) -> Epoch:
         """Counted from 0."""

@@ -9,22 +9,22 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.errors import TrainingFailed
-from w2vfast.model.architectures import new_model
+from w2vfast.model.architectures import new_model, updates_per_lookup
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.objectives import SumObjective, objective_spec
-from w2vfast.model.sgd import LOSS, PREDICTIONS, STATS_SIZE, TOKENS, WINDOWS, new_worker
+from w2vfast.model.sgd import LOSS, PREDICTIONS, STATS_SIZE, STEPS, TOKENS, new_worker
 from w2vfast.model.weights import INPUT, Weights
 from w2vfast.parallel.deterministic import Deterministic
 from w2vfast.parallel.hogwild import Hogwild
-from w2vfast.parallel.sharing import Sharing
+from w2vfast.parallel.sharing import Sharing, Usage
 from w2vfast.system.signals import defer_signals
 from w2vfast.system.threads import ThreadPool, in_background
 from w2vfast.training.schedule import Schedule, TrainState, first_state, learning_rate
 
 #: A loss this many times that of an untrained model means divergence.
 _DIVERGED = 10
-_NONE_FROZEN = np.zeros(0, np.bool_)
+_NO_SCALES = np.zeros(0, np.float32)
 
 
 def _mean_loss(stats: Any) -> float | None:
@@ -49,7 +49,7 @@ class Trainer:
     ) -> None:
         self.ids, self.hyper = ids, hyper
         self._specs = {name: in_background(objective_spec, name, counts, hyper) for name in hyper.objectives}
-        output_rows = sum(spec.rows_per_step for spec in self._specs.values())
+        output_rows = sum(spec.rows_per_prediction for spec in self._specs.values())
         self.state = state or first_state(len(ids), hyper, output_rows, threads if deterministic and threads > 1 else 0)
         tasks, replicas = self.state.tasks_per_chunk, self.state.replicas
         self._schedule = Schedule(counts, len(ids), hyper, tasks)
@@ -58,11 +58,11 @@ class Trainer:
         self._sharing: Sharing = (
             Deterministic(self._pool, len(ids), tasks) if replicas else Hogwild(self._pool, hyper.dim)
         )
-        # For each matrix: the rows in use, and the most that one more token can add to those touched.
-        context = 2 * hyper.window
-        steps = context if hyper.independent_negatives else 1
-        self._usage = {name: (spec.rows, steps * spec.rows_per_step) for name, spec in self._specs.items()}
-        self._usage[INPUT] = len(counts), 1 + math.ceil((tasks > 1) * context * tasks / CHUNK_TOKENS)  # tasks overlap
+        words_per_token = 1 + math.ceil((tasks > 1) * 2 * hyper.window * tasks / CHUNK_TOKENS)  # tasks overlap
+        self._usage = {
+            name: Usage(spec.rows, words_per_token + spec.rows_per_token) for name, spec in self._specs.items()
+        }
+        self._usage[INPUT] = Usage(len(counts), words_per_token, updates_per_lookup(hyper))
 
     def __enter__(self) -> Self:
         return self
@@ -72,16 +72,18 @@ class Trainer:
 
     def extra_rows(self) -> int:
         """Those that threads keep, besides the matrices."""
-        return sum(self._sharing.extra_rows(*usage) for usage in self._usage.values())
+        return sum(self._sharing.extra_rows(usage) for usage in self._usage.values())
 
-    def start(self, weights: Weights, frozen: Array = _NONE_FROZEN) -> None:
+    def start(self, weights: Weights, scales: Array = _NO_SCALES) -> None:
+        """`scales` has, for each word, the share of its gradient that its input vector takes."""
         self.weights = weights
         views = {
-            name: self._sharing.views(weights.matrices[name][:rows], most) for name, (rows, most) in self._usage.items()
+            name: self._sharing.views(weights.matrices[name][: usage.rows], usage)
+            for name, usage in self._usage.items()
         }
         self._workers = [
             new_worker(
-                new_model(inputs, frozen, self.hyper),
+                new_model(inputs, scales, self.hyper),
                 reduce(SumObjective, [spec.build(views[name][own]) for name, spec in self._specs.items()]),
             )
             for own, inputs in enumerate(views[INPUT])
@@ -146,13 +148,13 @@ class Trainer:
             "seconds": state.seconds,
             **more,
         }
-        windows, records = state.windows + state.stats[WINDOWS], [*state.epochs, record]
-        self.state = TrainState(state.tasks_per_chunk, state.replicas, windows=windows, epochs=records)
+        steps, records = state.steps + state.stats[STEPS], [*state.epochs, record]
+        self.state = TrainState(state.tasks_per_chunk, state.replicas, steps=steps, epochs=records)
         self._epoch = self._schedule.epoch(self.ids, number)
         return record
 
     def check_result(self) -> None:
-        if not self.state.windows:
+        if not self.state.steps:
             raise TrainingFailed(
                 f"--sample {self.hyper.sample:g} left no two words together; use --sample 0, or more text"
             )
