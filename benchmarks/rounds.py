@@ -9,12 +9,13 @@ from w2vfast.corpus.encoded import Corpus
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.weights import new_weights
 from w2vfast.system.threads import ThreadPool
+from w2vfast.training.learning_rate import with_learning_rate
 from w2vfast.training.trainer import Trainer
 
 
 @contextmanager
 def started_trainer(corpus: Corpus, settings: Settings) -> Iterator[Trainer]:
-    hyper, counts = Hyperparameters.of(settings), corpus.vocabulary.counts
+    hyper, counts = Hyperparameters.of(with_learning_rate(settings, corpus.occurrences)), corpus.vocabulary.counts
     with Trainer(corpus.ids, counts, hyper, settings.threads, settings.deterministic) as trainer, ThreadPool(1) as pool:
         trainer.start(new_weights(len(counts), hyper, pool))
         yield trainer

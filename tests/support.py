@@ -61,7 +61,7 @@ def train(corpus, **settings):
 
 
 def hyperparameters(**settings):
-    return Hyperparameters.of(Settings(**SMALL | settings))
+    return Hyperparameters.of(Settings(**SMALL | {"learning_rate": 0.05} | settings))
 
 
 def ids_of(lines):

@@ -15,11 +15,26 @@ from w2vfast.system.resources import usable_cpus
 
 FORMATS = ("text", "binary", "glove", "npz")
 ENCODING_ERRORS = ("strict", "replace")
+MAX_DIM, MAX_NEGATIVE = 16_384, 10_000
 
-#: Chosen from sweeps; see docs/objectives.md.
-LEARNING_RATES = {
-    "skipgram": {"ns": 0.06, "hs": 0.03, "nce": 0.05, "softmax": 0.05},
-    "cbow": {"ns": 0.075, "hs": 0.05, "nce": 0.075, "softmax": 0.075},
+#: What gensim's and fastText's options are called here. Their names are in lower case, without underscores.
+_OTHER_NAMES = {
+    "--dim": "vectorsize size",
+    "--threads": "workers thread",
+    "--model": "sg cbow",
+    "--objective": "hs loss",
+    "--learning-rate": "alpha lr startalpha",
+    "--min-learning-rate": "minalpha endalpha",
+    "--epochs": "iter epoch",
+    "--window": "ws",
+    "--negative": "neg",
+    "--sample": "t",
+    "--min-count": "mincount",
+    "--noise-exponent": "nsexponent",
+    "--fixed-window": "shrinkwindows",
+    "--max-vocab": "maxfinalvocab maxvocabsize",
+    "--init-from": "pretrainedvectors",
+    "--metrics": "computeloss",
 }
 
 
@@ -43,6 +58,12 @@ def _path(group: str, text: str, metavar: str = "PATH") -> Any:
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def our_flag(name: str) -> str | None:
+    """For an option of gensim or fastText, however it is spelt."""
+    plain = name.lower().replace("_", "").replace("-", "")
+    return next((ours for ours, others in _OTHER_NAMES.items() if plain in others.split()), None)
 
 
 def _checked(name: str, value: Any, option: Option) -> Any:
@@ -84,7 +105,8 @@ class Options:
     def from_keywords(cls, keywords: dict[str, Any]) -> Self:
         names = [entry.name for entry in fields(cls) if "option" in entry.metadata]
         for unknown in keywords.keys() - names:
-            close = difflib.get_close_matches(unknown, names, 1)
+            ours = [name for name in names if flag(name) == our_flag(unknown)]
+            close = ours or difflib.get_close_matches(unknown, names, 1)
             raise UsageError(f"there is no option {unknown!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
         return cls(**keywords, given={name: value for name, value in keywords.items() if value is not None})
 
@@ -161,11 +183,11 @@ class Settings(CorpusSettings):
         "Negative sampling, hierarchical softmax, noise-contrastive estimation or exact softmax.",
     )
     dim: int = _option(
-        None, "Model", int, "Numbers in a vector.  [default: 100, or as in --init-from]", "N", low=1, high=16_384
+        None, "Model", int, "Numbers in a vector.  [default: 100, or as in --init-from]", "N", low=1, high=MAX_DIM
     )
     window: int = _option(5, "Model", int, "Context words on each side, at most.", "N", low=1, high=2**31 - 1)
     fixed_window: bool = _option(False, "Model", bool, "Use the whole window, not a radius drawn from 1..window.")
-    negative: int = _option(5, "Model", int, "Noise words per prediction (ns, nce).", "K", low=1, high=10_000)
+    negative: int = _option(5, "Model", int, "Noise words per prediction (ns, nce).", "K", low=1, high=MAX_NEGATIVE)
     noise_exponent: float = _option(0.75, "Model", float, "Draw noise words in proportion to count^X.", "X")
     independent_negatives: bool = _option(False, "Model", bool, "Draw noise for each pair, not for each window.")
     exclude_window: bool = _option(False, "Model", bool, "Never draw a word of the same window (ns).")
@@ -173,7 +195,7 @@ class Settings(CorpusSettings):
 
     epochs: int = _option(5, "Schedule", int, "Passes over the corpus.", "N", low=1)
     learning_rate: float = _option(
-        None, "Schedule", float, "Rate at the start.  [default: by model and objective]", "X", low=1e-30
+        None, "Schedule", float, "Rate at the start.  [default: chosen for the job, and printed]", "X", low=1e-30
     )
     min_learning_rate: float = _option(
         None, "Schedule", float, "Rate at the end.  [default: the first rate × 1e-4]", "X", low=0
@@ -195,10 +217,11 @@ class Settings(CorpusSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._default_to("dim", None if self.init_from else 100)
-        self._default_to("learning_rate", LEARNING_RATES[self.model][self.objective])
-        self._default_to("min_learning_rate", self.learning_rate * 1e-4)
+        if self.learning_rate:
+            self._default_to("min_learning_rate", self.learning_rate * 1e-4)
         contradictions = {
-            "--min-learning-rate must not exceed --learning-rate": self.min_learning_rate > self.learning_rate,
+            "--min-learning-rate must not exceed --learning-rate": bool(self.learning_rate)
+            and self.min_learning_rate > self.learning_rate,
             "under --objective hs the output rows are tree nodes, not words, so --export output, --export average "
             "and --save-output have nothing to write": self.objective == "hs"
             and (self.export != "input" or self.save_output is not None),

@@ -34,6 +34,10 @@ class TrainingFailed(Error):
     """These settings give no usable weights."""
 
 
+def missing_extra(extra: str, purpose: str) -> Error:
+    return Error(f'{purpose} needs the extra "{extra}": pip install "w2vfast[{extra}]"')
+
+
 class UnknownWordError(Error, KeyError):
     """A word that has no vector."""
 

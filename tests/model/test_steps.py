@@ -87,7 +87,8 @@ def test_cpu_without_avx():
 
 @pytest.mark.parametrize(("window", "negative"), [(1, 1), (5, 5), (12, 3), (3, 40)])
 @pytest.mark.parametrize(("model", "objective"), [*MODES, ("skipgram", "ns+hs"), ("cbow", "ns+hs")])
-def test_the_expected_gradient_is_that_of_single_pairs(model, objective, window, negative):
+def test_the_expected_gradient_is_that_of_single_pairs(model, objective, window, negative, monkeypatch):
+    monkeypatch.setattr("w2vfast.model.noise.CACHED_WORDS", 1 if window > 3 else 100)  # with and without reuse
     Bench(model, objective, window=window, negative=negative).check(epochs=1000, tolerance=0.025)
 
 

@@ -18,6 +18,8 @@ from tests.support import (
     train,
     write_lines,
 )
+from w2vfast.config import Settings
+from w2vfast.training.learning_rate import with_learning_rate
 
 
 @pytest.mark.parametrize("threads", [1, 4])
@@ -187,3 +189,27 @@ def test_on_epoch_gets_vectors_to_keep_and_the_library_is_silent(corpus, capfd):
 def test_slow_softmax_is_warned_of(caplog):
     train(np.arange(2000).reshape(-1, 2), objective="softmax", epochs=1)
     assert "softmax scores all 2,000 words" in caplog.text
+
+
+def test_the_default_rate_follows_the_job():
+    def rate(occurrences, **settings):
+        return with_learning_rate(Settings(**settings), np.array(occurrences)).learning_rate
+
+    text, graph = [9000, 40, 15, 7, 5], [900, 300, 260, 200, 100]
+    assert rate(text) == rate(text, epochs=1) == 0.055
+    assert (rate(text, epochs=20), rate(text, epochs=100)) == (0.018, 0.005)
+    assert (rate(graph, window=10, epochs=1), rate(graph, window=10)) == (0.036, 0.022)
+    assert rate(text, epochs=100, learning_rate=0.5) == 0.5
+    assert rate(text, epochs=100, min_learning_rate=0.01) == 0.01
+
+
+def test_the_chosen_rate_is_printed(cli, corpus):
+    assert "learning rate 0.022\n" in cli(f"train {corpus} {FLAGS}").err
+
+
+@pytest.mark.parametrize("model", ["skipgram", "cbow"])
+@pytest.mark.parametrize("settings", [{"negative": 200}, {"window": 100}, {"window": 40, "negative": 40}])
+def test_a_few_words_with_many_pairs_do_not_overshoot(model, settings):
+    lines = planted_lines(150, 150, groups="abc", size=4)
+    vectors = train(lines, model=model, epochs=1, learning_rate=0.025, **settings)
+    assert (purity(vectors), np.abs(vectors.matrix).max() < 5) == (1, True)

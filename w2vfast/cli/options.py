@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from w2vfast.config import ENCODING_ERRORS, Option, Options, flag
+from w2vfast.config import ENCODING_ERRORS, Option, Options, flag, our_flag
 from w2vfast.system.inputs import UTF8
 from w2vfast.system.progress import messages_shown
 
@@ -31,6 +31,17 @@ class Command(click.Command):
             if records := [record for option in members if (record := option.get_help_record(ctx))]:
                 with formatter.section(group):
                     formatter.write_dl(records)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        given = [argument.split("=")[0] for argument in args if argument.startswith("-")]
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            flags = {name for option in self.params for name in option.opts}
+            name = next((name for name in given if name.startswith(error.option_name)), error.option_name)
+            if ours := flags & {our_flag(name), flag(name.lstrip("-"))}:
+                raise click.NoSuchOption(name, possibilities=list(ours), ctx=ctx) from None
+            raise
 
     def invoke(self, ctx: click.Context) -> Any:
         for option in self.params:  # settings must tell a chosen value from a default

@@ -16,8 +16,8 @@ from w2vfast.compiler.rows import RowQueue, aligned_zeros
 from w2vfast.model.protocols import MatrixView
 from w2vfast.model.sampling import draw
 
-#: A word that is drawn serves 2^this times.
-LOG_USES = 3
+#: The uses of a draw double with each doubling of the vocabulary beyond what a cache holds, up to 8.
+CACHED_WORDS, _MAX_LOG_USES = 8192, 3
 #: Draws from one use of a word to its next. No step takes as many from one place, so none gets a draw twice.
 _GAP = 29
 #: Draws are made, and their rows prefetched, this far ahead.
@@ -54,4 +54,5 @@ class NoiseStream(NamedTuple):
 
 
 def new_noise_stream(table: Array, reuse: bool) -> NoiseStream:
-    return NoiseStream(table, aligned_zeros(_RING, np.uint32), aligned_zeros(3, np.int64), LOG_USES * reuse)
+    log_uses = min(_MAX_LOG_USES, (len(table) // CACHED_WORDS // 2).bit_length()) if reuse else 0
+    return NoiseStream(table, aligned_zeros(_RING, np.uint32), aligned_zeros(3, np.int64), log_uses)

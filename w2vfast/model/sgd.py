@@ -13,8 +13,8 @@ from w2vfast.model.protocols import MAX_TARGETS, Batch, Model, Objective
 
 #: Positions from one merge of the hottest rows to the next.
 BATCH_SIZE = 512
-#: Places in a worker's statistics.
-TOKENS, STEPS, PREDICTIONS, LOSS, STATS_SIZE = range(5)
+#: Places in a worker's statistics. KEPT counts the tokens that survive subsampling.
+TOKENS, STEPS, PREDICTIONS, LOSS, KEPT, STATS_SIZE = range(6)
 _SUBSAMPLING, _RADII, _MEASURING, _NOISE = range(4)
 
 
@@ -42,6 +42,7 @@ def train_task(worker: Worker, epoch: Epoch, task: int, batch_index: int) -> int
     known, size = subsample(epoch, chunk, random_bits(key, _SUBSAMPLING), worker.words, worker.lines)
     worker.stats[TOKENS] += known * (part + 1) // parts - known * part // parts
     start, end = size * part // parts, size * (part + 1) // parts
+    worker.stats[KEPT] += end - start
     first_rate, measuring = rate_at(epoch, task), random_bits(key, _MEASURING)
     fall_per_word = (first_rate - rate_at(epoch, task + 1)) / max(1, end - start)
 

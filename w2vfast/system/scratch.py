@@ -27,5 +27,11 @@ class ScratchArray:
             while data:
                 data = data[self._file.write(data) :]
 
+    def read(self, position: int, length: int) -> Array:
+        """A copy. Unlike a mapping, it leaves the file's pages out of the process's memory."""
+        with self._lock:
+            self._file.seek(position * np.dtype(np.uint32).itemsize)
+            return np.fromfile(self._file, np.uint32, length)
+
     def mapped(self, length: int) -> Array:
         return np.asarray(np.memmap(self._file, np.uint32, "r", shape=length)) if length else np.empty(0, np.uint32)

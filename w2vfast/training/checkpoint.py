@@ -69,7 +69,9 @@ class Checkpoint:
                     self._start_afresh()
                     return settings
                 raise self._mismatch(f"{flag(name)} {value}, not {getattr(settings, name)}")
-        if kept := [f"{flag(name)} {value}" for name, value in stored.items() if getattr(settings, name) != value]:
+        if kept := [
+            f"{flag(name)} {stored[name]}" for name in stored if getattr(settings, name) not in (stored[name], None)
+        ]:
             log.info("the checkpoint's own settings apply: %s", ", ".join(kept))
         return settings.with_defaults(stored)
 

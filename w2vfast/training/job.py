@@ -21,6 +21,7 @@ from w2vfast.system.progress import messages_shown
 from w2vfast.system.threads import ThreadPool
 from w2vfast.training import preflight
 from w2vfast.training.checkpoint import Checkpoint, checkpoint_store
+from w2vfast.training.learning_rate import with_learning_rate
 from w2vfast.training.loop import run_epochs
 from w2vfast.training.metrics import Metrics
 from w2vfast.training.trainer import Trainer
@@ -64,6 +65,10 @@ def run(source: Source, settings: Settings, on_epoch: OnEpoch | None = None) -> 
                 old = read_starting_point(settings.init_from)
                 settings = _with_dim_of(old, settings)
             corpus = _read(source, settings, pool, checkpoint, old)
+            settings = with_learning_rate(settings, corpus.occurrences)
+            log.info("learning rate %g", settings.learning_rate)
+            if checkpoint:
+                checkpoint.begin(corpus, source, settings, old.digest() if old else None)
             valid = read_held_out(held_out[0], corpus, settings, pool) if held_out else None
         with metrics.phase("prepare"):
             hyper, state = Hyperparameters.of(settings), checkpoint.state if checkpoint else None
@@ -102,8 +107,6 @@ def _read(
     corpus = choose_words(corpus, settings, pool, old.vocabulary() if old else None)
     preflight.check_memory(settings, len(corpus.vocabulary))
     preflight.check_disks(settings, len(corpus.vocabulary), checkpoint.disk_needs(corpus, source) if checkpoint else 0)
-    if checkpoint:
-        checkpoint.begin(corpus, source, settings, old.digest() if old else None)
     if settings.save_vocab:
         corpus.vocabulary.save(settings.save_vocab)
     return corpus

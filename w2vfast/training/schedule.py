@@ -10,8 +10,7 @@ from w2vfast.arrays import Array
 from w2vfast.compiler.rng import derive_key, random_bits
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch
 from w2vfast.model.hyperparameters import Hyperparameters
-from w2vfast.model.sampling import keep_probabilities
-from w2vfast.model.sgd import STATS_SIZE
+from w2vfast.model.sgd import KEPT
 from w2vfast.parallel.deterministic import tokens_per_replica
 
 _CERTAIN = 2**32
@@ -28,7 +27,7 @@ class TrainState:
     tasks_per_chunk: int
     replicas: int  # 0 unless the run is deterministic on several threads
     task: int = 0  # the next one of this epoch
-    stats: list[float] = field(default_factory=lambda: [0.0] * STATS_SIZE)  # of this epoch
+    stats: list[float] = field(default_factory=lambda: [0.0] * KEPT)  # of this epoch; the format holds no more
     seconds: float = 0  # spent on this epoch
     steps: float = 0  # taken in finished epochs
     epochs: list[dict[str, Any]] = field(default_factory=list)  # the record of each finished one
@@ -55,9 +54,8 @@ def learning_rate(hyper: Hyperparameters, epochs_done: int) -> float:
 
 
 class Schedule:
-    def __init__(self, counts: Array, tokens: int, hyper: Hyperparameters, tasks_per_chunk: int) -> None:
+    def __init__(self, counts: Array, tokens: int, hyper: Hyperparameters, tasks_per_chunk: int, keep: Array) -> None:
         self._words, self._hyper, self._tasks_per_chunk = len(counts), hyper, tasks_per_chunk
-        keep = keep_probabilities(counts, hyper.sample)
         self._measured = min(1, max(_MEASURED_SHARE, _MEASURED_WINDOWS / max(1, tokens * keep @ counts / counts.sum())))
         self._keep = (keep[: np.flatnonzero(keep < 1).max(initial=-1) + 2] * _CERTAIN).astype(np.int64)
 
@@ -70,6 +68,10 @@ class Schedule:
         """Counted from 0."""
         rates = learning_rate(self._hyper, number), learning_rate(self._hyper, number + 1)
         return self._pass(ids, derive_key(self._hyper.seed, _TRAINING, number), rates, self._measured)
+
+    def part(self, ids: Array, number: int, rates: tuple[float, float], measured: float) -> Epoch:
+        """For a caller that cuts up the corpus and sets the rates itself."""
+        return self._pass(ids, derive_key(self._hyper.seed, _TRAINING, number), rates, measured)
 
     def validation(self, ids: Array) -> Epoch:
         """A pass at rate 0, with the same draws every time."""

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterator
 from functools import reduce
 from typing import Any, Self
 
@@ -11,8 +12,10 @@ from w2vfast.arrays import Array
 from w2vfast.errors import TrainingFailed
 from w2vfast.model.architectures import new_model, updates_per_lookup
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
+from w2vfast.model.huffman import Paths
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.objectives import SumObjective, objective_spec
+from w2vfast.model.sampling import keep_probabilities
 from w2vfast.model.sgd import LOSS, PREDICTIONS, STATS_SIZE, STEPS, TOKENS, new_worker
 from w2vfast.model.weights import INPUT, Weights
 from w2vfast.parallel.deterministic import Deterministic
@@ -35,7 +38,8 @@ class Trainer:
     """Made in two steps, so that the memory it will need is known before any is taken. Use it in a `with` block.
 
     `ids` are as in token_ids.py, and `counts` has an entry for each word. They may be in any order, but training is
-    fastest with the commonest words first.
+    fastest with the commonest words first. `keep` (the chance of surviving subsampling) and `tree` replace those that
+    the counts would give.
     """
 
     def __init__(
@@ -46,14 +50,18 @@ class Trainer:
         threads: int,
         deterministic: bool = False,
         state: TrainState | None = None,
+        *,
+        keep: Array | None = None,
+        tree: Paths | None = None,
     ) -> None:
         self.ids, self.hyper = ids, hyper
-        self._specs = {name: in_background(objective_spec, name, counts, hyper) for name in hyper.objectives}
+        self._specs = {name: in_background(objective_spec, name, counts, hyper, tree) for name in hyper.objectives}
         output_rows = sum(spec.rows_per_prediction for spec in self._specs.values())
         self.state = state or first_state(len(ids), hyper, output_rows, threads if deterministic and threads > 1 else 0)
         tasks, replicas = self.state.tasks_per_chunk, self.state.replicas
-        self._schedule = Schedule(counts, len(ids), hyper, tasks)
-        self._epoch = self._schedule.epoch(ids, len(self.state.epochs))
+        keep = keep_probabilities(counts, hyper.sample) if keep is None else keep
+        self.schedule = Schedule(counts, len(ids), hyper, tasks, keep)
+        self._epoch = self.schedule.epoch(ids, len(self.state.epochs))
         self._pool = ThreadPool(replicas or (1 if deterministic else threads))
         self._sharing: Sharing = (
             Deterministic(self._pool, len(ids), tasks) if replicas else Hogwild(self._pool, hyper.dim)
@@ -117,7 +125,7 @@ class Trainer:
     def train_round(self) -> None:
         state, started = self.state, time.monotonic()
         state.task, stats = self._round(self._epoch, state.task)
-        state.stats = (stats + state.stats).tolist()
+        state.stats = (stats[: len(state.stats)] + state.stats).tolist()
         state.seconds += time.monotonic() - started
         if not (_mean_loss(state.stats) or 0) <= _DIVERGED * sum(spec.untrained_loss for spec in self._specs.values()):
             raise self._divergence()
@@ -128,13 +136,16 @@ class Trainer:
             f"training diverged at rate {rate:g}; try a lower --learning-rate, such as {min(rate / 4, 0.025):g}"
         )
 
-    def held_out_loss(self, ids: Array) -> float | None:
-        epoch, task, total = self._schedule.validation(ids), 0, np.zeros(STATS_SIZE)
+    def rounds(self, epoch: Epoch) -> Iterator[Array]:
+        """Train a pass that is no part of the run's state, and yield each round's statistics."""
+        task = 0
         while task < tasks_in(epoch):
             with defer_signals():
                 task, stats = self._round(epoch, task)
-            total += stats
-        return _mean_loss(total)
+            yield stats
+
+    def held_out_loss(self, ids: Array) -> float | None:
+        return _mean_loss(sum(self.rounds(self.schedule.validation(ids)), np.zeros(STATS_SIZE)))
 
     def end_epoch(self, more: dict[str, Any]) -> dict[str, Any]:
         """Move on to the next epoch, and return this one's record."""
@@ -150,7 +161,7 @@ class Trainer:
         }
         steps, records = state.steps + state.stats[STEPS], [*state.epochs, record]
         self.state = TrainState(state.tasks_per_chunk, state.replicas, steps=steps, epochs=records)
-        self._epoch = self._schedule.epoch(self.ids, number)
+        self._epoch = self.schedule.epoch(self.ids, number)
         return record
 
     def check_result(self) -> None:

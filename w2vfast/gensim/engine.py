@@ -1,0 +1,110 @@
+"""A gensim model's settings, tables and matrices, as the trainer takes them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from gensim import models
+
+from w2vfast.arrays import Array, batches
+from w2vfast.compiler.rows import aligned_zeros, row_type
+from w2vfast.config import MAX_DIM, MAX_NEGATIVE
+from w2vfast.model.huffman import Paths
+from w2vfast.model.hyperparameters import Hyperparameters
+from w2vfast.model.weights import INPUT, Weights
+from w2vfast.system.resources import usable_cpus
+from w2vfast.system.signals import defer_signals
+from w2vfast.training.trainer import Trainer
+
+#: gensim's methods that our epoch takes the place of.
+_REPLACED = "_do_train_job", "_do_train_epoch", "_job_producer", "_worker_loop", "_worker_loop_corpusfile"
+_CERTAIN = 2**32 - 1
+_NO_IDS = np.frombuffer(b"", np.uint32)
+
+
+class Diverged(Exception):
+    """The model's own matrices are as they were."""
+
+
+def _matrices(model: Any) -> dict[str, Array]:
+    """Views of the model's own. gensim numbers a tree's nodes towards the root, and we from it."""
+    matrices = {INPUT: model.wv.vectors}
+    if model.negative:
+        matrices["ns"] = model.syn1neg
+    if model.hs:
+        matrices["hs"] = model.syn1[: len(model.wv) - 1][::-1]
+    return matrices
+
+
+def obstacle(model: Any) -> str | None:
+    """Why the trainer cannot do what gensim would."""
+    for name in _REPLACED:
+        method = getattr(model, name)
+        if getattr(method, "__func__", method) is not getattr(models.Word2Vec, name):
+            return f"{type(model).__name__} has a training step of its own ({name})"
+    if not (model.window > 0 and 0 <= model.negative <= MAX_NEGATIVE and 0 < model.wv.vector_size <= MAX_DIM):
+        return f"it takes a window from 1, negative up to {MAX_NEGATIVE:,} and vector_size up to {MAX_DIM:,}"
+    if model.hs and not all(np.ndim(nodes) and len(nodes) for nodes in model.wv.expandos["point"]):
+        return "some word has no path in the Huffman tree"
+    if len(model.wv.vectors) != len(model.wv) or (model.negative and len(model.syn1neg) != len(model.wv)):
+        return "the matrices do not have a row for each key"
+    return None
+
+
+def _tree(model: Any) -> Paths:
+    nodes, codes = model.wv.expandos["point"], model.wv.expandos["code"]
+    steps = 2 * (len(model.wv) - 2 - np.concatenate(nodes)) + 1 - np.concatenate(codes)
+    return Paths(np.cumsum([0, *map(len, nodes)]), steps.astype(np.uint32))
+
+
+def _trainer(model: Any, seed: int) -> Trainer:
+    """The noise distribution and the subsampling are read from the model's tables, which its user may have edited."""
+    hyper = Hyperparameters(
+        model="skipgram" if model.sg else "cbow",
+        objectives=("ns",) * bool(model.negative) + ("hs",) * bool(model.hs),
+        dim=model.wv.vector_size,
+        window=int(model.window),
+        fixed_window=not model.shrink_windows,
+        negative=int(model.negative),
+        noise_exponent=1,
+        cbow_mean=bool(model.cbow_mean),
+        sample=0,
+        epochs=1,
+        learning_rate=float(model.alpha),
+        min_learning_rate=float(model.min_alpha),
+        seed=seed,
+    )
+    noise = np.ones(len(model.wv))
+    if model.negative:
+        noise = np.maximum(np.diff(model.cum_table.astype(float), prepend=0), 1e-30)
+    keep = model.wv.expandos["sample_int"] / _CERTAIN if model.sample else None
+    threads = min(model.workers, usable_cpus()) if model.workers > 0 else usable_cpus()
+    return Trainer(_NO_IDS, noise, hyper, threads, keep=keep, tree=_tree(model) if model.hs else None)
+
+
+def _scales(locks: Array, rows: int) -> Array:
+    """gensim repeats a short array of them."""
+    return np.resize(locks, rows if (locks != 1).any() else 0).astype(np.float32)
+
+
+@contextmanager
+def trainer_of(model: Any, seed: int) -> Iterator[Trainer]:
+    """It trains on padded copies of the model's matrices, which are copied back however the block ends."""
+    matrices, dim = _matrices(model), model.wv.vector_size
+    weights = Weights({name: aligned_zeros(len(matrix), row_type(dim)) for name, matrix in matrices.items()}, dim)
+    for name, matrix in matrices.items():
+        weights.values(name)[:] = matrix
+    with _trainer(model, seed) as trainer:
+        trainer.start(weights, _scales(model.wv.vectors_lockf, len(model.wv)))
+        try:
+            yield trainer
+        finally:
+            with defer_signals():
+                is_finite = weights.are_finite()
+                for name, matrix in matrices.items() if is_finite else ():
+                    for rows in batches(matrix):
+                        matrix[rows] = weights.values(name)[rows]
+                model.wv.norms = None
+    if not is_finite:
+        raise Diverged
