@@ -3,16 +3,14 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from w2vfast import Vectors
-from w2vfast.vectors.evaluate import evaluate
-from w2vfast.vectors.testsets import read_test_set
+from w2vfast import Vectors, evaluate
 
 
 def scores(vectors: Vectors, test_sets: Iterable[Path], by_kind: bool = False) -> dict[str, float]:
     """`by_kind` splits analogies as Mikolov's set does, where the names of syntactic sections start with "gram"."""
     found = {}
     for path in test_sets:
-        result = evaluate(vectors, read_test_set(path))
+        (result,) = evaluate(vectors, path)
         found[path.stem] = result["score"]
         for kind in ("semantic", "syntactic") if by_kind and "sections" in result else ():
             parts = [part for part in result["sections"] if part["section"].startswith("gram") == (kind == "syntactic")]

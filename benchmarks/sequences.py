@@ -17,7 +17,7 @@ from benchmarks.reporting import Table
 from benchmarks.synthetic import block_model_walks, click_streams
 from benchmarks.trainers import Job
 from w2vfast.arrays import Array
-from w2vfast.vectors.vectors import unit
+from w2vfast.vectors.cosines import unit
 
 Train = Callable[[Array, Job, float], w2vfast.Vectors]
 

@@ -13,6 +13,8 @@ import numpy as np
 
 import w2vfast
 from w2vfast.config import Settings
+from w2vfast.corpus.reading import read_corpus
+from w2vfast.corpus.sources import Source
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.weights import new_weights
 from w2vfast.system.threads import ThreadPool
@@ -107,3 +109,10 @@ def write_lines(path, lines):
 
 def same(one, other):
     return one.words == other.words and one.matrix.tobytes() == other.matrix.tobytes()
+
+
+def lines_of(corpus, **settings):
+    """The tokens that training would see."""
+    read = read_corpus(Source(corpus), Settings.from_keywords({"min_count": 1} | settings))
+    tokens = np.array(read.vocabulary.words(), object)[read.ids >> 1]
+    return [line.tolist() for line in np.split(tokens, np.flatnonzero(read.ids & 1)[1:])]

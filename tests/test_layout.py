@@ -6,7 +6,8 @@ import w2vfast
 PACKAGE = Path(w2vfast.__file__).parent
 SOURCES = [path for path in PACKAGE.rglob("*.py") if not path.name.startswith("__")]
 #: Each may import only those after it.
-LAYERS = "cli gensim training parallel model corpus vectors compiler config system arrays errors version"
+LAYERS = """cli gensim training parallel model corpus keywords vectors text compiler
+    config descriptions system arrays errors version"""
 
 
 def imports(path):
@@ -26,7 +27,7 @@ def test_imports_run_one_way():
     for path in SOURCES:
         own = path.relative_to(PACKAGE).with_suffix("").parts[0]
         used = {parts[1] for parts in imports(path) if parts[0] == "w2vfast" and len(parts) > 1}
-        assert used <= set(layers[layers.index(own) :]) - ({"compiler"} if own == "vectors" else set()), path
+        assert used <= set(layers[layers.index(own) :]) - ({"compiler"} if own in ("vectors", "text") else set()), path
 
 
 def test_nothing_that_only_posix_has_is_imported():

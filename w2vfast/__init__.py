@@ -6,29 +6,36 @@
 >>> w2vfast.load("vectors.bin")
 """
 
-import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from w2vfast.errors import Error
+from w2vfast.errors import Error, StopTraining
 from w2vfast.version import __version__
 
-if TYPE_CHECKING:
-    from w2vfast.training.job import train
-    from w2vfast.vectors.vectors import Vectors, load
-
-__all__ = ["Error", "Vectors", "__version__", "load", "train"]
+__all__ = ["Error", "Phrases", "StopTraining", "Vectors", "__version__", "evaluate", "learn_phrases", "load", "train"]
 
 # Imported on first use: NumPy and Numba take longer to load than many commands take to run.
-_HOMES = {"train": "w2vfast.training.job", "load": "w2vfast.vectors.vectors", "Vectors": "w2vfast.vectors.vectors"}
+_HOMES = {
+    "Phrases": "text.preparation",
+    "Vectors": "vectors.vectors",
+    "evaluate": "vectors.evaluate",
+    "learn_phrases": "corpus.phrases",
+    "load": "vectors.vectors",
+    "train": "training.job",
+}
 
-logging.getLogger(__name__).addHandler(logging.NullHandler())
+if TYPE_CHECKING:
+    from w2vfast.corpus.phrases import learn_phrases
+    from w2vfast.text.preparation import Phrases
+    from w2vfast.training.job import train
+    from w2vfast.vectors.evaluate import evaluate
+    from w2vfast.vectors.vectors import Vectors, load
+else:
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

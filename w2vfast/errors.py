@@ -38,6 +38,10 @@ def missing_extra(extra: str, purpose: str) -> Error:
     return Error(f'{purpose} needs the extra "{extra}": pip install "w2vfast[{extra}]"')
 
 
+class StopTraining(Exception):
+    """Raise it in `on_epoch` to end the run there. The vectors so far are written and returned."""
+
+
 class UnknownWordError(Error, KeyError):
     """A word that has no vector."""
 

@@ -156,7 +156,6 @@ def test_corpora_in_memory():
     ("source", "message"),
     [
         (["a sentence", "another"], "list of tokens"),
-        ([["new york", "city"]], "'new york'"),
         ([["a", ""]], "not empty"),
         ([["a", 1.5]], "1.5"),
         ([["a"], "b c"], "item 2"),

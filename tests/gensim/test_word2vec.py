@@ -30,7 +30,7 @@ def on_epoch_end(function):
 
 def changes(kind, names, lines, prepare=lambda model: None, **settings):
     """What a low rate does to random weights: the gradient."""
-    model = kind(**SMALL | settings, alpha=2e-5, min_alpha=2e-5)
+    model = kind(**SMALL | settings, alpha=5e-6, min_alpha=5e-6)
     model.build_vocab(lines)
     prepare(model)
     rng, matrices = np.random.default_rng(1), [vars(model.wv).get(name, vars(model).get(name)) for name in names]
@@ -70,7 +70,7 @@ def test_the_gradient_and_the_counts_are_gensims(sg, settings):
 
 
 def zipf_rows():
-    return np.minimum(np.random.default_rng(1).zipf(1.3, (1500, 8)), 14).tolist()
+    return np.minimum(np.random.default_rng(1).zipf(1.3, (6000, 8)), 14).tolist()
 
 
 @pytest.mark.parametrize(

@@ -42,8 +42,7 @@ class Bench:
             for _ in range(epochs):
                 for name, matrix in self.weights.items():
                     live.values(name)[:] = matrix
-                trainer._round(trainer._epoch, 0)
-                loss += trainer._workers[0].stats[LOSS]
+                loss += sum(stats[LOSS] for stats in trainer.rounds(trainer._epoch))
                 sums = {name: sums[name] + (live.values(name) - self.weights[name]).astype(float) for name in sums}
                 trainer.end_epoch({})
         assert not any(matrix["values"][:, hyper.dim :].any() for matrix in live.matrices.values())
@@ -95,7 +94,7 @@ def test_the_expected_gradient_is_that_of_single_pairs(model, objective, window,
 @pytest.mark.parametrize("option", ["independent_negatives", "exclude_window"])
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])
 def test_per_pair_options_in_expectation(model, option):
-    Bench(model, "ns", np.arange(40, 20, -1), window=2, **{option: True}).check(epochs=1000, tolerance=0.03)
+    Bench(model, "ns", np.arange(40, 20, -1), window=2, **{option: True}).check(epochs=3000, tolerance=0.03)
 
 
 @pytest.mark.parametrize(("model", "objective"), MAIN_MODES)
@@ -119,7 +118,7 @@ def test_step_follows_finite_differences_of_the_loss(model, objective):
 @pytest.mark.parametrize("negative", [1, 6, 7, 8, 25, 100])
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])
 def test_any_number_of_negatives(model, negative):
-    Bench(model, "ns", negative=negative, rate=1e-4 / (4 + negative), window=2, **CERTAIN).check(tolerance=0.02)
+    Bench(model, "ns", negative=negative, rate=4e-4 / (4 + negative), window=2, **CERTAIN).check(tolerance=0.02)
 
 
 @pytest.mark.parametrize("score", [-7, -200])

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+import w2vfast
 from w2vfast.cli.options import Command, GroupedOption, options_of
 from w2vfast.config import CorpusSettings, PhraseSettings, Settings
 from w2vfast.system.files import STANDARD_STREAM, uncompressed_name
@@ -25,15 +26,13 @@ def train(corpus: tuple[str, ...], output: str | None = None, **settings: Any) -
     """Train word vectors.
 
     A CORPUS has a sentence or document on each line, with white space between its tokens. It is a file (plain, gzip,
-    bzip2, xz or zstd), a directory of them, - for stdin, or the result of `encode`.
+    bzip2, xz or zstd), a directory of them, - for stdin, or the result of `encode`. With --column, it is a table.
 
     \b
     Example:
       w2vfast train corpus.txt -o vectors.bin --dim 200 --checkpoint run
     """
     try:
-        import w2vfast
-
         w2vfast.train(corpus, output=_default_output(corpus[0]) if output is None else output, **settings)
     except Stopped as stop:
         resumable = f"Run the same command again to go on from the checkpoint in {settings.get('checkpoint')}."
@@ -43,9 +42,9 @@ def train(corpus: tuple[str, ...], output: str | None = None, **settings: Any) -
 
 @click.command(cls=Command)
 @_corpus_argument
-@click.option("-o", "--output", cls=GroupedOption, group="Output", required=True, metavar="DIR", help="Where it goes.")
+@click.option("-o", "--output", cls=GroupedOption, group="Output", metavar="DIR", help="Where it goes.  [required]")
 @options_of(CorpusSettings)
-def encode(corpus: tuple[str, ...], output: str, **settings: Any) -> None:
+def encode(corpus: tuple[str, ...], output: str | None = None, **settings: Any) -> None:
     """Turn text into ids that `train` starts from at once.
 
     \b
@@ -56,16 +55,15 @@ def encode(corpus: tuple[str, ...], output: str, **settings: Any) -> None:
     from w2vfast.corpus.reading import read_corpus
     from w2vfast.corpus.sources import Source
 
-    read_corpus(Source(corpus), CorpusSettings(**settings), output)
+    if not isinstance(output, str):
+        raise click.UsageError("Missing option '-o' / '--output'.")
+    read_corpus(Source(corpus), CorpusSettings.from_keywords(settings), output)
 
 
 @click.command(cls=Command)
 @_corpus_argument
-@click.option(
-    "-o", "--output", cls=GroupedOption, group="Output", required=True, metavar="PATH", help="Or - for stdout."
-)
 @options_of(PhraseSettings)
-def phrases(corpus: tuple[str, ...], output: str, **settings: Any) -> None:
+def phrases(corpus: tuple[str, ...], **settings: Any) -> None:
     """Join collocations: new york becomes new_york.
 
     A pair's score is (count(a b) - min-count) / (count(a) * count(b)) * tokens.
@@ -73,8 +71,8 @@ def phrases(corpus: tuple[str, ...], output: str, **settings: Any) -> None:
     \b
     Example:
       w2vfast phrases corpus.txt -o joined.txt --passes 2
+      w2vfast phrases raw.txt --tokenize words --connectors english --save-phrases phrases.json
     """
-    from w2vfast.corpus.phrases import write_phrases
-    from w2vfast.corpus.sources import Source
-
-    write_phrases(Source(corpus), output, PhraseSettings(**settings))
+    if "output" not in settings and "save_phrases" not in settings:
+        raise click.UsageError("Missing option '-o' / '--output', or '--save-phrases'.")
+    w2vfast.learn_phrases(corpus, **settings)

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import click
 
-from w2vfast.config import ENCODING_ERRORS, Option, Options, flag, our_flag
+from w2vfast.config import ENCODING_ERRORS
+from w2vfast.descriptions import Option, Options, flag, our_flag, with_config
 from w2vfast.system.inputs import UTF8
 from w2vfast.system.progress import messages_shown
 
@@ -40,14 +42,16 @@ class Command(click.Command):
             flags = {name for option in self.params for name in option.opts}
             name = next((name for name in given if name.startswith(error.option_name)), error.option_name)
             if ours := flags & {our_flag(name), flag(name.lstrip("-"))}:
-                raise click.NoSuchOption(name, possibilities=list(ours), ctx=ctx) from None
+                raise click.UsageError(f"there is no option {name}; did you mean {ours.pop()}?", ctx) from None
             raise
 
     def invoke(self, ctx: click.Context) -> Any:
         for option in self.params:  # settings must tell a chosen value from a default
             if isinstance(option, GroupedOption) and ctx.get_parameter_source(str(option.name)) is _DEFAULT:
                 del ctx.params[str(option.name)]
-        with messages_shown(ctx.params.pop("quiet", False)):
+        names = [str(option.name) for option in self.params if isinstance(option, GroupedOption)]
+        ctx.params = with_config(ctx.params, [name for name in names if name != "config"])
+        with messages_shown(ctx.params.pop("quiet", False), with_flags=True):
             return super().invoke(ctx)
 
 
@@ -65,7 +69,9 @@ def _click_option(name: str, default: Any, option: Option) -> Decorator:
 
 def options_of(settings: type[Options]) -> Decorator:
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        command = click.option("-q", "--quiet", is_flag=True, help="Show only warnings and errors.")(command)
+        general = partial(click.option, cls=GroupedOption, group="Options")
+        command = general("-q", "--quiet", is_flag=True, help="Show only warnings and errors.")(command)
+        command = general("--config", metavar="FILE.toml", help="Defaults for these options, by keyword.")(command)
         for entry in reversed(fields(settings)):
             if "option" in entry.metadata:
                 command = _click_option(entry.name, entry.default, entry.metadata["option"])(command)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +18,15 @@ from w2vfast.system.progress import tell
 if TYPE_CHECKING:
     from w2vfast.vectors.vectors import Neighbours
 
+_BREAKS_A_ROW = re.compile(r"[\t\r\n]")
+_AWKWARD_IN_A_TABLE = re.compile(r'["\t\r\n]|^[-=+@#\s]|\s$|^$')
 _top = click.option("--top", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Words to show.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _cell(word: str, awkward: re.Pattern[str] = _BREAKS_A_ROW) -> str:
+    """Quoted as in CSV, if need be."""
+    return '"' + word.replace('"', '""') + '"' if awkward.search(word) else word
 
 
 def _word_batches() -> Iterator[list[str]]:
@@ -35,15 +43,26 @@ def _print_neighbours(query: dict[str, Any], neighbours: "Neighbours", as_json: 
             json.dumps(query | {"similar": [{"word": word, "cosine": round(cosine, 6)} for word, cosine in neighbours]})
         )
     else:
-        click.echo("".join(f"{prefix}{word}\t{cosine:.4f}\n" for word, cosine in neighbours), nl=False)
+        click.echo("".join(f"{prefix}{_cell(word)}\t{cosine:.4f}\n" for word, cosine in neighbours), nl=False)
+
+
+def _print_table(vectors: "w2vfast.Vectors", top: int, as_json: bool) -> None:
+    cells = vectors.words if as_json else [_cell(word, _AWKWARD_IN_A_TABLE) for word in vectors.words]
+    for word, rows, cosines in zip(cells, *vectors.neighbours(top), strict=True):
+        found = [(cells[row], cosine) for row, cosine in zip(rows.tolist(), cosines.tolist(), strict=True)]
+        if as_json:
+            _print_neighbours({"word": word}, found, True)
+        else:
+            click.echo("".join(f"{word}\t{near}\t{cosine:.4f}\n" for near, cosine in found).encode(), nl=False)
 
 
 @click.command(cls=Command)
 @vectors_argument
 @click.argument("words", nargs=-1, metavar="[WORD]...")
 @_top
+@click.option("--all", "every", is_flag=True, help="For every word: a table of word, neighbour and cosine.")
 @_json
-def similar(path: str, words: tuple[str, ...], top: int, as_json: bool, **reading: Any) -> None:
+def similar(path: str, words: tuple[str, ...], every: bool, top: int, as_json: bool, **reading: Any) -> None:
     """Show the nearest words, by cosine.
 
     Without a WORD, words are read from stdin, one a line. Unless there is just one WORD, each line of the answer
@@ -53,12 +72,17 @@ def similar(path: str, words: tuple[str, ...], top: int, as_json: bool, **readin
     Example:
       w2vfast similar vectors.bin king --top 5
     """
+    if every and words:
+        raise click.UsageError("give --all or words, not both")
     vectors, unknown = w2vfast.load(path, **reading), 0
+    if every:
+        _print_table(vectors, top, as_json)
+        return
     for batch in [list(words)] if words else _word_batches():
-        answers = vectors._similar_to_each([word for word in batch if word in vectors], top)
+        answers = vectors._similar_to_each(list(filter(vectors._has_vector, batch)), top)
         for word in batch:
-            if word in vectors:
-                _print_neighbours({"word": word}, next(answers), as_json, "" if len(words) == 1 else f"{word}\t")
+            if vectors._has_vector(word):
+                _print_neighbours({"word": word}, next(answers), as_json, "" if len(words) == 1 else f"{_cell(word)}\t")
                 continue
             unknown += 1
             suggest = unknown <= 5 or len(batch) == 1  # a search for close spellings is slow
@@ -121,12 +145,12 @@ def evaluate(
     Example:
       w2vfast evaluate vectors.bin questions-words.txt ws353.txt
     """
-    from w2vfast.vectors.evaluate import evaluate
+    from w2vfast.vectors.evaluate import score
     from w2vfast.vectors.testsets import read_test_set
 
     test_sets = [(file, read_test_set(file, columns, reading["encoding"])) for file in files]
     vectors = w2vfast.load(path, **reading)
-    results = [{"file": file, **evaluate(vectors, test_set, restrict or None)} for file, test_set in test_sets]
+    results = [{"file": file, **score(vectors, test_set, restrict or None)} for file, test_set in test_sets]
     if as_json:
         click.echo(json.dumps(results, indent=2))
         return

@@ -1,6 +1,5 @@
 """The flags and defaults of word2vec.c, translated for the same trainer."""
 
-import logging
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,13 +7,13 @@ import click
 from w2vfast.config import Settings
 from w2vfast.errors import UsageError
 from w2vfast.system.outputs import check_outputs, write_compressed
-from w2vfast.system.progress import messages_shown
+from w2vfast.system.progress import logger, messages_shown
 
 if TYPE_CHECKING:
     from w2vfast.corpus.encoded import Corpus
     from w2vfast.vectors.vectors import Vectors
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 _SENTENCE_END = "</s>"
 #: Each flag's type, default and help.
 _FLAGS: dict[str, tuple[type, Any, str]] = {
@@ -102,12 +101,12 @@ def _with_sentence_end_first(vectors: "Vectors") -> "Vectors":
 def _run(flags: dict[str, Any]) -> None:
     from w2vfast.corpus.reading import read_corpus
     from w2vfast.corpus.sources import Source
-    from w2vfast.training.job import run
+    from w2vfast.training.job import Job
     from w2vfast.vectors.kmeans import word_classes
 
     settings, source, output = _settings(flags), Source(flags["-train"]), flags["-output"]
     check_outputs([output, flags["-save-vocab"]], [*source.paths, flags["-read-vocab"]])
-    vectors, corpus = run(source, settings) if output else (None, read_corpus(source, settings))
+    vectors, corpus = Job(source, settings).run() if output else (None, read_corpus(source, settings))
     if vectors is not None and flags["-classes"] > 0:
         vectors = _with_sentence_end_first(vectors)
         with write_compressed(output) as file:

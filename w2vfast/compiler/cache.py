@@ -6,7 +6,6 @@ of all that it depends on, and written atomically.
 """
 
 import hashlib
-import logging
 import os
 import pickle
 import sys
@@ -24,8 +23,9 @@ from numba.core import caching, compiler, config, serialize
 from w2vfast.compiler import target
 from w2vfast.errors import Error
 from w2vfast.system.outputs import remove_dead_partials, write_atomically
+from w2vfast.system.progress import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 

@@ -6,11 +6,15 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from w2vfast.config import TextSettings
+from w2vfast.corpus.escapes import ESCAPE
 from w2vfast.corpus.tokenizer import MAX_TOKEN_BYTES
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import Reader
 from w2vfast.system.progress import bar
+from w2vfast.text.characters import OTHER, character_kinds
 
 BLOCK_BYTES = 1 << 19
 # A decoder trims its result by a few bytes. With large results, those scraps fragment the heap by 150 MB.
@@ -24,7 +28,7 @@ class Block(NamedTuple):
     fault: str = ""  # what is wrong with the input just after this text
 
 
-def _decoded(reader: Reader, settings: TextSettings) -> Iterator[tuple[str, str]]:
+def decoded(reader: Reader, settings: TextSettings) -> Iterator[tuple[str, str]]:
     """Pieces of text, each with the fault that follows it, if any."""
     decoder = codecs.getincrementaldecoder(settings.encoding)(settings.encoding_errors)
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
@@ -46,11 +50,15 @@ def _decoded(reader: Reader, settings: TextSettings) -> Iterator[tuple[str, str]
             return
 
 
-def to_block(text: str, source: str, first: bool, settings: TextSettings, fault: str = "") -> Block:
+def to_block(
+    text: str, source: str, first: bool, settings: TextSettings, fault: str = "", escaped: bool = False
+) -> Block:
     try:
         data = (text.lower() if settings.lowercase else text).encode()
     except UnicodeEncodeError as error:
         data, fault = error.object[: error.start].encode(), "half of a surrogate pair is not text"
+    if escaped:
+        data = data.replace(b"\0", ESCAPE)
     if (nul := data.find(0)) >= 0:
         data, fault = (
             data[:nul],
@@ -59,16 +67,21 @@ def to_block(text: str, source: str, first: bool, settings: TextSettings, fault:
     return Block(data, source, first, fault)
 
 
+def _last_word(text: str) -> str:
+    others = np.flatnonzero(character_kinds()[list(map(ord, text))] == OTHER)
+    return text[others[-1] + 1 :] if len(others) else ""
+
+
 def _blocks_of(reader: Reader, settings: TextSettings) -> Iterator[Block]:
     unfinished, first, line_is_open = "", True, False
-    for piece, fault in _decoded(reader, settings):
+    for piece, fault in decoded(reader, settings):
         text = unfinished + (piece.removeprefix("\ufeff") if first else piece)
         if not text and not fault:
             continue
         tail = text[-MAX_TOKEN_BYTES - 1 :]
         unfinished = "" if fault or tail[-1].isspace() else tail.rsplit(None, 1)[-1]
         if len(unfinished) > MAX_TOKEN_BYTES:
-            unfinished = ""  # the scan will refuse it
+            unfinished = _last_word(unfinished) if settings.tokenize == "words" else ""  # or the scan will refuse it
         yield to_block(text[: len(text) - len(unfinished)], reader.name, first, settings, fault)
         first, line_is_open = False, not text.endswith("\n")
     if line_is_open:

@@ -15,8 +15,9 @@ from w2vfast.system.files import PathLike
 from w2vfast.system.scratch import ScratchArray
 from w2vfast.system.store import Store
 from w2vfast.system.threads import ThreadPool
+from w2vfast.text.preparation import Phrases
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _RENUMBERED_AT_ONCE = 1 << 18
 
 
@@ -26,7 +27,7 @@ class Corpus:
     vocabulary: Vocabulary
     occurrences: Array  # of each word in this text; a vocabulary file may give other counts
     lines: int
-    lowercase: bool = False
+    preparation: Phrases = Phrases()
     min_count: int = 1  # rarer words are gone for good
     fingerprint: str = ""  # of the text, where it was asked for
     scratch: ScratchArray | None = None
@@ -74,12 +75,18 @@ def corpus_store(directory: PathLike) -> Store:
 
 
 def save_corpus(corpus: Corpus, store: Store) -> None:
-    fields = {name: getattr(corpus, name) for name in ("lines", "lowercase", "min_count", "fingerprint")}
+    fields = {name: getattr(corpus, name) for name in ("lines", "min_count", "fingerprint")}
     words = {"words": corpus.vocabulary.word_bytes, "counts": corpus.vocabulary.counts}
-    store.save({"text": fields}, {"ids": corpus.ids, "occurrences": corpus.occurrences, **words})
+    preparation = np.frombuffer(corpus.preparation._to_json(), np.uint8)
+    store.save(
+        {"text": fields}, {"preparation": preparation, "ids": corpus.ids, "occurrences": corpus.occurrences, **words}
+    )
 
 
 def load_corpus(directory: PathLike) -> Corpus:
     fields, arrays = corpus_store(directory).load()
     vocabulary = Vocabulary(arrays["words"].copy(), arrays["counts"].copy())  # writable, as kernels are compiled for
-    return Corpus(arrays["ids"], vocabulary, arrays["occurrences"], **fields["text"])
+    preparation = Phrases(fields["text"].pop("lowercase", False))  # all that version 1 has
+    if "preparation" in arrays:
+        preparation = Phrases._from_json(arrays["preparation"].tobytes(), directory)
+    return Corpus(arrays["ids"], vocabulary, arrays["occurrences"], preparation=preparation, **fields["text"])

@@ -1,23 +1,24 @@
 """From a source to a corpus with the vocabulary that the settings ask for."""
 
-import logging
 from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 
 from w2vfast.arrays import Array, batches
-from w2vfast.config import CorpusSettings
+from w2vfast.config import TABLE_OPTIONS, CorpusSettings
 from w2vfast.corpus.encoded import Corpus, corpus_store, encode, load_corpus, save_corpus
+from w2vfast.corpus.preparing import preparation_of, prepared, with_phrases_loaded
 from w2vfast.corpus.sources import Fingerprint, Source
 from w2vfast.corpus.token_ids import UNKNOWN, starts_line, word_of
 from w2vfast.corpus.vocabulary import SENTENCE_END, Vocabulary, read_vocabulary
 from w2vfast.errors import Error, UsageError
 from w2vfast.system.files import PathLike
 from w2vfast.system.outputs import check_outputs
+from w2vfast.system.progress import logger
 from w2vfast.system.threads import ThreadPool, in_background
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 _LONG_TOKEN_BYTES = 45
 _WORRYING_SHARE = 0.25
 
@@ -26,18 +27,26 @@ def read_tokens(source: Source, settings: CorpusSettings, pool: ThreadPool, fing
     """With all the words that the source has."""
     if source.encoded:
         corpus = load_corpus(source.encoded)
-        if settings.lowercase and not corpus.lowercase:
-            raise UsageError(f"{source.encoded} was encoded without --lowercase; encode the text again with it")
+        stored, asked = corpus.preparation, preparation_of(settings)
+        lacking = {
+            "--lowercase": asked.lowercase and not stored.lowercase,
+            "--tokenize words": asked.tokenize == "words" != stored.tokenize,
+            "these --phrases": asked.passes and asked.passes != stored.passes,
+        }
+        for name in filter(lacking.get, lacking):
+            raise UsageError(f"{source.encoded} was encoded without {name}; encode the text again with it")
         return corpus
     blocks, fingerprint = source.blocks(settings), Fingerprint()
-    corpus = encode(fingerprint.passing(blocks) if fingerprinted else blocks, settings.temp_dir, pool)
+    blocks = fingerprint.passing(blocks) if fingerprinted else blocks
+    corpus = encode(prepared(blocks, settings, pool), settings.temp_dir, pool)
     if not len(corpus.ids):
         raise Error("the corpus is empty: it holds no tokens")
     counts, starts = corpus.vocabulary.counts, corpus.vocabulary.starts
     sizes = ((rows, np.diff(starts[rows.start : rows.stop + 1]) - 1) for rows in batches(counts))
-    if 2 * sum(counts[rows][size > _LONG_TOKEN_BYTES].sum() for rows, size in sizes) > len(corpus.ids):
+    long_tokens = sum(counts[rows][size > _LONG_TOKEN_BYTES].sum() for rows, size in sizes)
+    if 2 * long_tokens > len(corpus.ids) and not settings.group_by:
         log.warning("most tokens are very long, so the text looks unsegmented; put spaces between its words")
-    return replace(corpus, lowercase=settings.lowercase, fingerprint=str(fingerprint) if fingerprinted else "")
+    return replace(corpus, preparation=preparation_of(settings), fingerprint=str(fingerprint) if fingerprinted else "")
 
 
 def _ranked(counts: Array, settings: CorpusSettings, wanted: Array | None) -> Array:
@@ -72,7 +81,9 @@ def _with_vocabulary(corpus: Corpus, vocabulary: Vocabulary, settings: CorpusSet
 
 def read_held_out(source: Source, trained: Corpus, settings: CorpusSettings, pool: ThreadPool) -> Corpus:
     """Other text, in the vocabulary of the trained corpus."""
-    tokens = read_tokens(source, replace(settings, lowercase=trained.lowercase), pool, fingerprinted=False)
+    phrases, table = trained.preparation, dict.fromkeys(() if source.looks_like_table else TABLE_OPTIONS)
+    settings = replace(settings, lowercase=phrases.lowercase, tokenize=phrases.tokenize, phrases=phrases, **table)  # type: ignore[arg-type]
+    tokens = read_tokens(source, settings, pool, fingerprinted=False)
     corpus = _with_vocabulary(tokens, trained.vocabulary, settings, pool)
     if not _has_neighbours(corpus):
         raise Error("no line of the --valid text has two words of the vocabulary")
@@ -134,7 +145,8 @@ def _report(corpus: Corpus, settings: CorpusSettings) -> None:
 
 def read_corpus(source: Source, settings: CorpusSettings, directory: PathLike | None = None) -> Corpus:
     """Read a corpus without training on it, and write it to the directory and to --save-vocab where those are given."""
-    check_outputs([settings.save_vocab], [*source.paths, settings.read_vocab])
+    check_outputs([settings.save_vocab], [*source.paths, settings.read_vocab, settings.phrases])
+    settings = with_phrases_loaded(settings)
     store = None if directory is None else corpus_store(directory)
     with ThreadPool(settings.threads) as pool, store.locked() if store else nullcontext():
         corpus = choose_words(read_tokens(source, settings, pool, fingerprinted=bool(store)), settings, pool)

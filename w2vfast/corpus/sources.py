@@ -1,28 +1,25 @@
-"""The forms a corpus can take: files, directories, an encoded corpus, token lists, or an array of walks."""
+"""The forms a corpus can take: files, directories, tables, an encoded corpus, token lists, or an array of walks."""
 
 import hashlib
-import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
 
-from w2vfast.arrays import Array, batches
 from w2vfast.config import TextSettings
-from w2vfast.corpus.decoding import BLOCK_BYTES, Block, file_blocks, to_block
+from w2vfast.corpus.decoding import Block, file_blocks
+from w2vfast.corpus.sentences import NOT_LETTERS, sentence_blocks, walk_blocks
+from w2vfast.corpus.tables import is_parquet, table_blocks
 from w2vfast.errors import Error, UsageError
-from w2vfast.system.files import STANDARD_STREAM, PathLike, explained
+from w2vfast.system.files import STANDARD_STREAM, PathLike, explained, uncompressed_name
+from w2vfast.system.progress import logger
 from w2vfast.system.store import is_store
 
-log = logging.getLogger(__name__)
-_IN_MEMORY = "the corpus"
-_NOT_LINES = str, bytes, bytearray, memoryview, Mapping, Set
-_NOT_LETTERS = "To train on sentences, give each as a list of tokens, such as line.split()"
+log = logger(__name__)
+_TABLE_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet"}
 
 
 def _files_in(path: PathLike) -> list[PathLike]:
@@ -39,45 +36,6 @@ def _files_in(path: PathLike) -> list[PathLike]:
     return [file for name in names if name not in stores for file in _files_in(Path(path, name))]
 
 
-def _line(tokens: Any, number: int) -> str:
-    if isinstance(tokens, _NOT_LINES) or not isinstance(tokens, Iterable):
-        kind = type(tokens).__name__
-        raise UsageError(f"item {number} of the corpus is a {kind}, not an ordered sequence of tokens. {_NOT_LETTERS}")
-    if hasattr(tokens, "compressed") and getattr(tokens, "ndim", 0) == 1:  # a masked array
-        tokens = tokens.compressed()
-    tokens = tokens.tolist() if isinstance(tokens, np.ndarray) else list(tokens)
-    try:
-        line = " ".join(tokens)
-    except TypeError:
-        tokens = [str(token) if isinstance(token, int | Integral) else token for token in tokens]
-        line = " ".join(map(str, tokens))
-    if line.split() != tokens:
-        token = next(token for token in tokens if str(token).split() != [token])
-        raise UsageError(
-            f"item {number} of the corpus has the token {token!r}; a token is an integer, "
-            "or a string that is not empty and holds no white space"
-        )
-    return line + "\n"
-
-
-def _sentence_blocks(sentences: Iterable[Any], settings: TextSettings) -> Iterator[Block]:
-    lines, size = [], 0
-    for number, tokens in enumerate(sentences, 1):
-        lines.append(_line(tokens, number))
-        size += len(lines[-1])
-        if size >= BLOCK_BYTES:
-            yield to_block("".join(lines), _IN_MEMORY, False, settings)
-            lines, size = [], 0
-    yield to_block("".join(lines), _IN_MEMORY, False, settings)
-
-
-def _walk_blocks(walks: Array) -> Iterator[Block]:
-    for rows in batches(walks):
-        native = np.ascontiguousarray(walks[rows], walks.dtype.newbyteorder("="))
-        nested = orjson.dumps(native, option=orjson.OPT_SERIALIZE_NUMPY)
-        yield Block(nested[2:-2].replace(b"],[", b"\n").replace(b",", b" ") + b"\n", _IN_MEMORY)
-
-
 class Source:
     """A corpus as the user gave it. It can be read once."""
 
@@ -86,6 +44,9 @@ class Source:
         self.encoded: PathLike | None = None
         self._items: Any = corpus
         self._named: set[str] = set()
+        self._is_frame = hasattr(corpus, "columns")
+        if self._is_frame:
+            return
         if (
             isinstance(corpus, np.ndarray)
             and corpus.ndim == 2
@@ -108,7 +69,7 @@ class Source:
             raise UsageError("a corpus holds either paths or token lists, not both")
         if os.fspath(path) != STANDARD_STREAM and not os.path.exists(path):
             looks_like_text = isinstance(path, str) and not Path(path).suffix and os.sep not in path
-            raise Error(f"there is no file {os.fspath(path)[:300]!r}" + f". {_NOT_LETTERS}" * looks_like_text)
+            raise Error(f"there is no file {os.fspath(path)[:300]!r}" + f". {NOT_LETTERS}" * looks_like_text)
         return path
 
     def _find_files(self, paths: list[PathLike]) -> None:
@@ -125,16 +86,35 @@ class Source:
         unwanted = set(map(os.path.realpath, paths)) - self._named
         self.paths = [path for path in self.paths if os.path.realpath(path) not in unwanted] or self.paths
 
+    @property
+    def looks_like_table(self) -> bool:
+        return self._is_frame or any(uncompressed_name(path).suffix.lower() in _TABLE_SUFFIXES for path in self.paths)
+
     def blocks(self, settings: TextSettings) -> Iterator[Block]:
         if self.encoded:
             raise Error(f"{self.encoded} was written by w2vfast; this command needs text")
+        if settings.column is not None:
+            if not (self.paths or self._is_frame):
+                raise UsageError("--column needs a table: a CSV, TSV, JSON Lines or Parquet file, or a data frame")
+            return table_blocks(self.paths or [self._items], settings)
+        self._check_is_text(settings)
         if self.paths:
             return file_blocks(self.paths, settings)
-        return (
-            _walk_blocks(self._items)
-            if isinstance(self._items, np.ndarray)
-            else _sentence_blocks(self._items, settings)
-        )
+        if isinstance(self._items, np.ndarray):
+            return walk_blocks(self._items)
+        return sentence_blocks(self._items, settings)
+
+    def _check_is_text(self, settings: TextSettings) -> None:
+        remedy = "name the column that holds the text or the items with --column"
+        if settings.group_by or settings.order_by:
+            raise UsageError(f"--group-by and --order-by need a table; {remedy}")
+        if self._is_frame:
+            raise UsageError(f"the corpus is a data frame; {remedy}")
+        for path in filter(is_parquet, self.paths):
+            raise UsageError(f"{path} is a Parquet table; {remedy}")
+        if self.looks_like_table:
+            name = next(path for path in self.paths if uncompressed_name(path).suffix.lower() in _TABLE_SUFFIXES)
+            log.warning("%s is read as plain text; if it is a table, %s", name, remedy)
 
 
 class Fingerprint:

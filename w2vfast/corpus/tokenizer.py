@@ -9,6 +9,7 @@ from w2vfast.compiler.hashtable import KEY, VALUE, first_slot, free_slot, probe
 from w2vfast.compiler.intrinsics import address_of, load_eight_bytes, prefetch
 from w2vfast.compiler.jit import inline, kernel
 from w2vfast.compiler.rng import random_bits
+from w2vfast.corpus.escapes import SPACES
 from w2vfast.corpus.token_ids import UNKNOWN, starts_line, token_id, word_of
 
 MAX_TOKEN_BYTES = 65_536
@@ -18,7 +19,7 @@ PADDING = 8
 STRIP = 256
 LINE_FEED = 10
 
-_SPACES = [chr(code).encode() for code in range(0x3001) if chr(code).isspace()]  # U+3000 is the last
+_SPACES = [space.encode() for space in SPACES]
 _WIDE_SPACES = np.array([int.from_bytes(space, "little") for space in _SPACES if len(space) > 1], np.uint64)
 _SPACE, _MAY_START_SPACE = 1, 2
 _BYTE_KINDS = np.zeros(256, np.uint8)

@@ -1,7 +1,6 @@
 """Words and their counts, without a Python object per word until one is needed."""
 
 import io
-import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,30 +11,42 @@ import numpy as np
 
 from w2vfast.arrays import Array, batches
 from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.escapes import from_lines, to_bytes
 from w2vfast.corpus.tokenizer import LINE_FEED, MAX_TOKEN_BYTES, spell
 from w2vfast.corpus.word_table import Table
 from w2vfast.errors import Error
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8, Reader, checked_text
 from w2vfast.system.outputs import write_compressed
+from w2vfast.system.progress import logger
 from w2vfast.system.threads import ThreadPool
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 #: word2vec.c counts line ends under this word.
 SENTENCE_END = "</s>"
 _MAX_TOTAL = 2**62
 _CUT_AT = 59  # bytes; word2phrase cuts words here, and word2vec.c at 98
 _ENTRY = re.compile(r"[ \t]*([^ \t\n\0]+)[ \t]+([0-9]{1,20})\s*")
+_SPACED_ENTRY = re.compile(r"([^\t\n\0]*\s[^\t\n\0]*)\t([0-9]{1,20})\s*")
+
+
+def _entry(word: str, count: int) -> str:
+    """A word that holds spaces is followed by a tab."""
+    if word.split() == [word]:
+        return f"{word} {count}\n"
+    if word != word.strip(" ") or re.search(r"[\t\r\n]", word):
+        raise Error(f"--save-vocab cannot hold the word {word!r}; change the word")
+    return f"{word}\t{count}\n"
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    word_bytes: Array  # UTF-8, with a line feed after each word
+    word_bytes: Array  # UTF-8 as in escapes.py, with a line feed after each word
     counts: Array
 
     @classmethod
     def of(cls, words: list[str], counts: Iterable[int]) -> Self:
-        word_bytes = bytearray("\n".join([*words, ""]).encode())
+        word_bytes = bytearray(b"\n".join([*map(to_bytes, words), b""]))
         return cls(np.frombuffer(word_bytes, np.uint8), np.fromiter(counts, np.int64))
 
     def __len__(self) -> int:
@@ -55,7 +66,7 @@ class Vocabulary:
         return self.word_bytes[self.starts[rows.start] : self.starts[rows.stop]].tobytes()
 
     def words(self) -> list[str]:
-        return [word for rows in batches(self.counts) for word in self._text(rows).decode().split()]
+        return [word for rows in batches(self.counts) for word in from_lines(self._text(rows))]
 
     def spell(self, words: Array) -> Array:
         """The bytes of these words, in this order."""
@@ -82,8 +93,8 @@ class Vocabulary:
     def save(self, path: PathLike) -> None:
         with write_compressed(path) as file:
             for rows in batches(self.counts):
-                entries = zip(self._text(rows).split(), self.counts[rows].tolist(), strict=True)
-                file.write(b"".join(b"%b %d\n" % entry for entry in entries))
+                entries = zip(from_lines(self._text(rows)), self.counts[rows].tolist(), strict=True)
+                file.write("".join([_entry(word, count) for word, count in entries]).encode())
 
 
 def _decoded(data: bytes, encoding: str) -> str:
@@ -103,7 +114,7 @@ def read_vocabulary(path: PathLike, encoding: str = UTF8, encoding_errors: str =
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if not line.strip():
             continue
-        if not (entry := _ENTRY.fullmatch(line)):
+        if not (entry := _ENTRY.fullmatch(line) or _SPACED_ENTRY.fullmatch(line)):
             raise Error(f"{path}, line {number}: expected a word and its count, in UTF-8, not {line.strip()[:60]!r}")
         word, size = entry[1], len(entry[1].encode(errors="surrogateescape"))
         is_text = checked_text(word, "replace") == word
@@ -113,7 +124,7 @@ def read_vocabulary(path: PathLike, encoding: str = UTF8, encoding_errors: str =
             raise Error(f"{path}, line {number}: the word {word!r} is listed twice")
         if size > MAX_TOKEN_BYTES:
             raise Error(f"{path}, line {number}: a word is longer than the limit of {MAX_TOKEN_BYTES:,} bytes")
-        if is_text and word.split() == [word]:
+        if is_text and (word.split() == [word] or line[entry.end(1)] == "\t"):
             counts[word] = int(entry[2])
         else:
             unusable.append(word)

@@ -12,10 +12,11 @@ from w2vfast.compiler.rows import aligned_zeros, row_type
 from w2vfast.config import MAX_DIM, MAX_NEGATIVE
 from w2vfast.model.huffman import Paths
 from w2vfast.model.hyperparameters import Hyperparameters
-from w2vfast.model.weights import INPUT, Weights
+from w2vfast.model.weights import INPUT, NGRAMS, Weights
 from w2vfast.system.resources import usable_cpus
 from w2vfast.system.signals import defer_signals
 from w2vfast.training.trainer import Trainer
+from w2vfast.vectors.ngrams import NgramLists, by_frequency
 
 #: gensim's methods that our epoch takes the place of.
 _REPLACED = "_do_train_job", "_do_train_epoch", "_job_producer", "_worker_loop", "_worker_loop_corpusfile"
@@ -27,9 +28,13 @@ class Diverged(Exception):
     """The model's own matrices are as they were."""
 
 
+def _has_subwords(model: Any) -> bool:
+    return isinstance(model, models.FastText)
+
+
 def _matrices(model: Any) -> dict[str, Array]:
     """Views of the model's own. gensim numbers a tree's nodes towards the root, and we from it."""
-    matrices = {INPUT: model.wv.vectors}
+    matrices = {INPUT: model.wv.vectors_vocab if _has_subwords(model) else model.wv.vectors}
     if model.negative:
         matrices["ns"] = model.syn1neg
     if model.hs:
@@ -41,13 +46,17 @@ def obstacle(model: Any) -> str | None:
     """Why the trainer cannot do what gensim would."""
     for name in _REPLACED:
         method = getattr(model, name)
-        if getattr(method, "__func__", method) is not getattr(models.Word2Vec, name):
+        if getattr(method, "__func__", method) is not getattr(
+            models.FastText if _has_subwords(model) else models.Word2Vec, name
+        ):
             return f"{type(model).__name__} has a training step of its own ({name})"
     if not (model.window > 0 and 0 <= model.negative <= MAX_NEGATIVE and 0 < model.wv.vector_size <= MAX_DIM):
         return f"it takes a window from 1, negative up to {MAX_NEGATIVE:,} and vector_size up to {MAX_DIM:,}"
     if model.hs and not all(np.ndim(nodes) and len(nodes) for nodes in model.wv.expandos["point"]):
         return "some word has no path in the Huffman tree"
-    if len(model.wv.vectors) != len(model.wv) or (model.negative and len(model.syn1neg) != len(model.wv)):
+    if _has_subwords(model) and (np.r_[model.wv.vectors_vocab_lockf, model.wv.vectors_ngrams_lockf] != 1).any():
+        return "it cannot lock rows of a FastText model"
+    if len(_matrices(model)[INPUT]) != len(model.wv) or (model.negative and len(model.syn1neg) != len(model.wv)):
         return "the matrices do not have a row for each key"
     return None
 
@@ -58,7 +67,7 @@ def _tree(model: Any) -> Paths:
     return Paths(np.cumsum([0, *map(len, nodes)]), steps.astype(np.uint32))
 
 
-def _trainer(model: Any, seed: int) -> Trainer:
+def _trainer(model: Any, seed: int, ngrams: NgramLists | None) -> Trainer:
     """The noise distribution and the subsampling are read from the model's tables, which its user may have edited."""
     hyper = Hyperparameters(
         model="skipgram" if model.sg else "cbow",
@@ -80,7 +89,7 @@ def _trainer(model: Any, seed: int) -> Trainer:
         noise = np.maximum(np.diff(model.cum_table.astype(float), prepend=0), 1e-30)
     keep = model.wv.expandos["sample_int"] / _CERTAIN if model.sample else None
     threads = min(model.workers, usable_cpus()) if model.workers > 0 else usable_cpus()
-    return Trainer(_NO_IDS, noise, hyper, threads, keep=keep, tree=_tree(model) if model.hs else None)
+    return Trainer(_NO_IDS, noise, hyper, threads, keep=keep, tree=_tree(model) if model.hs else None, ngrams=ngrams)
 
 
 def _scales(locks: Array, rows: int) -> Array:
@@ -88,23 +97,33 @@ def _scales(locks: Array, rows: int) -> Array:
     return np.resize(locks, rows if (locks != 1).any() else 0).astype(np.float32)
 
 
+def _ngrams(model: Any) -> tuple[NgramLists, Array]:
+    buckets = model.wv.buckets_word
+    return by_frequency(
+        NgramLists(np.cumsum([0, *map(len, buckets)]), np.concatenate(buckets)), model.wv.expandos["count"]
+    )
+
+
 @contextmanager
 def trainer_of(model: Any, seed: int) -> Iterator[Trainer]:
     """It trains on padded copies of the model's matrices, which are copied back however the block ends."""
-    matrices, dim = _matrices(model), model.wv.vector_size
-    weights = Weights({name: aligned_zeros(len(matrix), row_type(dim)) for name, matrix in matrices.items()}, dim)
-    for name, matrix in matrices.items():
-        weights.values(name)[:] = matrix
-    with _trainer(model, seed) as trainer:
-        trainer.start(weights, _scales(model.wv.vectors_lockf, len(model.wv)))
+    matrices, dim, ngrams = _matrices(model), model.wv.vector_size, None
+    rows = {name: np.arange(len(matrix)) for name, matrix in matrices.items()}
+    if _has_subwords(model) and model.wv.bucket:
+        matrices[NGRAMS], (ngrams, rows[NGRAMS]) = model.wv.vectors_ngrams, _ngrams(model)
+    weights = Weights({name: aligned_zeros(len(rows[name]), row_type(dim)) for name in rows}, dim)
+    parts = [(name, part) for name in rows for part in batches(weights.values(name))]
+    for name, part in parts:
+        weights.values(name)[part] = matrices[name][rows[name][part]]
+    with _trainer(model, seed, ngrams) as trainer:
+        trainer.start(weights, _scales(np.ones(1) if _has_subwords(model) else model.wv.vectors_lockf, len(model.wv)))
         try:
             yield trainer
         finally:
             with defer_signals():
                 is_finite = weights.are_finite()
-                for name, matrix in matrices.items() if is_finite else ():
-                    for rows in batches(matrix):
-                        matrix[rows] = weights.values(name)[rows]
+                for name, part in parts if is_finite else ():
+                    matrices[name][rows[name][part]] = weights.values(name)[part]
                 model.wv.norms = None
     if not is_finite:
         raise Diverged

@@ -4,6 +4,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from queue import Queue
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,7 @@ def train_epoch(
             for stats in trainer.rounds(trainer.schedule.part(ids, jobs, (first_rate, rate()), measured)):
                 kept, loss = kept + int(stats[KEPT]), loss + (float(stats[LOSS]) / measured if measured else 0)
             if (seconds := time.monotonic() - started) >= reported + report_delay:
-                model._log_progress(None, None, epoch, examples, total_examples, tokens, total_words, kept, seconds)
+                model._log_progress(None, Queue(), epoch, examples, total_examples, tokens, total_words, kept, seconds)
                 reported = seconds
     if not jobs and not model.train_count:
         log.warning("train() called with an empty iterator; a corpus must give its sentences on every pass")

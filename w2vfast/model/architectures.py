@@ -172,13 +172,6 @@ class Cbow(NamedTuple):
         copy_row(copies.addresses[MAX_HIDDEN + i], copies.addresses[i], copies.layout)
 
 
-def updates_per_lookup(hyper: Hyperparameters) -> float:
-    """Of an input row. In a block of skip-gram, it is looked up once for all its pairs."""
-    if hyper.model == "cbow" or not hyper.in_blocks:
-        return 1.0
-    return 2.0 * min(hyper.window, MAX_TARGETS // 2) * (1 if hyper.fixed_window else (1 + 1 / hyper.window) / 2)
-
-
 def new_model(inputs: MatrixView, scales: Array, hyper: Hyperparameters) -> Model:
     dim, weights = hyper.dim, aligned_zeros(MAX_HIDDEN * MAX_TARGETS, np.float32).reshape(MAX_HIDDEN, MAX_TARGETS)
     words, upcoming = (

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import address_of, prefetch
 from w2vfast.compiler.jit import inline_methods
 from w2vfast.compiler.rows import RowQueue
@@ -66,4 +67,7 @@ def hierarchical_softmax(paths: Paths, hyper: Hyperparameters) -> ObjectiveSpec:
     def build(outputs: MatrixView) -> HierarchicalSoftmax:
         return HierarchicalSoftmax(outputs, new_logistic(hyper.dim), paths)
 
-    return ObjectiveSpec(nodes, depth, depth, depth * math.log(2), build)
+    def uses(chances: Array) -> Array:
+        return np.bincount(paths.steps >> 1, np.repeat(chances, np.diff(paths.starts)))
+
+    return ObjectiveSpec(nodes, depth, depth, depth * math.log(2), build, uses)

@@ -144,7 +144,13 @@ def negative_sampling(counts: Array, hyper: Hyperparameters, nce: bool) -> Objec
         sums = aligned_zeros(MAX_HIDDEN, np.float32)
         return NegativeSampling(outputs, new_logistic(hyper.dim), noise, k, offsets, hyper.exclude_window, sums)
 
-    # No token costs more draws than k for each of its pairs, or one step's worth.
-    pairs = 1 if hyper.model == "cbow" else 2 * hyper.window
-    per_token = pairs * k if hyper.independent_negatives else (1 + pairs // MAX_HIDDEN) * (k + FULL_TILE_WIDTH)
-    return ObjectiveSpec(len(counts), 1 + k, per_token, loss, build)
+    return ObjectiveSpec(len(counts), 1 + k, _draws_per_token(hyper), loss, build, lambda p: p + k * np.exp(log_q))
+
+
+def _draws_per_token(hyper: Hyperparameters) -> int:
+    """At most."""
+    k, pairs = hyper.negative, 1 if hyper.model == "cbow" else 2 * hyper.window
+    if hyper.model == "cbow" or not hyper.in_blocks:
+        return pairs * k if hyper.independent_negatives else (1 + pairs // MAX_HIDDEN) * (k + FULL_TILE_WIDTH)
+    steps = math.ceil((MAX_HIDDEN + pairs) / MAX_TARGETS)
+    return math.ceil((steps * (k + FULL_TILE_WIDTH) + _NOISE_SHARE * k * pairs) / (MAX_HIDDEN - 1))

@@ -58,8 +58,14 @@ class MatrixView(Protocol):
     def prefetch_address(self, index: int) -> int:
         """Where the row is likely to be read from. It changes nothing."""
 
+    def add_uses(self, index: int, uses: int) -> None:
+        """The row was updated so many more times than it was looked up. Merges may weigh a change by that."""
+
     def merge(self, batch_index: int) -> None:
         """Exchange changes with other workers. Called after each batch, and with MERGE_ALL around a round."""
+
+    def end_task(self) -> None:
+        """Called on the view of the input matrix. No result may depend on where a round ends, so it holds nothing."""
 
 
 class Objective(Protocol):
@@ -105,3 +111,4 @@ class ObjectiveSpec(NamedTuple):
     rows_per_token: int  # the most that one more token can add to those used
     untrained_loss: float  # when every score is zero
     build: Callable[[MatrixView], Objective]  # one worker's instance
+    uses: Callable[[Array], Array]  # from each word's chance to be the target, each row's expected uses by a prediction

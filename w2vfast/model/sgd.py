@@ -56,6 +56,7 @@ def train_task(worker: Worker, epoch: Epoch, task: int, batch_index: int) -> int
             _record(worker.stats, measured, model.train(objective, batch, position, rate, measured))
         batch_index += 1
         merge_views(worker, batch_index)
+    model.inputs.end_task()
     return batch_index
 
 

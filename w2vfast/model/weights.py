@@ -10,12 +10,12 @@ from w2vfast.compiler.rows import aligned_zeros, fill_uniformly, row_type
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.system.threads import ThreadPool
 
-INPUT = "input"
+INPUT, NGRAMS = "input", "ngrams"
 _HUGE_PAGE = 2 << 20
 
 
 class Weights(NamedTuple):
-    matrices: dict[str, Array]  # of padded rows: INPUT, and one under each objective's name
+    matrices: dict[str, Array]  # of padded rows: INPUT, one under each objective's name, and NGRAMS with subwords
     dim: int
 
     def values(self, name: str) -> Array:
@@ -46,13 +46,15 @@ class Weights(NamedTuple):
 def _uniform(rows: int, dim: int, limit: float, key: np.uint64, pool: ThreadPool) -> Array:
     """Every thread touches some pages first, which spreads them over the memory of all sockets."""
     matrix = aligned_zeros(rows, row_type(dim))
-    floats = matrix.view(np.float32).reshape(rows, -1)
+    floats = matrix.view(np.float32).reshape(rows, matrix.itemsize // 4)
     step = max(1, _HUGE_PAGE // matrix.itemsize)
     pool.split(lambda first, stop: fill_uniformly(floats, first, stop, dim, limit, key), rows, step)
     return matrix
 
 
-def new_weights(words: int, hyper: Hyperparameters, pool: ThreadPool) -> Weights:
+def new_weights(words: int, hyper: Hyperparameters, pool: ThreadPool, ngram_rows: int | None = None) -> Weights:
     limits = {INPUT: 1 / hyper.dim} | dict.fromkeys(hyper.objectives, 0.0)
-    key = derive_key(hyper.seed, 0)
-    return Weights({name: _uniform(words, hyper.dim, limits[name], key, pool) for name in limits}, hyper.dim)
+    matrices = {name: _uniform(words, hyper.dim, limits[name], derive_key(hyper.seed, 0), pool) for name in limits}
+    if ngram_rows is not None:
+        matrices[NGRAMS] = _uniform(ngram_rows, hyper.dim, 1 / hyper.dim, derive_key(hyper.seed, 0, 1), pool)
+    return Weights(matrices, hyper.dim)

@@ -21,13 +21,13 @@ SYNC_STEP_TOKENS = 160_000
 STEPS_PER_CYCLE = 4
 ROWS_MERGED_EACH_STEP = 2048
 _MIN_STEPS_PER_EPOCH = 64
-_MIN_TOKENS_PER_REPLICA = 500
+MIN_TOKENS_PER_REPLICA = 500
 
 
 def tokens_per_replica(tokens: int, replicas: int) -> int:
     """In one sync step."""
     together = min(SYNC_STEP_TOKENS // (1 if replicas == 2 else 2), tokens // _MIN_STEPS_PER_EPOCH)
-    return max(_MIN_TOKENS_PER_REPLICA, together // replicas)
+    return max(MIN_TOKENS_PER_REPLICA, together // replicas)
 
 
 @kernel

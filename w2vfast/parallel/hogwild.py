@@ -46,6 +46,12 @@ class HogwildMatrix(NamedTuple):
     def prefetch_address(self, index: int) -> int:
         return self.row(index)
 
+    def add_uses(self, index: int, uses: int) -> None:
+        """Merges come too soon for that to matter."""
+
+    def end_task(self) -> None:
+        """One thread has no copies, and the results of several depend on timing anyway."""
+
     def merge(self, batch_index: int) -> None:
         """Rows twice as far down, used half as much, are merged half as often."""
         due = len(self.private)

@@ -55,6 +55,13 @@ class Replica(NamedTuple):
         place = self.slots[_slot(self.slots, index), _PLACE]
         return choose(place > 0, address_of(self.copies, place), address_of(self.shared, index))
 
+    def add_uses(self, index: int, uses: int) -> None:
+        slot = _slot(self.slots, index)
+        self.slots[slot, _USES] += uses if self.slots[slot, _PLACE] else 0
+
+    def end_task(self) -> None:
+        """Copies are dropped at fixed points."""
+
     def merge(self, batch_index: int) -> None:
         """Replicas meet only in `merge_replicas`."""
 

@@ -1,7 +1,7 @@
 """What a trainer needs of a way of sharing weights."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
@@ -20,6 +20,7 @@ class Usage(NamedTuple):
     rows: int  # the first so many
     rows_per_token: int  # the most that one more token can add to those that a worker has touched
     updates_per_lookup: float = 1.0  # on average
+    uses: Callable[[], Array] | None = None  # works out each row's expected uses by one token of the corpus
 
 
 class Sharing(Protocol):

@@ -76,9 +76,17 @@ class Reader(io.RawIOBase):
             self._peeked = seen + self.read(size - len(seen))
         return self._peeked[:size]
 
+    @property
+    def is_plain_file(self) -> bool:
+        return (
+            self._stream is self._stored
+            and self._stored.seekable()
+            and isinstance(self._stored.name, str | os.PathLike)
+        )
+
     def seekable_file(self) -> IO[bytes]:
         """All the bytes, for a format that is not read from front to back."""
-        if self._stream is self._stored and self._stored.seekable():
+        if self.is_plain_file:
             self._stored.seek(0)
             return self._stored
         return io.BytesIO(self.read())

@@ -109,9 +109,9 @@ def write_compressed(path: PathLike) -> Iterator[BinaryIO]:
             yield stream
 
 
-def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
+def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[object]) -> None:
     """Fail now, not after hours of work, if an output cannot be written or would replace an input or another output."""
-    taken = {os.path.realpath(path): "an input" for path in inputs if path is not None}
+    taken = {os.path.realpath(path): "an input" for path in inputs if isinstance(path, str | os.PathLike)}
     for path in filter(None, outputs):
         with explained(f"write {path}"):
             if (descriptor := _descriptor(path)) is not None:

@@ -10,8 +10,23 @@ from typing import Any, Protocol
 
 from tqdm import tqdm
 
+from w2vfast.errors import with_keywords
+
 _SECONDS_BETWEEN_LINES = 30
 _log = logging.getLogger("w2vfast")
+
+
+def _in_keywords(record: logging.LogRecord) -> bool:
+    record.with_flags = record.getMessage()
+    record.msg, record.args = with_keywords(record.getMessage()), ()
+    return True
+
+
+def logger(name: str) -> logging.Logger:
+    """Its messages are written with flags, and name keywords everywhere but on the command line."""
+    log = logging.getLogger(name)
+    log.addFilter(_in_keywords)
+    return log
 
 
 class _Bar(tqdm):  # type: ignore[type-arg]
@@ -45,8 +60,11 @@ def tell(message: str) -> None:
 
 
 class _Messages(logging.Handler):
+    with_flags = False
+
     def emit(self, record: logging.LogRecord) -> None:
-        tell(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+        message = getattr(record, "with_flags", None) if self.with_flags else None
+        tell(("warning: " if record.levelno >= logging.WARNING else "") + (message or record.getMessage()))
 
 
 class _LogLines(io.StringIO):
@@ -63,9 +81,10 @@ class Advance(Protocol):
 
 
 @contextmanager
-def messages_shown(quiet: bool = False) -> Iterator[None]:
+def messages_shown(quiet: bool = False, with_flags: bool = False) -> Iterator[None]:
     """Show warnings and, unless quiet, progress."""
     handler, level = _Messages(logging.WARNING if quiet else logging.INFO), _log.level
+    handler.with_flags = with_flags
     _log.addHandler(handler)
     _log.setLevel(handler.level)
     try:
@@ -79,6 +98,7 @@ def messages_shown(quiet: bool = False) -> Iterator[None]:
 def bar(name: str, total: int | None, unit: str, done: int = 0) -> Iterator[Advance]:
     """Yields a function that moves the bar. Outside `messages_shown`, progress goes to the log alone."""
     shown = any(isinstance(handler, _Messages) and handler.level <= logging.INFO for handler in _log.handlers)
+    shown &= _log.isEnabledFor(logging.INFO)
     plain = {
         "file": _LogLines(),
         "mininterval": _SECONDS_BETWEEN_LINES,

@@ -5,7 +5,6 @@ A save writes arrays under new names, and then replaces the manifest. Until that
 
 import errno
 import json
-import logging
 import os
 import re
 import zlib
@@ -21,8 +20,9 @@ from w2vfast.arrays import Array, batches
 from w2vfast.errors import Error
 from w2vfast.system.files import PathLike, explained
 from w2vfast.system.outputs import PARTIAL_SUFFIX, write_atomically
+from w2vfast.system.progress import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 MANIFEST = "w2vfast.json"
 LOCK = "w2vfast.lock"
 _LEFT_BY_THE_SYSTEM = {"lost+found", "Thumbs.db", "desktop.ini"}
@@ -158,7 +158,9 @@ class Store:
         with explained(f"read {path}"):
             if path.stat().st_size != np.dtype(dtype).itemsize * np.prod(shape):
                 raise self._damaged(file, "has the wrong size")
-            array = np.asarray(np.memmap(path, dtype, "r", shape=tuple(shape)))
+            array = np.asarray(
+                np.memmap(path, dtype, "r", shape=tuple(shape)) if all(shape) else np.empty(shape, dtype)
+            )
         for rows in batches(array):
             checksum = zlib.crc32(array[rows].data, checksum)
         if checksum != crc32:

@@ -1,7 +1,6 @@
 """A directory from which a run goes on exactly where it stopped. docs/formats.md describes it."""
 
 import hashlib
-import logging
 import shutil
 import time
 from contextlib import suppress
@@ -11,19 +10,20 @@ from typing import Any
 import numpy as np
 
 from w2vfast.arrays import Array, batches
-from w2vfast.config import Settings, flag
+from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus, corpus_store, load_corpus, save_corpus
 from w2vfast.corpus.sources import Fingerprint, Source
-from w2vfast.corpus.vocabulary import Vocabulary
+from w2vfast.descriptions import flag
 from w2vfast.errors import Error
 from w2vfast.model.weights import Weights
 from w2vfast.system.files import PathLike
+from w2vfast.system.progress import logger
 from w2vfast.system.store import Store
+from w2vfast.training.lexicon import Lexicon
 from w2vfast.training.schedule import TrainState
 
-log = logging.getLogger(__name__)
-FORMAT_VERSION = 1
-WORDS = "words"
+log = logger(__name__)
+FORMAT_VERSION = 2
 _PAUSE_PER_RECORD = 5e-5
 #: The fields of TrainState that the format has under other names.
 _STORED_NAMES = {"tasks_per_chunk": "pieces_per_chunk", "task": "piece", "stats": "tally", "steps": "windows"}
@@ -101,13 +101,15 @@ class Checkpoint:
 
     def _require(self, name: str, value: str | None) -> None:
         self._inputs[name] = value
-        if self._stored and self._stored["inputs"][name] != value:
+        if self._stored and self._stored["inputs"].get(name) != value:
             raise self._mismatch(f"another {name}")
 
     def begin(self, corpus: Corpus, source: Source, settings: Settings, starting_point: str | None) -> None:
         """Refuse other inputs than those of the first start. At the first start, keep the encoded text."""
         self._require("corpus", corpus.fingerprint)
         self._require("--init-from", starting_point)
+        phrases = settings.phrases and hashlib.sha256(corpus.preparation._to_json()).hexdigest()
+        self._require("--phrases", None if source.encoded else phrases)
         self._require("vocabulary", digest(corpus.vocabulary.word_bytes, corpus.vocabulary.counts))
         if self._stored:
             return
@@ -119,9 +121,9 @@ class Checkpoint:
         shaping = {entry.name: getattr(settings, entry.name) for entry in Settings.shaping_fields()}
         self._stored = {"settings": shaping, "inputs": self._inputs, "holds_corpus": not source.encoded}
 
-    def restore(self, weights: Weights, words: list[str]) -> None:
+    def restore(self, weights: Weights, lexicon: Lexicon) -> None:
         """Put the saved weights, if there are any, into these."""
-        self._words = Vocabulary.of(words, []).word_bytes
+        self._lexicon = lexicon.arrays()
         for name in weights.matrices if self._arrays else ():
             weights.assign(name, self._arrays[name], np.arange(len(self._arrays[name])))
         self._arrays = {}  # an open file would keep its disk space after the next save
@@ -146,7 +148,7 @@ class Checkpoint:
         if position == self._saved:
             return
         constant: dict[str, Any] = {name: self._stored[name] for name in ("settings", "inputs", "holds_corpus")}
-        arrays = {WORDS: self._words} | {name: weights.values(name) for name in weights.matrices}
+        arrays = self._lexicon | {name: weights.values(name) for name in weights.matrices}
         try:
             self._store.save({**constant, "position": position}, arrays)
             self._saved = position

@@ -1,163 +1,188 @@
 """A training job, in order: read, prepare, train, write."""
 
-import logging
 from collections.abc import Callable
 from contextlib import ExitStack, closing, nullcontext
-from dataclasses import replace
-from functools import cache
-from typing import Any
+from dataclasses import fields, replace
+from typing import Any, Unpack
 
 import numpy as np
 
-from w2vfast.arrays import Array
 from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
+from w2vfast.corpus.preparing import with_phrases_loaded
 from w2vfast.corpus.reading import choose_words, read_held_out, read_tokens
 from w2vfast.corpus.sources import Source
-from w2vfast.errors import UsageError
+from w2vfast.descriptions import with_config
+from w2vfast.errors import StopTraining
+from w2vfast.keywords import TrainKeywords
 from w2vfast.model.hyperparameters import Hyperparameters
-from w2vfast.model.weights import INPUT, Weights, new_weights
-from w2vfast.system.progress import messages_shown
+from w2vfast.model.weights import new_weights
+from w2vfast.system.cluster import Cluster, joined_cluster
+from w2vfast.system.launcher import sole_writer
+from w2vfast.system.progress import logger, messages_shown
 from w2vfast.system.threads import ThreadPool
-from w2vfast.training import preflight
+from w2vfast.training import preflight, ranks
 from w2vfast.training.checkpoint import Checkpoint, checkpoint_store
+from w2vfast.training.export import exported, write_outputs
 from w2vfast.training.learning_rate import with_learning_rate
+from w2vfast.training.lexicon import Lexicon
 from w2vfast.training.loop import run_epochs
 from w2vfast.training.metrics import Metrics
 from w2vfast.training.trainer import Trainer
-from w2vfast.training.warm_start import StartingPoint, read_starting_point
+from w2vfast.training.warm_start import StartingPoint, read_starting_point, settings_after
+from w2vfast.vectors.ngrams import Hashing, NgramLists, by_frequency
 from w2vfast.vectors.vectors import Vectors
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 OnEpoch = Callable[[dict[str, Any], Vectors], object]
 
 
-def train(corpus: Any, *, progress: bool = False, on_epoch: OnEpoch | None = None, **settings: Any) -> Vectors:
+def train(
+    corpus: Any, *, progress: bool = False, on_epoch: OnEpoch | None = None, **settings: Unpack[TrainKeywords]
+) -> Vectors:
     """Train word vectors, and return them.
 
     Args:
         corpus: A path (a text file, plain or compressed, a directory, or the result of `w2vfast encode`), a list of
-            paths, any iterable of token lists (read once), or a 2-D integer array with a walk in each row.
-        progress: Show progress and warnings on stderr. They always go to the "w2vfast" logger.
-        on_epoch: Called after each epoch with its record, as in `--metrics`, and a copy of the vectors.
+            paths, any iterable of token lists (read once), or a 2-D integer array with a walk in each row. With
+            `column`, a table's path or a data frame.
+        progress: Show progress on stderr. It and the warnings always go to the "w2vfast" logger.
+        on_epoch: Called after each epoch with its record, as in `--metrics`, and a copy of the vectors. It may raise
+            `StopTraining`.
         settings: The options of `w2vfast train --help`, as keywords: `dim=200, min_count=2, checkpoint="run"`.
             No file is written unless one is named.
 
     Raises:
         Error: The input or the settings cannot be used. The message names the cause.
     """
-    with messages_shown() if progress else nullcontext():
-        return run(Source(corpus), Settings.from_keywords(settings), on_epoch)[0]
+    keywords = with_config(settings, [entry.name for entry in fields(Settings) if "option" in entry.metadata])
+    with (
+        messages_shown() if progress else nullcontext(),
+        joined_cluster() if keywords.get("mpi") else nullcontext() as cluster,
+    ):
+        return Job(Source(corpus), Settings.from_keywords(keywords), cluster).run(on_epoch)[0]
 
 
-def run(source: Source, settings: Settings, on_epoch: OnEpoch | None = None) -> tuple[Vectors, Corpus]:
-    held_out = [] if settings.valid is None else [Source(settings.valid)]
-    preflight.check_paths(settings, source, *held_out)
-    with ExitStack() as stack:
-        metrics = stack.enter_context(closing(Metrics(settings.metrics)))
-        pool, checkpoint, old = stack.enter_context(ThreadPool(settings.threads)), None, None
-        with metrics.phase("read"):
-            if settings.checkpoint:
-                stack.enter_context((store := checkpoint_store(settings.checkpoint)).locked())
-                checkpoint = Checkpoint(store, settings.checkpoint_every)
-                settings = checkpoint.resumed_settings(settings)
-            if settings.init_from:
-                old = read_starting_point(settings.init_from)
-                settings = _with_dim_of(old, settings)
-            corpus = _read(source, settings, pool, checkpoint, old)
-            settings = with_learning_rate(settings, corpus.occurrences)
-            log.info("learning rate %g", settings.learning_rate)
-            if checkpoint:
-                checkpoint.begin(corpus, source, settings, old.digest() if old else None)
-            valid = read_held_out(held_out[0], corpus, settings, pool) if held_out else None
-        with metrics.phase("prepare"):
-            hyper, state = Hyperparameters.of(settings), checkpoint.state if checkpoint else None
-            trainer = Trainer(
-                corpus.ids, corpus.vocabulary.counts, hyper, settings.threads, settings.deterministic, state
-            )
-            words = _prepare(stack.enter_context(trainer), corpus, settings, pool, checkpoint, old)
-            del old
-            metrics.start(settings, corpus, len(words), trainer.state.epochs)
+class Job:
+    """The settings are completed along the way: from a checkpoint, from earlier vectors, and from the corpus."""
 
-        def report(record: dict[str, Any]) -> None:
-            metrics.epoch(record)
-            if on_epoch:
-                on_epoch(dict(record), Vectors(words, _exported(trainer.weights.copy_of, settings)))
+    def __init__(self, source: Source, settings: Settings, cluster: Cluster | None = None) -> None:
+        self.source, self.cluster = source, cluster
+        self.settings = ranks.rank_settings(cluster, settings, source) if cluster else settings
+        self.checkpoint: Checkpoint | None = None
+        self.old: StartingPoint | None = None
 
-        with metrics.phase("train"):
-            run_epochs(trainer, corpus.tokens, valid.ids if valid else None, checkpoint, report)
-        with metrics.phase("write"):
-            vectors = _write(words, trainer.weights, settings)
-        metrics.end(trainer.state.epochs)
-    return vectors, corpus
+    def run(self, on_epoch: OnEpoch | None = None) -> tuple[Vectors, Corpus]:
+        held_out = [] if self.settings.valid is None else [Source(self.settings.valid)]
+        preflight.check_paths(self.settings, self.source, *held_out)
+        with ExitStack() as stack:
+            stack.enter_context(sole_writer([] if self.cluster else self.settings.outputs))
+            self.metrics = metrics = stack.enter_context(closing(Metrics(self.settings.metrics)))
+            self.pool = stack.enter_context(ThreadPool(self.settings.threads))
+            with metrics.phase("read"):
+                self._complete_settings(stack)
+                corpus = self._read()
+                valid = read_held_out(held_out[0], corpus, self.settings, self.pool) if held_out else None
+            with metrics.phase("prepare"):
+                self.lexicon, ngrams = self._rows(corpus)
+                if self.cluster:
+                    ranks.require_same_input(self.cluster, corpus, valid, self.lexicon.words)
+                self.trainer = trainer = stack.enter_context(self._trainer(corpus, ngrams))
+                self._start(corpus)
+                metrics.start(self.settings, corpus, len(self.lexicon.words), trainer.state.epochs)
+            with metrics.phase("train"):
+                valid_ids = valid.ids if valid else None
+                run_epochs(
+                    trainer, corpus.tokens, valid_ids, self.checkpoint, lambda done: self._report(done, on_epoch)
+                )
+            traffic = self.cluster.traffic() if self.cluster else {}
+            with metrics.phase("write"):
+                vectors = write_outputs(self.lexicon, trainer.weights, self.settings)
+            metrics.end(trainer.state.epochs, traffic)
+        return vectors, corpus
 
+    def _complete_settings(self, stack: ExitStack) -> None:
+        settings = self.settings
+        if settings.checkpoint:
+            stack.enter_context((store := checkpoint_store(settings.checkpoint)).locked())
+            self.checkpoint = Checkpoint(store, settings.checkpoint_every)
+            settings = self.checkpoint.resumed_settings(settings)
+        if old := read_starting_point(settings):
+            is_resumed = bool(self.checkpoint and self.checkpoint.state)
+            self.old, settings = old, settings_after(old, settings, self.source, is_resumed)
+        settings = with_phrases_loaded(settings)
+        self.settings = ranks.settings_of_rank_0(self.cluster, settings) if self.cluster else settings
 
-def _with_dim_of(old: StartingPoint, settings: Settings) -> Settings:
-    dim = old.matrices[INPUT].shape[1]
-    if settings.dim not in (None, dim):
-        raise UsageError(f"{settings.init_from} has vectors of dim {dim}, not {settings.dim}; leave out --dim")
-    return replace(settings, dim=dim)
+    def _read(self) -> Corpus:
+        source, settings, checkpoint = self.source, self.settings, self.checkpoint
+        corpus = checkpoint.stored_corpus(source, settings) if checkpoint else None
+        corpus = corpus or read_tokens(source, settings, self.pool, fingerprinted=bool(checkpoint or self.cluster))
+        corpus = choose_words(corpus, settings, self.pool, self.old.vocabulary() if self.old else None)
+        preflight.check_memory(settings, len(corpus.vocabulary))
+        self.settings = with_learning_rate(settings, corpus.occurrences)
+        return corpus
 
+    def _rows(self, corpus: Corpus) -> tuple[Lexicon, NgramLists | None]:
+        settings, counts = self.settings, corpus.vocabulary.counts
+        lexicon = Lexicon(corpus.vocabulary.words(), counts, corpus.preparation)
+        if self.old:
+            lexicon = self.old.added_to(lexicon, keep_rows=settings.update is not None)
+        if not settings.subwords:
+            return lexicon, None
+        hashing = Hashing(settings.min_n, settings.max_n, settings.buckets)
+        weights = np.pad(counts + 1, (0, len(lexicon.words) - len(counts)))
+        (starts, rows), buckets = by_frequency(hashing.buckets_of(lexicon.words), weights)
+        trained = NgramLists(starts[: len(counts) + 1], rows[: starts[len(counts)]])
+        return replace(lexicon, hashing=hashing, buckets=buckets), trained
 
-def _read(
-    source: Source, settings: Settings, pool: ThreadPool, checkpoint: Checkpoint | None, old: StartingPoint | None
-) -> Corpus:
-    corpus = checkpoint.stored_corpus(source, settings) if checkpoint else None
-    corpus = corpus or read_tokens(source, settings, pool, fingerprinted=checkpoint is not None)
-    corpus = choose_words(corpus, settings, pool, old.vocabulary() if old else None)
-    preflight.check_memory(settings, len(corpus.vocabulary))
-    preflight.check_disks(settings, len(corpus.vocabulary), checkpoint.disk_needs(corpus, source) if checkpoint else 0)
-    if settings.save_vocab:
-        corpus.vocabulary.save(settings.save_vocab)
-    return corpus
+    def _trainer(self, corpus: Corpus, ngrams: NgramLists | None) -> Trainer:
+        settings, state = self.settings, self.checkpoint.state if self.checkpoint else None
+        state = self.cluster.gather(state)[0] if self.cluster else state
+        arguments = corpus.ids, corpus.vocabulary.counts, Hyperparameters.of(settings), settings.threads
+        return Trainer(*arguments, settings.deterministic, state, ngrams=ngrams, cluster=self.cluster)
 
-
-def _prepare(
-    trainer: Trainer,
-    corpus: Corpus,
-    settings: Settings,
-    pool: ThreadPool,
-    checkpoint: Checkpoint | None,
-    old: StartingPoint | None,
-) -> list[str]:
-    """Give the trainer its weights. Returns the word of each row."""
-    words = old.with_absent(corpus.vocabulary.words()) if old else corpus.vocabulary.words()
-    preflight.check_memory(settings, len(words), trainer.extra_rows())
-    preflight.check_vector_files(settings, words)
-    preflight.warn_of_costs(corpus, settings)
-    weights, scales = new_weights(len(words), trainer.hyper, pool), np.zeros(0, np.float32)
-    if old:
-        is_old = old.copy_into(weights, words)
-        scales = (~is_old).astype(np.float32) if settings.freeze else scales
-        log.info("%s words from %s, and %s new ones", f"{is_old.sum():,}", settings.init_from, f"{(~is_old).sum():,}")
-    if checkpoint:
-        checkpoint.restore(weights, words)
-    if checkpoint and checkpoint.state:
-        log.info(
-            "resuming from %s at %.0f%%",
-            settings.checkpoint,
-            100 * trainer.tokens_done / settings.epochs / corpus.tokens,
+    def _check(self, corpus: Corpus, ngrams: int) -> None:
+        """Refuse what would fail later, and write what is known before training."""
+        settings, checkpoint, words = self.settings, self.checkpoint, self.lexicon.words
+        preflight.check_memory(settings, len(words), ngrams + self.trainer.extra_rows())
+        preflight.check_disks(
+            settings, len(words), ngrams, checkpoint.disk_needs(corpus, self.source) if checkpoint else 0
         )
-    trainer.start(weights, scales)
-    return words
+        preflight.check_vector_files(settings, words)
+        preflight.warn_of_costs(corpus, settings)
+        if checkpoint:
+            checkpoint.begin(corpus, self.source, settings, self.old.digest() if self.old else None)
+        if settings.save_vocab:
+            corpus.vocabulary.save(settings.save_vocab)
 
+    def _start(self, corpus: Corpus) -> None:
+        """Give the trainer its weights."""
+        settings, trainer, lexicon = self.settings, self.trainer, self.lexicon
+        ngrams = None if lexicon.buckets is None else len(lexicon.buckets)
+        self._check(corpus, ngrams or 0)
+        log.info("learning rate %g", settings.learning_rate)
+        weights, scales = new_weights(len(lexicon.words), trainer.hyper, self.pool, ngrams), np.zeros(0, np.float32)
+        if self.old:
+            is_old = self.old.copy_into(weights, lexicon)
+            scales = (~is_old).astype(np.float32) if settings.freeze else scales
+            log.info("%s words from %s, and %s new ones", f"{is_old.sum():,}", self.old.name, f"{(~is_old).sum():,}")
+            self.old = None
+        if self.checkpoint:
+            self.checkpoint.restore(weights, lexicon)
+        if self.checkpoint and self.checkpoint.state:
+            done = trainer.tokens_done / settings.epochs / corpus.tokens
+            log.info("resuming from %s at %.0f%%", settings.checkpoint, 100 * done)
+        for matrix in weights.matrices.values() if self.cluster else ():
+            self.cluster.broadcast(matrix)  # type: ignore[union-attr]
+        trainer.start(weights, scales)
 
-def _exported(matrix: Callable[[str], Array], settings: Settings) -> Array:
-    """The vectors that --export names. The average overwrites the input matrix that it is given."""
-    vectors = matrix(settings.objective if settings.export == "output" else INPUT)
-    if settings.export == "average":
-        vectors += matrix(settings.objective)
-        vectors /= 2
-    return vectors
-
-
-def _write(words: list[str], weights: Weights, settings: Settings) -> Vectors:
-    """Uses up the weights."""
-    matrix = cache(weights.take)
-    vectors = Vectors(words, _exported(matrix, settings))
-    outputs = Vectors(words, matrix(settings.objective)) if settings.save_output else vectors
-    for path, saved in (settings.output, vectors), (settings.save_output, outputs):
-        if path is not None:
-            saved.save(path, settings.format)
-            log.info("wrote %s vectors to %s", f"{len(words):,}", path)
-    return vectors
+    def _report(self, record: dict[str, Any], on_epoch: OnEpoch | None) -> None:
+        self.metrics.epoch(record)
+        stops = False
+        if on_epoch and not (self.cluster and self.cluster.rank):
+            try:
+                on_epoch(dict(record), Vectors._of(exported(self.lexicon, self.trainer.weights.copy_of, self.settings)))
+            except StopTraining:
+                stops = True
+        if self.cluster.gather(stops)[0] if self.cluster else stops:
+            raise StopTraining

@@ -1,10 +1,11 @@
 """The rounds of a run, and what happens between them: progress, validation, checkpoints and signals."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from w2vfast.arrays import Array
-from w2vfast.errors import TrainingFailed
+from w2vfast.errors import StopTraining, TrainingFailed
 from w2vfast.system.progress import bar
 from w2vfast.system.signals import defer_signals
 from w2vfast.training.checkpoint import Checkpoint
@@ -25,7 +26,7 @@ def run_epochs(
 
     total = trainer.hyper.epochs * tokens
     try:
-        with bar("training", total, " words", trainer.tokens_done) as advance:
+        with bar("training", total, " words", trainer.tokens_done) as advance, suppress(StopTraining):
             while not trainer.is_finished:
                 while not trainer.epoch_is_trained:
                     before = trainer.tokens_done

@@ -1,7 +1,6 @@
 """A run's records: as JSON Lines for --metrics, and as lines of the log."""
 
 import json
-import logging
 import os
 import time
 from collections.abc import Iterator
@@ -13,9 +12,10 @@ from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.system.files import PathLike, explained
 from w2vfast.system.outputs import open_in_place
+from w2vfast.system.progress import logger
 from w2vfast.version import __version__
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 
 def _plain(value: Any) -> str:
@@ -75,6 +75,6 @@ class Metrics:
             f"{speed:,.0f}",
         )
 
-    def end(self, epochs: list[dict[str, Any]]) -> None:
+    def end(self, epochs: list[dict[str, Any]], more: dict[str, Any]) -> None:
         speed = sum(epoch["tokens"] for epoch in epochs) / sum(epoch["seconds"] for epoch in epochs)
-        self._write([{"event": "end", "seconds": self._seconds, "words_per_second": speed}])
+        self._write([{"event": "end", "seconds": self._seconds, "words_per_second": speed, **more}])

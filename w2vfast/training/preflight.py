@@ -1,6 +1,5 @@
 """What can be found wrong, or worth a warning, before any training time is spent."""
 
-import logging
 import os
 import shutil
 from collections import Counter
@@ -15,12 +14,13 @@ from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.sampling import keep_probabilities
 from w2vfast.system.files import PathLike, uncompressed_name
 from w2vfast.system.outputs import check_outputs, is_stream
+from w2vfast.system.progress import logger
 from w2vfast.system.resources import usable_memory
 from w2vfast.system.store import MANIFEST
 from w2vfast.training.schedule import multiplications_per_token
 from w2vfast.vectors.formats.dispatch import check_words, format_for
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 #: Besides the matrices: Python with Numba, and each word's string, count and tables.
 _FIXED_BYTES, _BYTES_PER_WORD = 200e6, 200
 _MULTIPLICATIONS_PER_SECOND = 2e10  # on one thread, roughly
@@ -28,19 +28,20 @@ _SLOW_SOFTMAX_WORDS = 2000
 
 
 def check_paths(settings: Settings, *sources: Source) -> None:
-    inputs = [settings.read_vocab, settings.init_from, settings.checkpoint]
+    inputs = [settings.read_vocab, settings.init_from, settings.update, settings.phrases, settings.checkpoint]
     if settings.checkpoint and (Path(settings.checkpoint) / MANIFEST).exists():
         # What an earlier start wrote is no part of the corpus. That start checked that it replaced no input.
         for source in sources:
             source.leave_out(settings.outputs)
     inputs += [path for source in sources for path in (*source.paths, source.encoded)]
     check_outputs(settings.outputs, inputs)
-    if (
-        settings.checkpoint
-        and settings.init_from
-        and Path(settings.checkpoint).resolve() == Path(settings.init_from).resolve()
-    ):
-        raise UsageError("--checkpoint would overwrite --init-from; give the new run a directory of its own")
+    for name, old in ("--init-from", settings.init_from), ("--update", settings.update):
+        if (
+            settings.checkpoint
+            and isinstance(old, str | os.PathLike)
+            and Path(old).resolve() == Path(settings.checkpoint).resolve()
+        ):
+            raise UsageError(f"--checkpoint would overwrite {name}; give the new run a directory of its own")
 
 
 def check_memory(settings: Settings, words: int, extra_rows: int = 0) -> None:
@@ -58,16 +59,19 @@ def check_vector_files(settings: Settings, words: list[str]) -> None:
         check_words(words, format_for(path, settings.format))
 
 
-def check_disks(settings: Settings, words: int, other_checkpoint_bytes: int) -> None:
+def check_disks(settings: Settings, words: int, ngrams: int, other_checkpoint_bytes: int) -> None:
     """A save needs room for two copies of the weights. The outputs come when one copy is left."""
     matrix, outputs = 4 * words * settings.dim, Counter[int]()
     for path in filter(None, (settings.output, settings.save_output)):
         if not is_stream(path) and os.path.basename(path) == str(uncompressed_name(path)):
             directory, is_text = Path(path).resolve().parent, format_for(path, settings.format) in ("text", "glove")
-            outputs[directory.stat().st_dev] += matrix * (2 if is_text else 1)  # at least
+            buckets = {"npz": ngrams, "fasttext": words + settings.buckets * settings.subwords}
+            extra = 4 * settings.dim * buckets.get(format_for(path, settings.format), 0)
+            outputs[directory.stat().st_dev] += matrix * (2 if is_text else 1) + extra  # at least
             _check_room(path, directory, outputs[directory.stat().st_dev])
     if settings.checkpoint:
         weights, beside = matrix * (1 + len(settings.objectives)), outputs[os.stat(settings.checkpoint).st_dev]
+        weights += 4 * ngrams * settings.dim
         needed = other_checkpoint_bytes + weights + max(weights, beside)
         _check_room(f"the checkpoint {settings.checkpoint}", settings.checkpoint, needed)
 

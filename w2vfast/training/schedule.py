@@ -11,7 +11,6 @@ from w2vfast.compiler.rng import derive_key, random_bits
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.sgd import KEPT
-from w2vfast.parallel.deterministic import tokens_per_replica
 
 _CERTAIN = 2**32
 _MULTIPLICATIONS_PER_TASK = 4e8  # about 20 ms
@@ -40,11 +39,10 @@ def multiplications_per_token(hyper: Hyperparameters, output_rows: int) -> int:
     return 3 * max(hyper.dim, 32) * pairs * (4 if hyper.independent_negatives else 1)
 
 
-def first_state(tokens: int, hyper: Hyperparameters, output_rows: int, replicas: int) -> TrainState:
+def first_state(hyper: Hyperparameters, output_rows: int, replicas: int, longest_task: int) -> TrainState:
+    """The longest task is in tokens."""
     tasks = CHUNK_TOKENS * multiplications_per_token(hyper, output_rows) / _MULTIPLICATIONS_PER_TASK
-    if replicas:
-        tasks = max(tasks, CHUNK_TOKENS / tokens_per_replica(tokens, replicas))
-    return TrainState(min(math.ceil(tasks), CHUNK_TOKENS), replicas)
+    return TrainState(min(math.ceil(max(tasks, CHUNK_TOKENS / longest_task)), CHUNK_TOKENS), replicas)
 
 
 def learning_rate(hyper: Hyperparameters, epochs_done: int) -> float:

@@ -1,6 +1,5 @@
 """Trains matrices on an array of token ids, a round at a time. It knows nothing of files or words."""
 
-import math
 import time
 from collections.abc import Iterator
 from functools import reduce
@@ -10,20 +9,25 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.errors import TrainingFailed
-from w2vfast.model.architectures import new_model, updates_per_lookup
+from w2vfast.model.architectures import new_model
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
 from w2vfast.model.huffman import Paths
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.objectives import SumObjective, objective_spec
 from w2vfast.model.sampling import keep_probabilities
 from w2vfast.model.sgd import LOSS, PREDICTIONS, STATS_SIZE, STEPS, TOKENS, new_worker
-from w2vfast.model.weights import INPUT, Weights
-from w2vfast.parallel.deterministic import Deterministic
+from w2vfast.model.weights import INPUT, NGRAMS, Weights
+from w2vfast.parallel.composed import composed_matrix
+from w2vfast.parallel.deterministic import MIN_TOKENS_PER_REPLICA, Deterministic, tokens_per_replica
+from w2vfast.parallel.distributed import Distributed, tokens_per_rank
 from w2vfast.parallel.hogwild import Hogwild
-from w2vfast.parallel.sharing import Sharing, Usage
+from w2vfast.parallel.sharing import Sharing
+from w2vfast.system.cluster import Cluster
 from w2vfast.system.signals import defer_signals
 from w2vfast.system.threads import ThreadPool, in_background
 from w2vfast.training.schedule import Schedule, TrainState, first_state, learning_rate
+from w2vfast.training.usage import matrix_usage
+from w2vfast.vectors.ngrams import NgramLists
 
 #: A loss this many times that of an untrained model means divergence.
 _DIVERGED = 10
@@ -39,7 +43,7 @@ class Trainer:
 
     `ids` are as in token_ids.py, and `counts` has an entry for each word. They may be in any order, but training is
     fastest with the commonest words first. `keep` (the chance of surviving subsampling) and `tree` replace those that
-    the counts would give.
+    the counts would give. With `ngrams`, the input vectors have subwords.
     """
 
     def __init__(
@@ -53,11 +57,17 @@ class Trainer:
         *,
         keep: Array | None = None,
         tree: Paths | None = None,
+        ngrams: NgramLists | None = None,
+        cluster: Cluster | None = None,
     ) -> None:
         self.ids, self.hyper = ids, hyper
         self._specs = {name: in_background(objective_spec, name, counts, hyper, tree) for name in hyper.objectives}
         output_rows = sum(spec.rows_per_prediction for spec in self._specs.values())
-        self.state = state or first_state(len(ids), hyper, output_rows, threads if deterministic and threads > 1 else 0)
+        replicas = threads if deterministic and threads > 1 else 0
+        longest = tokens_per_replica(len(ids), replicas) if replicas else CHUNK_TOKENS
+        if cluster:  # every thread should have a task in a sync step
+            longest = max(MIN_TOKENS_PER_REPLICA, tokens_per_rank(len(ids), hyper, cluster.size, threads) // threads)
+        self.state = state or first_state(hyper, output_rows, replicas, longest)
         tasks, replicas = self.state.tasks_per_chunk, self.state.replicas
         keep = keep_probabilities(counts, hyper.sample) if keep is None else keep
         self.schedule = Schedule(counts, len(ids), hyper, tasks, keep)
@@ -66,11 +76,12 @@ class Trainer:
         self._sharing: Sharing = (
             Deterministic(self._pool, len(ids), tasks) if replicas else Hogwild(self._pool, hyper.dim)
         )
-        words_per_token = 1 + math.ceil((tasks > 1) * 2 * hyper.window * tasks / CHUNK_TOKENS)  # tasks overlap
-        self._usage = {
-            name: Usage(spec.rows, words_per_token + spec.rows_per_token) for name, spec in self._specs.items()
-        }
-        self._usage[INPUT] = Usage(len(counts), words_per_token, updates_per_lookup(hyper))
+        if cluster:
+            self._sharing = Distributed(Hogwild(self._pool, hyper.dim), self._pool, cluster, len(ids), hyper, tasks)
+        self._ngrams, self._usage = (
+            ngrams,
+            matrix_usage(self._specs, counts * keep / counts.sum(), hyper, tasks, ngrams),
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -89,6 +100,10 @@ class Trainer:
             name: self._sharing.views(weights.matrices[name][: usage.rows], usage)
             for name, usage in self._usage.items()
         }
+        if self._ngrams:
+            updates = self._usage[INPUT].updates_per_lookup
+            pairs = zip(views[INPUT], views[NGRAMS], strict=True)
+            views[INPUT] = [composed_matrix(own, ngrams, self._ngrams, self.hyper, updates) for own, ngrams in pairs]
         self._workers = [
             new_worker(
                 new_model(inputs, scales, self.hyper),

@@ -1,13 +1,18 @@
 """Scores on test sets, by the same rules as gensim: case is ignored, and items with an unknown word are left out."""
 
+import os
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.vectors.testsets import Analogies, Similarities
-from w2vfast.vectors.vectors import Vectors, unit
+from w2vfast.errors import UsageError
+from w2vfast.system.files import PathLike
+from w2vfast.system.inputs import UTF8
+from w2vfast.vectors.cosines import unit
+from w2vfast.vectors.testsets import Analogies, Columns, Similarities, read_test_set
+from w2vfast.vectors.vectors import Vectors, load
 
 _SCORES_AT_ONCE = 1 << 24
 
@@ -61,22 +66,47 @@ def _ranks(values: Array) -> Array:
 
 def _score_similarities(vectors: Vectors, similarities: Similarities) -> dict[str, Any]:
     rows = _rows_by_word(vectors.words)
-    known = [
-        (rows[a.upper()][0], rows[b.upper()][0], score)
-        for a, b, score in similarities.pairs
-        if {a.upper(), b.upper()} <= rows.keys()
-    ]
-    spearman = None
+
+    def spelling(word: str) -> str | None:
+        if word.upper() in rows:
+            return vectors.words[rows[word.upper()][0]]
+        return (word.lower() if vectors._preparation.lowercase else word) if vectors._subwords else None
+
+    pairs = ((spelling(a), spelling(b), score) for a, b, score in similarities.pairs)
+    known, spearman = [pair for pair in pairs if None not in pair], None
     if known:
-        firsts, seconds, scores = map(np.array, zip(*known, strict=True))
-        cosines = (unit(vectors.matrix[firsts]) * unit(vectors.matrix[seconds])).sum(axis=1)
+        firsts, seconds, scores = zip(*known, strict=True)
+        cosines = (unit(vectors[firsts]) * unit(vectors[seconds])).sum(axis=1)
         if np.ptp(cosines) and np.ptp(scores):
-            spearman = float(np.corrcoef(_ranks(cosines), _ranks(scores))[0, 1])
+            spearman = float(np.corrcoef(_ranks(cosines), _ranks(np.array(scores)))[0, 1])
     return {"kind": "similarity", "score": spearman, "answered": len(known), "total": len(similarities.pairs)}
 
 
-def evaluate(vectors: Vectors, test_set: Analogies | Similarities, restrict: int | None = 30_000) -> dict[str, Any]:
+def score(vectors: Vectors, test_set: Analogies | Similarities, restrict: int | None = 30_000) -> dict[str, Any]:
     """Analogies are asked and answered among the first `restrict` words. A score that is undefined is None."""
     if isinstance(test_set, Analogies):
         return _score_analogies(vectors, test_set, restrict)
     return _score_similarities(vectors, test_set)
+
+
+def evaluate(
+    vectors: Vectors | PathLike,
+    *test_sets: PathLike,
+    restrict: int | None = 30_000,
+    columns: Columns | None = None,
+    encoding: str = UTF8,
+) -> list[dict[str, Any]]:
+    """Score vectors on analogy and similarity sets. Returns the list that `w2vfast evaluate --json` prints.
+
+    Args:
+        vectors: The vectors, or their file.
+        test_sets: Files with four words a line, or two words and a score.
+        restrict: Analogies are asked and answered among the first so many words; 0 or None for all.
+        columns: Of a similarity set: the names, or numbers from 1, of the two words and the score.
+        encoding: Of the test sets.
+    """
+    if not test_sets or not all(isinstance(path, str | os.PathLike) for path in test_sets):
+        raise UsageError("evaluate takes the vectors, and then the path of each test set")
+    read = [(os.fspath(path), read_test_set(path, columns, encoding)) for path in test_sets]
+    loaded = vectors if isinstance(vectors, Vectors) else load(vectors)
+    return [{"file": name, **score(loaded, test_set, restrict or None)} for name, test_set in read]

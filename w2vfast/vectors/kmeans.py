@@ -3,7 +3,7 @@
 import numpy as np
 
 from w2vfast.arrays import Array, batches
-from w2vfast.vectors.vectors import unit
+from w2vfast.vectors.cosines import unit
 
 _ITERATIONS = 10
 

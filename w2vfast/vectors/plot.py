@@ -1,7 +1,6 @@
 """Pictures: a map of words, or the curves of training runs."""
 
 import json
-import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,9 +13,11 @@ from w2vfast.errors import Error, UsageError
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import Reader, numbered_lines
 from w2vfast.system.outputs import write_atomically
-from w2vfast.vectors.vectors import Vectors, unit
+from w2vfast.system.progress import logger
+from w2vfast.vectors.cosines import unit
+from w2vfast.vectors.vectors import Vectors
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 MAX_LABELS = 2000
 _COMMONEST, _PLACED_LABELS = 100, 200
 _GAP = 4  # points from a dot to its label

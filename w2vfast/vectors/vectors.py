@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain, islice
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -12,7 +13,12 @@ from w2vfast.arrays import Array
 from w2vfast.errors import UnknownWordError, UsageError
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8
+from w2vfast.text.preparation import Phrases
+from w2vfast.vectors.conversions import aligned, keyed_vectors, prepended
+from w2vfast.vectors.cosines import cosines_with, nearest, unit
+from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.formats.dispatch import read_vectors, write_vectors
+from w2vfast.vectors.ngrams import Subwords
 
 #: An integer stands for its decimal spelling, as it does in a corpus.
 Word: TypeAlias = str | int
@@ -20,12 +26,7 @@ Neighbours: TypeAlias = list[tuple[str, float]]
 
 _SUGGESTED_FROM = 100_000
 _SCORES_AT_ONCE = 1 << 23
-
-
-def unit(vectors: Array) -> Array:
-    """Scaled to length 1 along the last axis. Zeros stay zeros."""
-    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors, dtype=np.float64))[..., None]
-    return np.divide(vectors, np.where(lengths > 0, lengths, 1), out=np.empty(vectors.shape, np.float32))
+_DOCUMENTS_AT_ONCE = 1024
 
 
 def _spelling(word: Any) -> Any:
@@ -38,13 +39,23 @@ def _listed(terms: Any) -> list[Any]:
     return [terms] if is_vector or isinstance(terms, str | Integral) else list(terms)
 
 
+def _check_top(top: int) -> None:
+    if not isinstance(top, Integral) or top < 1:
+        raise UsageError(f"--top must be a whole number from 1 up, not {top!r}")
+
+
 class Vectors:
     """Word vectors: `vectors["king"]`, `"king" in vectors`, `len(vectors)`.
 
     Attributes:
         words: The words, commonest first.
         matrix: A float32 array with a row for each word.
+        counts: How often each word occurred in training, or None if that is not known.
     """
+
+    counts: Array | None = None
+    _preparation = Phrases()
+    _subwords: Subwords | None = None
 
     def __init__(self, words: Sequence[str], matrix: Array) -> None:
         self.words, self.matrix = list(words), np.asarray(matrix, np.float32)
@@ -62,12 +73,6 @@ class Vectors:
             vars(self).pop("_rows", None)
         super().__setattr__(name, value)
 
-    def _row(self, word: Word) -> int:
-        word = _spelling(word)
-        if word not in self._rows:
-            raise self._unknown(str(word))
-        return self._rows[str(word)]
-
     def _unknown(self, text: str) -> UnknownWordError:
         other_case = [form for form in (text.lower(), text.title(), text.upper()) if form in self._rows]
         close = other_case + difflib.get_close_matches(text[:100], self.words[:_SUGGESTED_FROM], 3, 0.7)
@@ -82,16 +87,115 @@ class Vectors:
     def __contains__(self, word: object) -> bool:
         return _spelling(word) in self._rows
 
-    def __getitem__(self, word: Word) -> Array:
-        """A word's vector. An unknown word raises an error that is both a KeyError and a `w2vfast.Error`."""
-        return self.matrix[self._row(word)]
+    @property
+    def dim(self) -> int:
+        """The numbers in a vector."""
+        return int(self.matrix.shape[1])
+
+    def index(self, word: Word) -> int:
+        """A word's row. An unknown word raises an error that is both a KeyError and a `w2vfast.Error`."""
+        word = _spelling(word)
+        if word not in self._rows:
+            raise self._unknown(str(word))
+        return self._rows[str(word)]
+
+    def _has_vector(self, word: object) -> bool:
+        return word in self or (self._subwords is not None and isinstance(word, str | Integral))
+
+    def _lookup(self, words: list[Any]) -> tuple[Array, Array]:
+        """Their vectors, and their rows. A word that has only n-grams has row -1."""
+        rows = np.array(
+            [-1 if word not in self and self._has_vector(word) else self.index(word) for word in words], int
+        )
+        vectors = np.empty((len(rows), self.dim), np.float32)
+        vectors[rows >= 0] = self.matrix[rows[rows >= 0]]
+        if self._subwords and (rows < 0).any():
+            vectors[rows < 0] = self._subwords.of_unknown([str(words[at]) for at in np.flatnonzero(rows < 0)])
+        return vectors, rows
+
+    def __getitem__(self, word: Word | Iterable[Word]) -> Array:
+        """A word's vector, or a matrix for a list of words. Unless there are subwords, each word must be known."""
+        if isinstance(word, Iterable) and not isinstance(word, str | bytes):
+            return self._lookup(list(word))[0]
+        return self.matrix[self.index(word)] if word in self else self._lookup([word])[0][0]  # type: ignore[arg-type]
+
+    def get(self, word: Word, default: Array | None = None) -> Array | None:
+        """A word's vector, or the default if it has none."""
+        return self[word] if self._has_vector(word) else default
 
     def __repr__(self) -> str:
-        return f"<Vectors: {len(self):,} words, dim {self.matrix.shape[1]}>"
+        return f"<Vectors: {len(self):,} words, dim {self.dim}>"
+
+    @classmethod
+    def _of(cls, contents: Contents) -> "Vectors":
+        vectors = cls(contents.words, contents.matrix)
+        vectors.counts, vectors._preparation, vectors._subwords = contents[2:5]
+        return vectors
+
+    def _contents(self) -> Contents:
+        counts = self.counts if self.counts is not None and len(self.counts) == len(self) else None
+        subwords = self._subwords if self._subwords and self._subwords.matrix.shape[1] == self.dim else None
+        return Contents(self.words, self.matrix, counts, self._preparation, subwords)
 
     def save(self, path: PathLike, format: str | None = None) -> None:
-        """Write "text", "binary", "glove" or "npz", atomically. By default the suffix decides; `.gz` compresses."""
-        write_vectors(path, self.words, self.matrix, format)
+        """Write "text", "binary", "glove", "npz" or "fasttext", atomically.
+
+        By default the suffix decides; `.gz` compresses. Only npz keeps the counts, the preparation and the subwords.
+        """
+        write_vectors(path, self._contents(), format)
+
+    def prepend(self, words: Word | Iterable[Word]) -> "Vectors":
+        """New vectors, with a row of zeros for each of these words first, such as `["<pad>", "<unk>"]`."""
+        return Vectors._of(prepended(self._contents(), list(map(str, _listed(words)))))
+
+    def aligned_to(self, other: "Vectors") -> "Vectors":
+        """New vectors, rotated so that the words which both have lie as near as they can to the other's."""
+        common = [word for word in self.words if word in other]
+        return Vectors._of(aligned(self._contents(), self[common], other[common]))
+
+    def to_gensim(self) -> Any:
+        """A copy as gensim's `KeyedVectors`, or `FastTextKeyedVectors` if there are subwords."""
+        return keyed_vectors(self._contents())
+
+    def embed(self, documents: Iterable[str | Iterable[Word] | None]) -> Array:
+        """A matrix with the mean vector of each document: a text, or a list of tokens.
+
+        Documents are lower-cased, tokenized and given phrases as the corpus was. One with no known token gets zeros.
+        """
+        if isinstance(documents, str) or hasattr(documents, "columns"):
+            raise UsageError("embed takes a list of documents, such as [text] or one column of a data frame")
+        means = [np.zeros((0, self.dim), np.float32)]
+        texts = iter(documents)
+        while batch := [self._tokens(document) for document in islice(texts, _DOCUMENTS_AT_ONCE)]:
+            places = {token: at for at, token in enumerate(dict.fromkeys(chain.from_iterable(batch)))}
+            vectors, sums = self[places], np.zeros((len(batch), self.dim), np.float32)
+            for row, tokens in zip(sums, batch, strict=True):
+                distinct, times = np.unique(np.array([places[token] for token in tokens], int), return_counts=True)
+                row[:] = times / max(1, len(tokens)) @ vectors[distinct]
+            means.append(sums)
+        return np.concatenate(means)
+
+    def _tokens(self, document: Any) -> list[str]:
+        if isinstance(document, Integral) or (isinstance(document, str) and document in self and " " in document):
+            document = [document]  # one item
+        if isinstance(document, bytes):
+            raise UsageError("a document is a text or a list of tokens, not bytes; decode it")
+        tokens = self._preparation.apply(document) if isinstance(document, Iterable) else []  # None and NaN are empty
+        return tokens if self._subwords else [token for token in tokens if token in self._rows]
+
+    def neighbours(self, top: int = 10, *, words: Iterable[Word] | None = None) -> tuple[Array, Array]:
+        """The rows and cosines of the exact `top` nearest words, for every word or for these. Each is a matrix.
+
+        A word is not its own neighbour, so there are at most `len(vectors) - 1` columns.
+        """
+        _check_top(top)
+        queries, own = (self.matrix, np.arange(len(self))) if words is None else self._lookup(_listed(words))
+        top = max(0, min(top, len(self) - 1))
+        rows, cosines, done = np.empty((len(own), top), np.int64), np.empty((len(own), top), np.float32), 0
+        for found, values in nearest(self.matrix, queries, own, top) if top else ():
+            rows[done : done + len(found)], cosines[done : done + len(found)] = found, values
+            done += len(found)
+        return rows, cosines
 
     def similarity(self, a: Word, b: Word) -> float:
         """The cosine of two words' vectors."""
@@ -101,10 +205,9 @@ class Vectors:
         """The mean vector of a sentence or basket. Unknown tokens are left out, but one at least must be known."""
         if isinstance(tokens, str):
             raise UsageError("mean takes a list of tokens, such as sentence.split()")
-        rows = [self._row(token) for token in tokens if token in self]
-        if not rows:
+        if not (known := [token for token in tokens if self._has_vector(token)]):
             raise UnknownWordError("none of the tokens has a vector")
-        return self.matrix[rows].mean(axis=0)
+        return self[known].mean(axis=0)
 
     def similar(
         self,
@@ -131,11 +234,11 @@ class Vectors:
         if not added + subtracted:
             raise UsageError("similar needs a word or a vector")
         direction = sum(map(self._direction, added)) - sum(map(self._direction, subtracted))
-        asked = [self._row(term) for term in added + subtracted if not isinstance(term, np.ndarray)]
-        cosines = self._cosines(np.asarray(direction))
+        asked = [self.index(term) for term in added + subtracted if not isinstance(term, np.ndarray) and term in self]
+        cosines = cosines_with(self.matrix, np.asarray(direction))
         if candidates is not None:
             allowed = np.zeros(len(self), np.bool_)
-            allowed[[self._row(word) for word in _listed(candidates) if word in self]] = True
+            allowed[[self.index(word) for word in _listed(candidates) if word in self]] = True
             cosines[~allowed] = -np.inf
         return self._best(cosines, asked, top)
 
@@ -143,13 +246,13 @@ class Vectors:
         """a is to b as c is to what: the words nearest to b − a + c."""
         return self.similar([b, c], top, subtract=[a])
 
-    def _similar_to_each(self, words: Sequence[str], top: int) -> Iterator[Neighbours]:
+    def _similar_to_each(self, words: list[str], top: int) -> Iterator[Neighbours]:
         """As `similar` for each word, with one matrix product for many."""
-        rows, step = list(map(self._row, words)), 1 + _SCORES_AT_ONCE // (len(self) + 1)
-        for first in range(0, len(rows), step):
-            batch = rows[first : first + step]
-            for row, cosines in zip(batch, self._cosines(self.matrix[batch]), strict=True):
-                yield self._best(cosines, [row], top)
+        step = 1 + _SCORES_AT_ONCE // (len(self) + 1)
+        for first in range(0, len(words), step):
+            vectors, rows = self._lookup(words[first : first + step])
+            for row, cosines in zip(rows, cosines_with(self.matrix, vectors), strict=True):
+                yield self._best(cosines, [row] if row >= 0 else [], top)
 
     def _direction(self, term: Word | Array) -> Array:
         vector = term if isinstance(term, np.ndarray) else self[term]
@@ -157,20 +260,8 @@ class Vectors:
             raise UsageError(f"a query vector must hold {self.matrix.shape[1]} finite numbers")
         return unit(vector)
 
-    def _cosines(self, directions: Array) -> Array:
-        """The lengths are never cached, since the matrix may be edited in place."""
-        units = unit(directions)
-        with np.errstate(all="ignore"):
-            lengths = np.sqrt(np.einsum("ij,ij->i", self.matrix, self.matrix))
-            cosines = units @ self.matrix.T
-            cosines /= lengths
-        extreme = np.flatnonzero(~((lengths > 1e-15) & (lengths < 1e15)))  # beyond the squares that float32 holds
-        cosines[..., extreme] = units @ unit(self.matrix[extreme]).T
-        return cosines.clip(-1, 1, out=cosines)
-
     def _best(self, cosines: Array, left_out: list[int], top: int) -> Neighbours:
-        if not isinstance(top, Integral) or top < 1:
-            raise UsageError(f"--top must be a whole number from 1 up, not {top!r}")
+        _check_top(top)
         cosines[left_out] = -np.inf
         lowest = np.partition(cosines, -top)[-top] if top < len(cosines) else -np.inf
         rows = np.flatnonzero(cosines >= max(lowest, -2))
@@ -184,14 +275,16 @@ def load(
     limit: int | None = None,
     encoding: str = UTF8,
     encoding_errors: str = "strict",
+    mmap: bool = False,
 ) -> Vectors:
     """Read a file of vectors, plain or compressed.
 
     Args:
         path: The file.
-        format: "text", "binary", "glove" or "npz". By default the content decides.
+        format: "text", "binary", "glove", "npz" or "fasttext". By default the content decides.
         limit: Read only the first so many words, which are the commonest.
         encoding: Of the words.
         encoding_errors: "replace" reads words that are not valid UTF-8, such as those that word2vec.c has cut.
+        mmap: Map an npz file instead of reading it. The matrix is then read-only, and processes share one copy.
     """
-    return Vectors(*read_vectors(path, format, limit, encoding, encoding_errors))
+    return Vectors._of(read_vectors(path, format, limit, encoding, encoding_errors, mmap))

@@ -22,19 +22,14 @@ def write_binary(file: BinaryIO, words: list[str], matrix: Array) -> None:
 def _add_whole_rows(data: bytes, collector: RowCollector) -> bytes:
     """Returns the rest. The line feed after a vector is optional, so it is taken off the next word."""
     size, position = _FLOAT.itemsize * collector.dim, 0
-    encoding = collector.encoding.removesuffix("-sig")
     words: list[str] = []
     vectors = []
     for _ in range(collector.wanted(len(data))):
         space = data.find(b" ", position)
         if space < 0 or space + size >= len(data):
             break
-        try:
-            word = data[position:space].removeprefix(b"\n").decode(encoding, collector.encoding_errors)
-        except UnicodeError:
-            raise collector.not_text(len(words)) from None
+        words.append(collector.decoded(data[position:space].removeprefix(b"\n"), len(words)))
         position = space + 1 + size
-        words.append(word)
         vectors.append(data[space + 1 : position])
     collector.add(words, np.frombuffer(b"".join(vectors), _FLOAT).reshape(-1, collector.dim))
     return data[position:]

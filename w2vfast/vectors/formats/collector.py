@@ -39,6 +39,12 @@ class RowCollector:
             rows_ahead,
         )
 
+    def decoded(self, word: bytes, rows_ahead: int) -> str:
+        try:
+            return word.decode(self.encoding.removesuffix("-sig"), self.encoding_errors)
+        except UnicodeError:
+            raise self.not_text(rows_ahead) from None
+
     def wanted(self, rows: int) -> int:
         """How many of so many further rows to take."""
         return rows if self.limit is None else min(rows, self.limit - len(self.words))

@@ -11,9 +11,10 @@ from w2vfast.errors import Error, UsageError
 from w2vfast.system.files import PathLike, uncompressed_name
 from w2vfast.system.inputs import Reader, check_encoding
 from w2vfast.system.outputs import write_compressed
-from w2vfast.vectors.formats import npz
+from w2vfast.vectors.formats import fasttext, npz
 from w2vfast.vectors.formats.binary import read_binary, write_binary
 from w2vfast.vectors.formats.collector import RowCollector
+from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.formats.text import HEADER, SAMPLE_BYTES, line_end, read_text, trailing_numbers, write_text
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f]")
@@ -21,6 +22,7 @@ _UNWRITABLE = {
     "text": re.compile(r"[\n\ud800-\udfff]|^ +[^ ]|[^ ] +$|^\t.* | .*\t$|[ \t]\S*\d\.\d*(e[-+]?\d+)?$", re.IGNORECASE),
     "glove": re.compile(r"[\n\ud800-\udfff]|^$|^[ \t]|[ \t]$|[ \t]([-+.\d]\S*|nan|inf|infinity)$", re.IGNORECASE),
     "binary": re.compile(r"[\n \ud800-\udfff]"),
+    "fasttext": re.compile(r"[\x00\ud800-\udfff]"),
     "npz": re.compile(r"\x00$"),
 }
 _EXPORT = "export word2vec format from the program that made it"
@@ -28,7 +30,6 @@ _EXPORT = "export word2vec format from the program that made it"
 _FOREIGN = {
     rb"\x80[\x02-\x05]": "a pickle, such as gensim's save() writes; load it in gensim, and call save_word2vec_format",
     rb"\x93NUMPY": "a NumPy array without words; load it with NumPy, and call w2vfast.Vectors(words, matrix).save",
-    rb"\xba\x16\x4f\x2f": "a fastText model; use its .vec file",
     rb"\x89HDF": f"an HDF5 file; {_EXPORT}",
     rb"SQLite format": f"an SQLite database; {_EXPORT}",
     rb"PAR1\x15": f"a Parquet table; {_EXPORT}",
@@ -61,8 +62,8 @@ def _check_finite(name: str, words: list[str], matrix: Array) -> None:
             raise Error(f"{name}, row {row + 1:,}: the vector of {words[row]!r} holds NaN or infinity")
 
 
-def write_vectors(path: PathLike, words: list[str], matrix: Array, chosen: str | None) -> None:
-    format = format_for(path, chosen)
+def write_vectors(path: PathLike, contents: Contents, chosen: str | None) -> None:
+    words, matrix, format = contents.words, contents.matrix, format_for(path, chosen)
     check_words(words, format)
     _check_finite(f"cannot write {path}", words, matrix)
     with write_compressed(path) as file:
@@ -70,12 +71,17 @@ def write_vectors(path: PathLike, words: list[str], matrix: Array, chosen: str |
             file.write(b"%d %d\n" % matrix.shape)
         elif format == "glove" and words and words[0].startswith("\ufeff"):
             file.write("\ufeff".encode())  # readers take off one byte order mark
-        {"binary": write_binary, "npz": npz.write_npz}.get(format, write_text)(file, words, matrix)
+        if format in ("npz", "fasttext"):
+            (npz.write_npz if format == "npz" else fasttext.write_fasttext)(file, contents)
+        else:
+            (write_binary if format == "binary" else write_text)(file, words, matrix)
 
 
 def _format_of_content(reader: Reader, named: str, encoding: str) -> str:
     """The C tool and --format both let any name hold any format, so the first bytes decide where they can."""
     sample = reader.peek(SAMPLE_BYTES)
+    if fasttext.is_model(sample):
+        return "fasttext"
     if sample.startswith(npz.MAGIC) or named == "npz":
         return "npz"
     text = sample.decode(encoding, "replace").removeprefix("\ufeff")
@@ -90,9 +96,12 @@ def _format_of_content(reader: Reader, named: str, encoding: str) -> str:
     return "binary" if named == "binary" or _CONTROL_CHARACTER.search(text) else "text"
 
 
-def _without_repeats(name: str, words: list[str], matrix: Array) -> tuple[list[str], Array]:
+def _without_repeats(name: str, contents: Contents) -> Contents:
+    words, matrix, counts = contents[:3]
     if len(set(words)) == len(words):
-        return words, matrix
+        return contents
+    if not matrix.flags.writeable:
+        raise npz.cannot_map(name)
     firsts: dict[str, int] = {}
     repeats = [row for row, word in enumerate(words) if firsts.setdefault(word, row) != row]
     warnings.warn(
@@ -103,12 +112,12 @@ def _without_repeats(name: str, words: list[str], matrix: Array) -> tuple[list[s
     kept = np.array(list(firsts.values()))
     for rows in batches(packed := matrix[: len(kept)]):
         packed[rows] = matrix[kept[rows]]
-    return list(firsts), packed
+    return contents._replace(words=list(firsts), matrix=packed, counts=None if counts is None else counts[kept])
 
 
 def read_vectors(
-    path: PathLike, chosen: str | None, limit: int | None, encoding: str, encoding_errors: str
-) -> tuple[list[str], Array]:
+    path: PathLike, chosen: str | None, limit: int | None, encoding: str, encoding_errors: str, mmap: bool
+) -> Contents:
     if encoding_errors not in ENCODING_ERRORS:
         raise UsageError(f"--encoding-errors must be one of {', '.join(ENCODING_ERRORS)}, not {encoding_errors!r}")
     if limit is not None and not (isinstance(limit, int | np.integer) and limit >= 0):
@@ -125,10 +134,15 @@ def read_vectors(
             chosen or _format_of_content(reader, named, encoding),
             RowCollector(reader.name, limit, encoding, encoding_errors),
         )
+        if mmap and not (format == "npz" and reader.is_plain_file):
+            raise npz.cannot_map(reader.name)
         if format == "npz":
-            words, matrix = npz.read_npz(reader, limit)
+            contents = npz.read_npz(reader, limit, mmap)
+        elif format == "fasttext":
+            contents = fasttext.read_fasttext(reader, collector)
         else:
             read_binary(reader, collector) if format == "binary" else read_text(reader, collector, format == "text")
-            words, matrix = collector.words, collector.matrix()
-    _check_finite(reader.name, words, matrix)
-    return _without_repeats(reader.name, words, matrix)
+            contents = Contents(collector.words, collector.matrix())
+    if not mmap:  # it would read the whole file
+        _check_finite(reader.name, contents.words, contents.matrix)
+    return _without_repeats(reader.name, contents)

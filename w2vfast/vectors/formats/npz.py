@@ -1,8 +1,10 @@
-"""NumPy's archive, with the arrays `words` and `vectors`."""
+"""NumPy's archive, with the arrays `words` and `vectors`, and optional others. docs/formats.md lists them."""
 
+import math
+import struct
 import zipfile
 from types import SimpleNamespace
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
@@ -10,11 +12,17 @@ from numpy.lib.npyio import NpzFile
 from w2vfast.arrays import Array
 from w2vfast.errors import Error
 from w2vfast.system.inputs import Reader
+from w2vfast.text.preparation import Phrases
+from w2vfast.vectors.formats.contents import Contents
+from w2vfast.vectors.ngrams import Hashing, Subwords
 
 FORMAT_VERSION = 1
 MAGIC = b"PK\x03\x04"
 #: NumPy pads every word to the longest. One very long word must not multiply the file's size.
 _MAX_PADDING_BYTES = 1 << 30
+_LARGE, _SMALL = ("words", "vectors", "ngram_table"), ("counts", "preparation", "ngram_buckets", "ngram_hashing")
+#: An extra field pads each member's header, so that a mapped array starts on a cache line.
+_ALIGNMENT, _PADDING_FIELD, _HEADER_BYTES = 64, 0xD935, 30 + 20 + 4
 
 
 def check_padding(words: list[str]) -> None:
@@ -23,32 +31,91 @@ def check_padding(words: list[str]) -> None:
         raise Error(f"npz would pad every word to the longest, of {max(lengths):,} characters; use the binary format")
 
 
-def write_npz(file: BinaryIO, words: list[str], matrix: Array) -> None:
-    arrays = {"words": np.array(words, str), "vectors": matrix, "version": np.array(FORMAT_VERSION)}
+def _arrays(contents: Contents) -> dict[str, Array]:
+    arrays = {"words": np.array(contents.words, str), "vectors": contents.matrix}
+    if subwords := contents.subwords:
+        arrays |= {"ngram_table": subwords.matrix, "ngram_buckets": subwords.used.astype(np.int64)}
+        arrays["ngram_hashing"] = np.array(subwords.hashing)
+    if contents.counts is not None:
+        arrays["counts"] = contents.counts
+    if contents.preparation != Phrases():
+        arrays["preparation"] = np.frombuffer(contents.preparation._to_json(), np.uint8)
+    return arrays | {"version": np.array(FORMAT_VERSION)}
+
+
+def write_npz(file: BinaryIO, contents: Contents) -> None:
     forward_only: Any = SimpleNamespace(write=file.write, flush=file.flush)  # gzip and stdout only pretend to seek
     with zipfile.ZipFile(forward_only, "w") as archive:
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array)
+        for name, array in _arrays(contents).items():
+            member = zipfile.ZipInfo(f"{name}.npy")
+            padding = -(archive.start_dir + _HEADER_BYTES + len(member.filename)) % _ALIGNMENT
+            member.extra = struct.pack("<2H", _PADDING_FIELD, padding) + bytes(padding)
+            with archive.open(member, "w", force_zip64=True) as stream:
+                np.lib.format.write_array(stream, array)
 
 
-def read_npz(reader: Reader, limit: int | None) -> tuple[list[str], Array]:
+def _mapped(file: IO[bytes], member: zipfile.ZipInfo) -> Array | None:
+    """None if the array does not lie in the file as it would in memory."""
+    if member.compress_type != zipfile.ZIP_STORED:
+        return None
+    file.seek(member.header_offset)
+    file.seek(sum(struct.unpack("<26x2H", file.read(30))), 1)  # past the name and the extra fields
+    end = file.tell() + member.file_size
+    if np.lib.format.read_magic(file) != (1, 0):
+        return None
+    shape, is_fortran, kind = np.lib.format.read_array_header_1_0(file)
+    if kind.hasobject or file.tell() + kind.itemsize * math.prod(shape) != end:
+        raise ValueError(f"{member.filename} does not match its header")
+    array = np.asarray(np.memmap(file, kind, "r", file.tell(), shape, "F" if is_fortran else "C"))
+    return array if kind.kind == "U" or (kind == np.float32 and array.flags.aligned) else None
+
+
+def _read_arrays(reader: Reader, mmap: bool) -> dict[str, Array]:
+    with NpzFile(file := reader.seekable_file()) as archive:
+        if archive.get("version", FORMAT_VERSION) > FORMAT_VERSION:
+            raise Error(f"{reader.name} has format version {archive['version']}; upgrade w2vfast")
+        if not {"words", "vectors"} <= set(archive.files):
+            raise Error(
+                f"{reader.name} is a zip archive of {', '.join(map(repr, archive.files[:3])) or 'nothing'}, and no "
+                "npz with the arrays `words` and `vectors`; if it holds a file of vectors, unpack it first"
+            )
+        arrays = {}
+        for name in filter(archive.__contains__, _LARGE + _SMALL):
+            is_mapped = mmap and name in _LARGE
+            array = _mapped(file, archive.zip.getinfo(f"{name}.npy")) if is_mapped else np.asarray(archive[name])  # type: ignore[union-attr]
+            if array is None:
+                raise cannot_map(reader.name)
+            arrays[name] = array
+        return arrays
+
+
+def cannot_map(name: str) -> Error:
+    return Error(f"mmap needs an uncompressed npz file of float32; make one with `w2vfast convert {name} OUT.npz`")
+
+
+def _subwords(arrays: dict[str, Array]) -> Subwords | None:
+    if "ngram_table" not in arrays:
+        return None
+    hashing, used, table = Hashing(*arrays["ngram_hashing"].tolist()), arrays["ngram_buckets"], arrays["ngram_table"]
+    if table.shape != (len(used), arrays["vectors"].shape[1]) or not 0 < hashing.buckets < 2**31:
+        raise ValueError("its n-gram arrays do not fit together")
+    return Subwords(hashing, used, table)
+
+
+def read_npz(reader: Reader, limit: int | None, mmap: bool) -> Contents:
     try:
-        with NpzFile(reader.seekable_file()) as archive:
-            if archive.get("version", FORMAT_VERSION) > FORMAT_VERSION:
-                raise Error(f"{reader.name} has format version {archive['version']}; upgrade w2vfast")
-            if not {"words", "vectors"} <= set(archive.files):
-                raise Error(
-                    f"{reader.name} is a zip archive of {', '.join(map(repr, archive.files[:3])) or 'nothing'}, and no "
-                    "npz with the arrays `words` and `vectors`; if it holds a file of vectors, unpack it first"
-                )
-            words, matrix = np.asarray(archive["words"]), np.asarray(archive["vectors"])
+        arrays = _read_arrays(reader, mmap)
+        subwords = _subwords(arrays)
     except Error:
         raise
     except Exception as error:  # zipfile, the decompressors and NumPy's parser each have their own
         raise Error(f"{reader.name} is a damaged npz or zip archive ({error}); copy or write it again") from None
+    words, matrix, counts = arrays["words"], arrays["vectors"], arrays.get("counts")
     if words.dtype.kind != "U" or matrix.dtype.kind != "f" or matrix.ndim != 2 or words.shape != matrix.shape[:1]:
         raise Error(f"{reader.name}: `words` must be strings, and `vectors` a matrix of floats with a row for each")
-    if limit is not None:
-        words, matrix = words[:limit], matrix[:limit].copy()
-    return words.tolist(), matrix.astype(np.float32, copy=False)
+    # Another program's archive may have an array of this name that means something else.
+    counts = counts[:limit] if counts is not None and counts.shape == words.shape else None
+    matrix = matrix[:limit].astype(np.float32, copy=limit is not None and not mmap)
+    stored = arrays.get("preparation")
+    preparation = Phrases() if stored is None else Phrases._from_json(stored.tobytes(), reader.name)
+    return Contents(words[:limit].tolist(), matrix, counts, preparation, subwords)

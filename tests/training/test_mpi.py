@@ -1,0 +1,106 @@
+"""Real ranks, started by mpiexec."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+import w2vfast
+from tests.support import COMMAND, FLAGS, planted_lines, purity, read_records, shell, train, wait_until, write_lines
+
+MPIEXEC = Path(sys.executable).with_name("mpiexec")
+TRAIN = f"{COMMAND} train corpus.txt {FLAGS} --mpi -o out.npz"
+
+
+def mpi(ranks, line):
+    return shell(f"timeout 200 {MPIEXEC} -n {ranks} {line}")
+
+
+@pytest.mark.parametrize(
+    "flags", ["", "--model cbow --objective hs --threads 2", "--objective nce --subwords --min-n 2"]
+)
+def test_ranks_train_one_model(flags):
+    """The vocabulary reaches rows that are merged seldom."""
+    groups = [chr(0x4E00 + number) for number in range(500)]
+    write_lines("corpus.txt", planted_lines(20_000, groups=groups))
+    ended = mpi(3, f"{TRAIN} {flags} --metrics m --valid corpus.txt --epochs 3")
+    assert (ended.status, ended.err.count("epoch 3/3"), ended.err.count("wrote")) == (0, 1, 1), ended.err
+    start, *epochs, end = read_records("m")
+    assert [epoch["tokens"] for epoch in epochs] == [240_000] * 3
+    assert epochs[0]["learning_rate"] == pytest.approx(start["learning_rate"] * 2 / 3, rel=1e-3)
+    assert (end["ranks"], end["bytes_sent"] > 0) == (3, True)
+    vectors = w2vfast.load("out.npz")
+    assert purity(vectors, vectors.words[::20]) > 0.95
+
+
+def test_at_a_low_rate_the_ranks_changes_add_up_in_python():
+    write_lines("corpus.txt", np.random.default_rng(1).integers(5000, size=(3000, 20)).astype(str))
+    settings = {"dim": 16, "sample": 0, "epochs": 1, "learning_rate": 1e-4, "export": "output", "objective": "softmax"}
+    settings |= {"max_vocab": 2500, "window": 1, "fixed_window": True}
+    script = (
+        f"import w2vfast, os; w2vfast.train('corpus.txt', mpi=True, **{settings}).save(os.environ['PMI_RANK'] + '.npz')"
+    )
+    assert mpi(3, f'{sys.executable} -c "{script}"').status == 0
+    first, *others = (w2vfast.load(f"{rank}.npz").matrix for rank in range(3))
+    alone = train("corpus.txt", **settings, min_count=5).matrix
+    assert [np.array_equal(first, other) for other in others] == [True, True]
+    assert np.linalg.norm(first - alone) < 0.01 * np.linalg.norm(alone)
+
+
+def saved_epochs():
+    manifest = Path("run/w2vfast.json")
+    return len(json.loads(manifest.read_text()).get("position", {}).get("epochs", [])) if manifest.exists() else 0
+
+
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGTERM to one", "SIGKILL to one"])
+def test_a_stopped_job_resumes_on_other_ranks(corpus, ending):
+    line = f"{TRAIN} --checkpoint run --epochs 60 --learning-rate 0.02 --metrics m"
+    every = "--checkpoint-every 0" if "KILL" in ending else ""
+    with subprocess.Popen(f"{MPIEXEC} -n 2 {line} {every}".split(), stderr=subprocess.PIPE, text=True) as job:
+        wait_until(lambda: Path("m").exists() and Path("m").read_text().count("\n") > 3)
+        ranks = [child for child in psutil.Process(job.pid).children(True) if "--mpi" in child.cmdline()]
+        (ranks[-1] if "one" in ending else job).send_signal(getattr(signal, ending[:7]))
+        messages = job.communicate(timeout=60)[1]
+    assert (job.returncode != 0, saved_epochs() >= 2, Path("out.npz").exists()) == (True, True, False), messages
+    assert messages.count("Stopped by SIGTERM") == ("TERM" in ending)
+    ended = mpi(3, line)
+    assert (ended.status, "resuming" in ended.err, purity(w2vfast.load("out.npz"))) == (0, True, 1)
+    assert [record["tokens"] for record in read_records("m")[1:-1]] == [18_000] * 60
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("corpus.txt", "missing.txt", "rank 1: there is no file"),
+        ("corpus.txt", "other.txt", "differ in the corpus"),
+        ("--dim 16", "--dim 32", "differ in --dim"),
+        ("--dim 16", "--dim 0", "rank 1: --dim must"),
+        ("-m w2vfast", "other.py", "differ in the version"),
+    ],
+)
+def test_a_fault_on_one_rank_gives_one_message(corpus, old, new, message):
+    write_lines("other.txt", planted_lines()[::-1])
+    Path("other.py").write_text(
+        "import w2vfast.version as v; v.__version__ = '9'\nimport w2vfast.cli.main as m; m.main()"
+    )
+    ended = mpi(1, f"{TRAIN} : -n 1 {TRAIN.replace(old, new)}")
+    assert (ended.status in (1, 2), ended.err.count("error: "), message in ended.err) == (True, 1, True), ended.err
+    assert not Path("out.npz").exists()
+
+
+def test_copies_without_mpi_do_not_share_an_output(corpus):
+    line = TRAIN.replace("--mpi", "--epochs 300")
+    ended = mpi(2, line)
+    assert (ended.status, "another copy of this job is writing" in ended.err) == (2, True)
+    ended = mpi(2, f"sh -c '{line.replace('out.npz', '$PMI_RANK.npz')}'")
+    assert (ended.status, Path("0.npz").exists(), Path("1.npz").exists(), list(Path().glob(".*lock"))) == (
+        0,
+        True,
+        True,
+        [],
+    )

@@ -1,0 +1,167 @@
+"""Several machines: each rank trains its share of the tasks on its own matrices, and then the changes are merged.
+
+That is a sync step. The commonest rows are merged after each step, rows twice as far down half as often, and all rows
+at the end of a round. Only rows that have changed are sent. Row r goes to rank r mod n, which folds the ranks' versions
+together in order, as the deterministic mode does, and sends the result to all.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vfast.arrays import Array
+from w2vfast.compiler.intrinsics import address_of
+from w2vfast.compiler.jit import kernel
+from w2vfast.compiler.rows import aligned_zeros, copy_row
+from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
+from w2vfast.model.hyperparameters import Hyperparameters
+from w2vfast.model.protocols import MatrixView
+from w2vfast.model.sgd import Worker
+from w2vfast.parallel.hogwild import Hogwild
+from w2vfast.parallel.merge import append_row
+from w2vfast.parallel.sharing import Usage
+from w2vfast.system.cluster import Cluster
+from w2vfast.system.threads import ThreadPool
+
+#: Tokens that all ranks together train in a step. Two ranks overshoot less, and get twice as many.
+SYNC_STEP_TOKENS = 160_000
+#: A long run gets longer steps, as long as it has this many, and no thread trains more tokens in one.
+STEPS_PER_RUN, MAX_TOKENS_PER_THREAD = 2000, 100_000
+STEPS_PER_ROUND = 32
+ROWS_MERGED_EACH_STEP = 1024
+_MIN_STEPS_PER_EPOCH = 48
+#: Numbers exchanged at once, by all ranks together.
+_SLAB_NUMBERS = 1 << 25
+
+
+def tokens_per_rank(tokens: int, hyper: Hyperparameters, ranks: int, threads: int) -> int:
+    """In one sync step."""
+    together = max(SYNC_STEP_TOKENS * (2 if ranks <= 2 else 1), tokens * hyper.epochs // STEPS_PER_RUN)
+    return max(1, min(min(together, tokens // _MIN_STEPS_PER_EPOCH) // ranks, threads * MAX_TOKENS_PER_THREAD))
+
+
+class _Matrix(NamedTuple):
+    rows: Array
+    base: Array  # each row as it was when last merged, and so the same on all ranks
+    uses: Array  # of each row, by one token
+
+
+@kernel
+def _pack(matrix: _Matrix, first: int, stop: int, stride: int, records: Array, numbers: Array) -> int:
+    """Write those of the rows that have changed as records: the values, and then the row's number."""
+    size, dim = 0, records.shape[1] - 1
+    for row in range(first, stop, stride):
+        values, base, has_changed = matrix.rows[row].values, matrix.base[row].values, False
+        for column in range(dim):
+            has_changed |= values[column] != base[column]
+        for column in range(dim if has_changed else 0):
+            records[size, column] = values[column]
+        numbers[size] = row
+        size += has_changed
+    return size
+
+
+@kernel
+def _fold(matrix: _Matrix, records: Array, numbers: Array, order: Array, rates: Array, first: int, room: Array) -> None:
+    """`order` lists the records by row, and then by rank. A row's result replaces its last record."""
+    dim = records.shape[1] - 1
+    for at in range(len(order)):
+        record, row = order[at], numbers[order[at]]
+        for column in range(dim):
+            room[0].values[column] = records[record, column]
+        if at and row == numbers[order[at - 1]]:
+            base = address_of(matrix.base, row)
+            append_row(address_of(room, 0), address_of(room, 1), base, rates[row - first], room)
+            for column in range(dim):
+                records[record, column] = room[0].values[column]
+        copy_row(address_of(room, 1), address_of(room, 0), room)
+
+
+@kernel
+def _unpack(matrix: _Matrix, records: Array, numbers: Array) -> None:
+    for record in range(len(records)):
+        values = matrix.rows[numbers[record]].values
+        for column in range(records.shape[1] - 1):
+            values[column] = records[record, column]
+        copy_row(address_of(matrix.base, numbers[record]), address_of(matrix.rows, numbers[record]), matrix.rows)
+
+
+def _row_numbers(records: Array) -> Array:
+    return records.view(np.int32)[:, -1]
+
+
+class Distributed:
+    """A rank's threads share its matrices by Hogwild."""
+
+    def __init__(
+        self, local: Hogwild, pool: ThreadPool, cluster: Cluster, tokens: int, hyper: Hyperparameters, tasks: int
+    ) -> None:
+        self._local, self._cluster, self._dim, self._task_tokens = local, cluster, hyper.dim, CHUNK_TOKENS / tasks
+        threads = min(cluster.gather(pool.size))
+        self._share = max(1, round(tokens_per_rank(tokens, hyper, cluster.size, threads) / self._task_tokens))
+        self._slab = max(cluster.size, _SLAB_NUMBERS // hyper.dim // max(1, cluster.size // 4) // 4)
+        self._matrices: list[_Matrix] = []
+
+    def extra_rows(self, usage: Usage) -> int:
+        return usage.rows + self._local.extra_rows(usage)
+
+    def views(self, matrix: Array, usage: Usage) -> Sequence[MatrixView]:
+        """All ranks must start with the same matrix."""
+        assert usage.uses
+        base = aligned_zeros(len(matrix), matrix.dtype)
+        base.view(np.uint8)[:] = matrix.view(np.uint8)
+        self._matrices.append(_Matrix(matrix, base, usage.uses()))
+        return self._local.views(matrix, usage)
+
+    def start(self, workers: list[Worker], epoch: Epoch) -> None:
+        self._workers = workers
+        self._local.start(workers, epoch)
+        with self._cluster.together():
+            self._merge(self._matrices[0], 0, 1, np.zeros(1))  # compiles
+        self._cluster.check()
+        self._cluster.seconds_waiting = 0
+
+    def _merge(self, matrix: _Matrix, first: int, stop: int, rates: Array) -> None:
+        """Each row's cumulative rate is that of one rank's updates since the row was last merged."""
+        ranks, owners = self._cluster.size, np.arange(self._cluster.size)
+        most = -(-(stop - first) // ranks)
+        records = np.empty((ranks, most, self._dim + 1), np.float32)
+        sizes = [_pack(matrix, first + own, stop, ranks, part, _row_numbers(part)) for own, part in enumerate(records)]
+        versions, _ = self._cluster.exchange(records.reshape(ranks * most, -1), owners * most, np.array(sizes))
+        numbers = _row_numbers(versions).copy()
+        order = np.argsort(numbers, kind="stable")
+        _fold(matrix, versions, numbers, order, rates, first, aligned_zeros(2, matrix.rows.dtype))
+        results = versions[order[np.diff(numbers[order], append=-1) != 0]]
+        merged, _ = self._cluster.exchange(results, 0 * owners, np.full(ranks, len(results)))
+        _unpack(matrix, merged, _row_numbers(merged).copy())
+
+    def _merge_due(self, step: int, is_final: bool, rate: float) -> None:
+        for matrix in self._matrices:
+            due = len(matrix.rows) if is_final else min(len(matrix.rows), ROWS_MERGED_EACH_STEP * (step & -step))
+            for first in range(0, due, self._slab):
+                stop = min(first + self._slab, due)
+                period = np.exp2(np.frexp(np.arange(first, stop) // ROWS_MERGED_EACH_STEP)[1])
+                tokens = ((step - 1) % period + 1) * self._share * self._task_tokens
+                self._merge(matrix, first, stop, rate * tokens * matrix.uses[first:stop])
+
+    def run_round(self, epoch: Epoch, first: int) -> int:
+        cluster = self._cluster
+        stop = min(tasks_in(epoch), first + STEPS_PER_ROUND * cluster.size * self._share)
+        cluster.check()
+        for step, start in enumerate(range(first, stop, cluster.size * self._share), 1):
+            tasks = min(stop - start, cluster.size * self._share)
+            own = (start + tasks * rank // cluster.size for rank in (cluster.rank, cluster.rank + 1))
+            self._local.train(epoch, *own)
+            with cluster.together():
+                self._merge_due(step, start + tasks == stop, rate_at(epoch, start))
+                if start + tasks == stop:
+                    self._share_stats()
+        return stop
+
+    def _share_stats(self) -> None:
+        """The first worker gets those of all ranks."""
+        own = np.sum([worker.stats for worker in self._workers], axis=0)
+        for worker in self._workers:
+            worker.stats.fill(0)
+        self._workers[0].stats[:] = self._cluster.total(own)

@@ -1,0 +1,44 @@
+"""What a process started by mpirun or srun must know and do, with or without MPI."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import filelock
+
+from w2vfast.errors import UsageError
+from w2vfast.system.files import PathLike, explained
+from w2vfast.system.outputs import is_stream
+from w2vfast.system.progress import logger
+
+log = logger(__name__)
+_SIZES = "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"
+
+
+def launched_copies() -> int:
+    return next((int(size) for name in _SIZES if (size := os.environ.get(name, "")).isdecimal()), 1)
+
+
+@contextmanager
+def sole_writer(outputs: Iterable[PathLike]) -> Iterator[None]:
+    """Copies that are not one MPI job may each train a model, but not write the same file."""
+    with ExitStack() as stack:
+        for path in (Path(path) for path in outputs if launched_copies() > 1 and not is_stream(path)):
+            remedy = "add --mpi to train one model, or give each copy its own output"
+            log.warning("%d copies of this job may all write %s; %s", launched_copies(), path, remedy)
+            lock = path.with_name(f".{path.name[:200]}.lock")
+            with explained(f"write {path}"):
+                try:
+                    stack.enter_context(filelock.FileLock(lock, blocking=False, fallback_to_soft=False))
+                except filelock.Timeout:
+                    raise UsageError(f"another copy of this job is writing {path}; {remedy}") from None
+            stack.callback(lock.unlink, missing_ok=True)
+        yield
+
+
+def finish_mpi() -> None:
+    """For an exit that skips Python's tidying. A launcher takes a rank that leaves without this for a crash."""
+    if mpi := sys.modules.get("mpi4py.MPI"):
+        mpi.Finalize()

@@ -1,0 +1,1 @@
+"""How text is prepared, in plain Python: training does it in bulk, and `Vectors.embed` repeats it."""

@@ -1,0 +1,96 @@
+"""The steps from a document to its tokens: lower-casing, tokenizing, and joining phrases."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from w2vfast.config import TOKENIZERS
+from w2vfast.errors import Error
+from w2vfast.system.files import PathLike
+from w2vfast.system.inputs import Reader
+from w2vfast.system.outputs import write_compressed
+from w2vfast.text.characters import find_words
+
+FORMAT_VERSION = 1
+_KIND = "w2vfast phrases"
+#: Two words, and any connectors between them.
+Phrase = tuple[str, ...]
+
+
+def _strings(values: Any) -> tuple[str, ...]:
+    if not isinstance(values, list) or not all(isinstance(value, str) and value for value in values):
+        raise ValueError("words must be strings")
+    "".join(values).encode()
+    return tuple(values)
+
+
+@dataclass(frozen=True)
+class Phrases:
+    """Learnt phrases, with the case and the tokenizer of the text that they were learnt from.
+
+    With no passes, it stands for that case and tokenizer alone.
+    """
+
+    lowercase: bool = False
+    tokenize: str = "space"
+    connectors: frozenset[str] = field(default=frozenset(), repr=False)
+    passes: tuple[frozenset[Phrase], ...] = field(default=(), repr=False)
+
+    def apply(self, tokens: str | Iterable[str | int]) -> list[str]:
+        """A text or a list of tokens, as training would see it: `["new", "york"]` becomes `["new_york"]`."""
+        is_text = isinstance(tokens, str)
+        pieces = [tokens] if isinstance(tokens, str) else list(map(str, tokens))
+        pieces = [piece.lower() for piece in pieces] if self.lowercase else pieces
+        if self.tokenize == "words":
+            pieces = find_words(" ".join(pieces))
+        elif is_text:
+            pieces = pieces[0].split()
+        for phrases in self.passes:
+            pieces = self._joined(pieces, phrases)
+        return pieces
+
+    def _joined(self, tokens: list[str], phrases: frozenset[Phrase]) -> list[str]:
+        """From the left, and without overlap."""
+        result: list[str] = []
+        start = None  # in the result, of the last word that may begin a phrase
+        for token in tokens:
+            if token in self.connectors:
+                result.append(token)
+            elif start is not None and (phrase := (*result[start:], token)) in phrases:
+                result[start:], start = ["_".join(phrase)], None
+            else:
+                start = len(result)
+                result.append(token)
+        return result
+
+    def _to_json(self) -> bytes:
+        content = {"kind": _KIND, "version": FORMAT_VERSION, "lowercase": self.lowercase, "tokenize": self.tokenize}
+        content |= {"connectors": sorted(self.connectors), "passes": list(map(sorted, self.passes))}
+        return json.dumps(content, ensure_ascii=False).encode() + b"\n"
+
+    @classmethod
+    def _from_json(cls, data: bytes, name: PathLike) -> Self:
+        try:
+            content = json.loads(data)
+            if content["kind"] == _KIND and content["version"] > FORMAT_VERSION:
+                raise Error(f"the phrases in {name} have format version {content['version']}; upgrade w2vfast")
+            if content["kind"] != _KIND or content["tokenize"] not in TOKENIZERS:
+                raise ValueError
+            passes = tuple(frozenset(map(_strings, phrases)) for phrases in content["passes"])
+            connectors = frozenset(_strings(content["connectors"]))
+            return cls(bool(content["lowercase"]), content["tokenize"], connectors, passes)
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise Error(f"{name} is damaged, or holds no phrases as --save-phrases writes them") from None
+
+    def save(self, path: PathLike) -> None:
+        """Write them as JSON, atomically."""
+        with write_compressed(path) as file:
+            file.write(self._to_json())
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read what `save` or `w2vfast phrases --save-phrases` wrote."""
+        with Reader(path) as reader:
+            start = reader.peek(64)  # a corpus given by mistake is not read whole
+            return cls._from_json(reader.read() if b"{" in start else start, reader.name)

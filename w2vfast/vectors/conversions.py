@@ -1,0 +1,54 @@
+"""New vectors from old: with more rows, rotated, or as gensim's."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from w2vfast.arrays import Array
+from w2vfast.errors import UsageError, missing_extra
+from w2vfast.vectors.cosines import unit
+from w2vfast.vectors.formats.contents import Contents
+
+
+def prepended(old: Contents, words: list[str]) -> Contents:
+    taken = set(old.words)
+    for word in words:
+        if word in taken:
+            raise UsageError(f"{word!r} would have two rows")
+        taken.add(word)
+    counts = None if old.counts is None else np.pad(old.counts, (len(words), 0))
+    return old._replace(words=words + old.words, matrix=np.pad(old.matrix, ((len(words), 0), (0, 0))), counts=counts)
+
+
+def aligned(old: Contents, ours: Array, theirs: Array) -> Contents:
+    """Orthogonal Procrustes on unit vectors, so that every common word counts alike. Cosines stay as they are."""
+    if ours.shape != theirs.shape:
+        raise UsageError(f"vectors of dim {ours.shape[1]} cannot be aligned to those of dim {theirs.shape[1]}")
+    if not len(ours):
+        raise UsageError("the two sets of vectors have no word in common, so they cannot be aligned")
+    if len(ours) < ours.shape[1]:
+        warnings.warn(f"{len(ours)} common words cannot fix a rotation in {ours.shape[1]} dimensions", stacklevel=3)
+    left, _, right = np.linalg.svd((unit(ours).T @ unit(theirs)).astype(np.float64))
+    rotation = (left @ right).astype(np.float32)
+    subwords = old.subwords and replace(old.subwords, matrix=old.subwords.matrix @ rotation)
+    return old._replace(matrix=old.matrix @ rotation, subwords=subwords)
+
+
+def keyed_vectors(contents: Contents) -> Any:
+    try:
+        from gensim.models.fasttext import FastTextKeyedVectors, KeyedVectors
+    except ImportError:
+        raise missing_extra("gensim", "to_gensim") from None
+    words, matrix, counts, _, subwords = contents[:5]
+    result = FastTextKeyedVectors(matrix.shape[1], *subwords.hashing) if subwords else KeyedVectors(matrix.shape[1])
+    result.index_to_key, result.key_to_index = list(words), {word: row for row, word in enumerate(words)}
+    result.vectors, result.next_index = matrix.copy(), len(words)
+    result.expandos["count"] = np.arange(len(words), 0, -1) if counts is None else counts.copy()
+    if subwords:
+        result.vectors_ngrams = np.zeros((subwords.hashing.buckets, matrix.shape[1]), np.float32)
+        result.vectors_ngrams[subwords.used], result.vectors_vocab = subwords.matrix, matrix.copy()
+        subwords.decompose(words, result.vectors_vocab)
+        result.recalc_char_ngram_buckets()
+    return result
