@@ -18,7 +18,6 @@ from benchmarks.measuring import W2VFAST, median_seconds, run_process
 from benchmarks.reporting import Table
 from benchmarks.synthetic import zipf
 from benchmarks.trainers import Job
-from w2vfast.vectors.evaluate import evaluate
 from w2vfast.vectors.testsets import Analogies, read_test_set
 
 _GENSIM_QUERY = """
@@ -66,7 +65,7 @@ def main(binary: Path, test_sets: tuple[Path, ...]) -> None:
         for path in test_sets:
             if isinstance(read_test_set(path), Analogies):
                 gensim = partial(theirs.evaluate_word_analogies, path, restrict_vocab=30_000)
-                _compare(table, f"evaluate {path.name}", lambda path=path: evaluate(ours, read_test_set(path)), gensim)
+                _compare(table, f"evaluate {path.name}", partial(w2vfast.evaluate, ours, path), gensim)
         _tiny_corpus(table, Path(directory))
         for path in binary, text:
             table.add(_memory_of_load(path))

@@ -46,7 +46,9 @@ def _multiply_add(steps: int, numbers: Array) -> float:
 def _update_random_rows(steps: int, matrix: Array, change: Array, key: int) -> None:
     for step in range(steps):
         prefetch_row(address_of(matrix, uniform_int(random_bits(key, step + 8), len(matrix))), matrix)
-        add_row(address_of(matrix, uniform_int(random_bits(key, step), len(matrix))), address_of(change, 0), matrix)
+        add_row(
+            address_of(matrix, uniform_int(random_bits(key, step), len(matrix))), 1.0, address_of(change, 0), matrix
+        )
 
 
 def _best_rate(work: Callable[[int, int], object], steps: int, threads: int) -> float:
@@ -54,6 +56,13 @@ def _best_rate(work: Callable[[int, int], object], steps: int, threads: int) -> 
     with ThreadPool(threads) as pool:
         times = [seconds_of(lambda: pool.each(lambda own: work(steps, own), range(threads))) for _ in range(6)]
     return steps * threads / min(times)
+
+
+def _sgemm_rate(size: int = 2000) -> float:
+    """Multiply-adds per second of NumPy's BLAS on large matrices, with its own number of threads."""
+    matrix = np.ones((size, size), np.float32)
+    other, result = matrix.copy(), matrix.copy()
+    return size**3 / min(seconds_of(lambda: np.matmul(matrix, other, out=result)) for _ in range(10))
 
 
 def _work_per_window(corpus: Corpus, settings: Settings) -> tuple[float, float]:
@@ -95,13 +104,16 @@ def main(corpus: Path, modes: tuple[str, ...], threads: int) -> None:
     peak = _best_rate(lambda steps, _: _multiply_add(steps, halves), 10**8, threads) * _CHAINS * LANES
     matrix, change = (aligned_zeros(rows, row_type(100)) for rows in (2 * len(text.vocabulary), 1))
     traffic = _best_rate(lambda steps, own: _update_random_rows(steps, matrix, change, own), 10**7, threads)
-    table.add({"peak multiply-adds, G/s": peak / 1e9, "random row updates, M/s": traffic / 1e6})
+    sgemm = _sgemm_rate()
+    table.add(
+        {"peak multiply-adds, G/s": peak / 1e9, "sgemm, G/s": sgemm / 1e9, "random row updates, M/s": traffic / 1e6}
+    )
     for mode in modes:
         settings = Settings(**options.mode_settings(mode), threads=threads, epochs=1000)
         (speed, idle), (arithmetic, rows) = _speed_and_idle_share(text, settings), _work_per_window(text, settings)
-        shares = {"% of peak": speed * arithmetic / peak, "% of row traffic": speed * rows / traffic, "% idle": idle}
+        shares = {"% of sgemm": speed * arithmetic / sgemm, "% of row traffic": speed * rows / traffic, "% idle": idle}
         table.add({"mode": mode, **{name: 100 * float(share) for name, share in shares.items()}})
-    for name in ("vectors.bin", "vectors.vec") * 2:
+    for name in "vectors.bin", "vectors.vec":
         table.add(_phases(corpus, Job(threads=threads), name))
 
 

@@ -4,7 +4,7 @@ import json
 import statistics
 import tempfile
 from collections.abc import Callable
-from itertools import product
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,6 @@ import click
 
 import w2vfast
 from benchmarks import options
-from benchmarks.chart import draw_chart
 from benchmarks.measuring import run_process
 from benchmarks.reporting import Table, machine
 from benchmarks.scoring import scores
@@ -21,23 +20,28 @@ from benchmarks.trainers import Job
 Trainer = Callable[[Job, Path, Path], list[Any]]
 
 
-def _trainers(mode: str, fasttext: Path | None, c_tools: tuple[str, ...]) -> dict[str, Trainer]:
-    def built(method: Any, program: Path) -> Trainer:
-        return lambda job, *paths: method(job, program.absolute(), *paths)
+def _trainers(peers: tuple[str, ...], from_lists: bool) -> dict[str, Trainer]:
+    def built(method: Any, program: str) -> Trainer:
+        return lambda job, *paths: method(job, Path(program).absolute(), *paths)
 
-    trainers: dict[str, Trainer] = {"w2vfast": Job.w2vfast, "gensim": Job.gensim}
-    for name, program, *only in (tool.split(",") for tool in c_tools):
-        if mode in only or not only:
-            trainers[name] = built(Job.c_tool, Path(program))
-    return trainers | ({"fastText": built(Job.fasttext, fasttext)} if fasttext else {})
+    trainers: dict[str, Trainer] = {
+        "w2vfast": partial(Job.gensim, form="lists", patched=True) if from_lists else Job.w2vfast
+    }
+    for name, _, program in (peer.partition("=") for peer in peers):
+        if name == "gensim":
+            trainers[name] = partial(Job.gensim, form="lists" if from_lists else "file")
+        elif name.startswith("w2vfast"):
+            trainers[name] = partial(Job.w2vfast, command=[program])
+        else:
+            trainers[name] = built(Job.fasttext if name == "fastText" else Job.c_tool, program)
+    return trainers
 
 
 def _run(trainer: Trainer, job: Job, corpus: Path, test_sets: tuple[Path, ...]) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as directory:
         output = Path(directory, "vectors.bin")
         usage = run_process(trainer(job, corpus, output))
-        vectors = w2vfast.load(next(Path(directory).glob("*.vec"), output), encoding_errors="replace")
-        return usage._asdict() | scores(vectors, test_sets)
+        return usage._asdict() | scores(w2vfast.load(output, encoding_errors="replace"), test_sets)
 
 
 def _summary(runs: list[dict[str, float]]) -> dict[str, Any]:
@@ -51,35 +55,44 @@ def _summary(runs: list[dict[str, float]]) -> dict[str, Any]:
 @options.modes
 @options.test_sets
 @options.threads
-@click.option("--fasttext", type=options.EXISTING, help="The fastText program.")
-@click.option("--c-tool", "c_tools", multiple=True, metavar="NAME,PATH[,MODE...]", help="A program with C's flags.")
+@click.option(
+    "--peer",
+    "peers",
+    multiple=True,
+    metavar="NAME[=PROGRAM]",
+    help="gensim; fastText=PATH; w2vfast-VERSION=PATH; or any other name for a program with word2vec.c's flags.",
+)
+@click.option("--from-lists", is_flag=True, help="Run a gensim script that reads into lists, patched and as it is.")
+@click.option("--subwords", is_flag=True)
 @click.option("--dim", default=100)
 @click.option("--epochs", default=5)
-@click.option("--repeats", default=3, help="Turns through all the trainers.")
-@click.option("-o", "--output", type=Path, help="JSON of all runs; its chart goes beside it.")
+@click.option("--sample", default=1e-3)
+@click.option("--learning-rate", default=0.025, help="0 is w2vfast's default.")
+@click.option("--repeats", default=3, help="Turns through the trainers, each with another seed.")
+@click.option("--once", multiple=True, metavar="NAME", help="This peer runs only in the middle turn.")
+@click.option("-o", "--output", type=Path, help="JSON of all runs, for benchmarks.chart.")
 def main(
     corpus: Path,
     modes: tuple[str, ...],
     test_sets: tuple[Path, ...],
-    fasttext: Path | None,
-    c_tools: tuple[str, ...],
+    peers: tuple[str, ...],
+    from_lists: bool,
     repeats: int,
+    once: tuple[str, ...],
     output: Path | None,
     **settings: Any,
 ) -> None:
-    """Time w2vfast, gensim and the given programs on a plain text CORPUS.
-
-    In a turn, w2vfast runs again before each peer, so that its figure spans the same stretch of time as theirs.
-    """
-    table, results = Table(), []
+    """Time w2vfast and the given peers on a plain text CORPUS. Seconds are medians, and the other figures means."""
+    table, results, settings = Table(), [], settings | {"learning_rate": settings["learning_rate"] or None}
     shared = {name: value for name, value in Job(**settings)._asdict().items() if name not in ("model", "objective")}
     for mode in modes:
-        job, trainers = Job(**options.mode_settings(mode), **settings), _trainers(mode, fasttext, c_tools)
-        _run(Job.w2vfast, job._replace(epochs=1), corpus, ())  # warms the caches of compiled code and of the corpus
+        job, trainers = Job(**options.mode_settings(mode), **settings), _trainers(peers, from_lists)
+        for name in (name for name in trainers if name.startswith("w2vfast")):
+            _run(trainers[name], job._replace(epochs=1, sample=1e-6), corpus, ())  # compiles, and caches the corpus
         runs: dict[str, list[dict[str, float]]] = {name: [] for name in trainers}
-        for _, peer in product(range(repeats), list(trainers)[1:]):
-            for name in "w2vfast", peer:
-                runs[name].append(_run(trainers[name], job, corpus, test_sets))
+        for turn in range(repeats):
+            for name in (name for name in trainers if name not in once or turn == repeats // 2):
+                runs[name].append(_run(trainers[name], job._replace(seed=turn + 1), corpus, test_sets))
         for name in runs:
             row = {"mode": mode, "trainer": name, **_summary(runs[name])}
             row["ratio"] = row["seconds"] / _summary(runs["w2vfast"])["seconds"]
@@ -88,8 +101,6 @@ def main(
         if output:
             record = {"machine": machine(), "corpus": corpus.name, "settings": shared, "results": results}
             output.write_text(json.dumps(record, indent=1) + "\n")
-    if output:
-        draw_chart(output, output.with_suffix(".png"))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 from gensim.models import Phrases, Word2Vec
@@ -15,14 +16,21 @@ from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import Source
 
 
-def _speed(table: Table, corpus: Path, threads: int) -> None:
-    def read(threads: int) -> None:
-        read_corpus(Source(corpus), CorpusSettings(threads=threads))
+def _speed(table: Table, corpus: Path, threads: int, raw: Path) -> None:
+    def read(path: Path, **settings: Any) -> None:
+        read_corpus(Source(path), CorpusSettings(**{"threads": threads} | settings))
 
-    read(threads)
-    calls = [partial(read, threads), partial(read, 1), lambda: Word2Vec().build_vocab(corpus_file=str(corpus))]
-    times = median_seconds(calls, 5)
-    for name, seconds in zip(("w2vfast", "w2vfast, one thread", "gensim build_vocab"), times, strict=True):
+    with open(corpus, encoding="utf-8") as source, open(raw, "w", encoding="utf-8") as file:
+        file.writelines(f"“{line.strip().capitalize().replace(' the ', ', the ')}.”\n" for line in source)
+    calls = {
+        "w2vfast": partial(read, corpus),
+        "w2vfast, one thread": partial(read, corpus, threads=1),
+        "w2vfast, punctuated text with --tokenize words": partial(read, raw, tokenize="words"),
+        "gensim build_vocab": lambda: Word2Vec().build_vocab(corpus_file=str(corpus)),
+    }
+    read(raw, tokenize="words")  # compiles
+    times = median_seconds(list(calls.values()), 3)
+    for name, seconds in zip(calls, times, strict=True):
         table.add({"reader": name, "seconds": seconds, "ratio": seconds / times[0]})
 
 
@@ -50,13 +58,13 @@ def _gensim_phrases(corpus: Path, output: Path) -> None:
 
 
 def _phrases(table: Table, corpus: Path, threads: int, output: Path) -> None:
-    def report(name: str, seconds: float) -> None:
+    def report(name: str, seconds: float, megabytes: float | str = "") -> None:
         text = output.read_bytes()
         joined = {phrase: text.count(phrase.encode()) for phrase in ("_", "new_york", "united_states")}
-        table.add({"phrases": name, "seconds": seconds, **joined})
+        table.add({"phrases": name, "seconds": seconds, "megabytes": megabytes, **joined})
 
     ours = partial(run_process, [*W2VFAST, "phrases", corpus, "-o", output, "--threads", threads])
-    report("w2vfast, whole process", *median_seconds([ours], 3))
+    report("w2vfast, whole process", *min(ours() for _ in range(3)))
     report("gensim", seconds_of(partial(_gensim_phrases, corpus, output)))
 
 
@@ -68,7 +76,7 @@ def main(corpus: Path, threads: int, distinct: int) -> None:
     """Measure on a plain text CORPUS. Needs temporary space for 25 times its size."""
     table = Table()
     with tempfile.TemporaryDirectory() as directory:
-        _speed(table, corpus, threads)
+        _speed(table, corpus, threads, Path(directory, "raw.txt"))
         _phrases(table, corpus, threads, Path(directory, "joined.txt"))
         _growth(table, corpus, threads, distinct, Path(directory))
 

@@ -1,78 +1,105 @@
-"""Graph walks and click streams: w2vfast against gensim on seeded data."""
+"""Graph walks and click streams: w2vfast against gensim, on data that you bring."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 from gensim.models import Word2Vec
-from scipy.cluster.vq import kmeans2
-from scipy.optimize import linear_sum_assignment
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+from xopen import xopen
 
 import w2vfast
 from benchmarks import options
 from benchmarks.reporting import Table
-from benchmarks.synthetic import block_model_walks, click_streams
 from benchmarks.trainers import Job
 from w2vfast.arrays import Array
-from w2vfast.vectors.cosines import unit
 
-Train = Callable[[Array, Job, float], w2vfast.Vectors]
-
-
-def _w2vfast(rows: Array, job: Job, noise_exponent: float, **changes: Any) -> w2vfast.Vectors:
-    return w2vfast.train(rows, noise_exponent=noise_exponent, **job._asdict() | changes)
+Lines = list[list[str]]
 
 
-def _gensim(rows: Array, job: Job, noise_exponent: float) -> w2vfast.Vectors:
-    trained = Word2Vec(rows.astype(str).tolist(), ns_exponent=noise_exponent, **job.gensim_keywords()).wv
+def _read(path: Path) -> Lines:
+    with xopen(path, encoding="utf-8") as file:
+        return [line.split() for line in file if line.strip()]
+
+
+def _w2vfast(lines: Lines, job: Job, **changes: Any) -> w2vfast.Vectors:
+    return w2vfast.train(lines, **job._asdict() | changes)
+
+
+def _gensim(lines: Lines, job: Job) -> w2vfast.Vectors:
+    trained = Word2Vec(lines, **job.gensim_keywords()).wv
     return w2vfast.Vectors(trained.index_to_key, trained.vectors)
 
 
-def _communities(train: Train, job: Job, rng: np.random.Generator) -> tuple[float, float]:
-    """The share of nodes that k-means (the best of ten starts) puts in their true block, and the training time."""
-    walks, blocks = block_model_walks(rng)
-    started, vectors = time.perf_counter(), train(walks, job._replace(window=10), 0.75)
-    seconds, points, count = time.perf_counter() - started, unit(vectors.matrix), blocks.max() + 1
-    tries = [kmeans2(points, count, 30, minit="++", seed=rng) for _ in range(10)]
-    _, found = min(tries, key=lambda result: np.square(points - result[0][result[1]]).sum())
-    together = np.zeros((count, count))
-    np.add.at(together, (found, blocks[list(map(int, vectors.words))]), 1)
-    return together[linear_sum_assignment(together, maximize=True)].sum() / len(points), seconds
+def _compare(lines: Lines, job: Job, seeds: int, score: Callable[[w2vfast.Vectors], float]) -> Iterator[dict[str, Any]]:
+    _w2vfast(lines[:1000], job._replace(epochs=1))  # compiles
+    for name, train in ("gensim", _gensim), ("w2vfast, default rate", partial(_w2vfast, learning_rate=None)):
+        runs = []
+        for seed in range(seeds):
+            started, vectors = time.perf_counter(), train(lines, job._replace(seed=seed))
+            runs.append((time.perf_counter() - started, score(vectors)))
+        yield {"epochs": job.epochs, "trainer": name} | dict(zip(("seconds", "score"), np.mean(runs, 0), strict=True))
 
 
-def _recall(train: Train, job: Job, rng: np.random.Generator, noise_exponent: float) -> tuple[float, float]:
-    """How often a held-out session's last click is among the ten items nearest to the click before."""
-    held_out, sessions = np.split(click_streams(rng), [5000])
-    started, vectors = time.perf_counter(), train(sessions, job._replace(window=3), noise_exponent)
-    seconds, pairs = time.perf_counter() - started, held_out[:, -2:].astype(str)
-    return np.mean([last in vectors and wanted in dict(vectors.similar(last)) for last, wanted in pairs]), seconds
+def _walks(edges: Array, rng: np.random.Generator) -> Lines:
+    """Ten uniform walks of 80 nodes from each node, as in DeepWalk."""
+    sources, targets = np.unique(np.vstack([edges, np.fliplr(edges)]), axis=0).T
+    walks = np.empty((80, 10 * len(nodes := np.unique(sources))), int)
+    walks[0] = rng.permuted(np.tile(nodes, (10, 1)), axis=1).ravel()
+    for step in range(1, len(walks)):
+        first, stop = (np.searchsorted(sources, walks[step - 1], side) for side in ("left", "right"))
+        walks[step] = targets[rng.integers(first, stop)]
+    return walks.T.astype(str).tolist()
+
+
+def micro_f1(vectors: w2vfast.Vectors, memberships: Array) -> float:
+    """In percent. A classifier sees half of the nodes, and names as many groups for each other node as that has."""
+    (nodes, rows), (groups, columns) = (np.unique(part, return_inverse=True) for part in memberships.T)
+    features, truth, shares = vectors[nodes], np.zeros((len(nodes), len(groups)), int), []
+    truth[rows, columns] = 1
+    for seed in range(3):
+        seen, unseen = np.array_split(np.random.default_rng(seed).permutation(len(nodes)), 2)
+        classifier = OneVsRestClassifier(LogisticRegression(max_iter=300)).fit(features[seen], truth[seen])
+        ranked = np.argsort(-classifier.predict_proba(features[unseen]))
+        right = sum(own[order[: own.sum()]].sum() for own, order in zip(truth[unseen], ranked, strict=True))
+        shares.append(right / truth[unseen].sum())
+    return 100 * float(np.mean(shares))
+
+
+def _hit_rate(vectors: w2vfast.Vectors, sessions: Lines) -> float:
+    """In percent: how often a session's last item is among the ten nearest to the one before."""
+    pairs = [session[-2:] for session in sessions if len(set(session[-2:])) == 2]
+    rows, _ = vectors.neighbours(10, words=[before for before, _ in pairs])
+    wanted = np.array([vectors.index(last) if last in vectors else -1 for _, last in pairs])
+    return 100 * float((rows == wanted[:, None]).any(axis=1).mean())
 
 
 @options.command
 @options.threads
+@click.option(
+    "--graph", type=(options.EXISTING,) * 2, metavar="EDGES GROUPS", help="Lines of `node node`, `node group`."
+)
+@click.option("--sessions", type=options.EXISTING, help="Each user's items on a line, in order of time.")
 @click.option("--seeds", default=3)
-def main(threads: int, seeds: int) -> None:
-    """Community recovery from walks, and next-item recall@10, with skip-gram and negative sampling."""
-    table, job = Table(), Job(dim=64, sample=0, min_count=1, threads=threads)
-    _w2vfast(np.arange(100).reshape(10, 10), job, 1)  # compiles
-    tasks: dict[str, Any] = {
-        "communities": _communities,
-        "recall@10, noise exponent -0.5": lambda *arguments: _recall(*arguments, -0.5),
-        "recall@10, noise exponent 0.75": lambda *arguments: _recall(*arguments, 0.75),
-    }
-    trainers: dict[str, Train] = {
-        "gensim": _gensim,
-        "w2vfast at gensim's rate": _w2vfast,
-        "the same with independent negatives": partial(_w2vfast, independent_negatives=True),
-        "w2vfast at its default rate": partial(_w2vfast, learning_rate=None),
-    }
-    for name, task in tasks.items():
-        for trainer, train in trainers.items():
-            scores, times = np.transpose([task(train, job, np.random.default_rng(seed)) for seed in range(seeds)])
-            table.add({"task": name, "trainer": trainer, "score": scores.mean(), "seconds": times.mean()})
+def main(threads: int, graph: tuple[Path, Path] | None, sessions: Path | None, seeds: int) -> None:
+    """Skip-gram with negative sampling, each trainer at its default rate. Nodes and groups are whole numbers."""
+    table, job = Table(), Job(min_count=1, threads=threads)
+    if graph:
+        edges, memberships = (np.array(_read(path), int) for path in graph)
+        walks, score = _walks(edges, np.random.default_rng(1)), partial(micro_f1, memberships=memberships)
+        for row in _compare(walks, job._replace(dim=128, window=10, epochs=1), seeds, score):
+            table.add({"measure": "micro-F1", **row})
+    if sessions:
+        lines = _read(sessions)
+        known, score = [line[:-1] for line in lines], partial(_hit_rate, sessions=lines)
+        for epochs in 5, 20, 100:
+            for row in _compare(known, job._replace(epochs=epochs), seeds, score):
+                table.add({"measure": "hit rate", **row})
 
 
 if __name__ == "__main__":

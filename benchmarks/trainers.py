@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,8 +22,10 @@ class Job(NamedTuple):
     sample: float = 1e-3
     min_count: int = 5
     epochs: int = 5
-    learning_rate: float = 0.025
+    learning_rate: float | None = 0.025
     threads: int = 2
+    seed: int = 1
+    subwords: bool = False  # with fastText's noise distribution, and its file format
 
     @property
     def _hs(self) -> int:
@@ -36,15 +39,19 @@ class Job(NamedTuple):
             "vector_size": self.dim,
             "alpha": self.learning_rate,
             "workers": self.threads,
-            **{name: getattr(self, name) for name in ("window", "sample", "min_count", "epochs")},
+            **{name: getattr(self, name) for name in ("window", "sample", "min_count", "epochs", "seed")},
+            **({"bucket": 2_000_000, "ns_exponent": 0.5} if self.subwords else {}),
         }
 
-    def w2vfast(self, corpus: Path, output: Path) -> list[Any]:
-        return [*W2VFAST, "train", corpus, "-o", output, *_flags("--", self._asdict())]
+    def w2vfast(self, corpus: Path, output: Path, command: Sequence[Any] = W2VFAST) -> list[Any]:
+        values = {name: value for name, value in self._asdict().items() if name != "subwords" and value is not None}
+        subwords = ["--subwords", "--noise-exponent", 0.5, "--format", "fasttext"] * self.subwords
+        return [*command, "train", corpus, "-o", output, *_flags("--", values), *subwords]
 
-    def gensim(self, corpus: Path, output: Path) -> list[Any]:
+    def gensim(self, corpus: Path, output: Path, form: str = "file", patched: bool = False) -> list[Any]:
+        python = [sys.executable, "-P", *["-m", "w2vfast.gensim"] * patched]
         script = Path(__file__).with_name("gensim_train.py")
-        return [sys.executable, "-P", script, corpus, output, json.dumps(self.gensim_keywords())]
+        return [*python, script, form, corpus, output, json.dumps(self.gensim_keywords())]
 
     def c_tool(self, program: Path, corpus: Path, output: Path) -> list[Any]:
         values = {"train": corpus, "output": output, "binary": 1, "cbow": int(self.model == "cbow"), "hs": self._hs}
@@ -53,8 +60,9 @@ class Job(NamedTuple):
         return [program, *_flags("-", values), "-alpha", self.learning_rate]
 
     def fasttext(self, program: Path, corpus: Path, output: Path) -> list[Any]:
-        """It writes its vectors as text, with the suffix .vec."""
-        values = {"input": corpus, "output": output.with_suffix(""), "maxn": 0, "loss": self.objective}
+        """It writes its model, and its vectors as text beside it."""
+        values = {"input": corpus, "output": output.with_suffix(""), "loss": self.objective}
+        values |= {"maxn": 6 * self.subwords, "seed": self.seed}
         values |= {"dim": self.dim, "ws": self.window, "neg": self.negative, "t": self.sample, "epoch": self.epochs}
         values |= {"minCount": self.min_count, "lr": self.learning_rate, "thread": self.threads, "verbose": 0}
         return [program, self.model, *_flags("-", values)]

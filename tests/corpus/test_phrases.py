@@ -7,10 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import write_lines
-from w2vfast import arrays
-from w2vfast.config import PhraseSettings
-from w2vfast.corpus.phrases import write_phrases
-from w2vfast.corpus.sources import Source
+from w2vfast import arrays, learn_phrases
 
 
 def joined(lines, min_count, threshold):
@@ -38,7 +35,7 @@ def joined(lines, min_count, threshold):
 )
 def test_phrases_follow_the_score(lines, batch, **settings):
     with patch.object(arrays, "_BATCH_ELEMENTS", batch):
-        write_phrases(Source(write_lines("in", lines)), "out", PhraseSettings(**settings))
+        learn_phrases(write_lines("in", lines), output="out", **settings)
     for _ in range(settings["passes"]):
         lines = list(joined(lines, settings["min_count"], settings["threshold"]))
     assert Path("out").read_text() == write_lines("expected", lines).read_text()
