@@ -1,3 +1,4 @@
+import gc
 import signal
 
 import pytest
@@ -11,7 +12,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-
+gc.set_threshold(50_000)  # compiling makes millions of objects, and the collector would keep walking them
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with SIGINT ignored
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
 

@@ -33,16 +33,17 @@ def test_runs_without_a_usable_home(corpus):
 
 def test_jobs_may_start_at_once_with_a_cold_cache(corpus):
     environment = os.environ | {"W2VFAST_CACHE_DIR": "cache"}
-    jobs = [start(f"train corpus.txt -o {n}.vec {FLAGS}", env=environment) for n in range(4)]
+    jobs = [start(f"encode corpus.txt -o {n}", env=environment) for n in range(4)]
     assert [job.wait() for job in jobs] == [0] * 4
-    assert len({Path(f"{n}.vec").read_bytes() for n in range(4)}) == 1
-    assert not compiles(f"{COMMAND} train corpus.txt {FLAGS}")
+    assert len({Path(f"{n}/ids-1.w2v").read_bytes() for n in range(4)}) == 1
+    assert not compiles()
 
 
 def test_two_widths_load_from_the_cache_into_one_process(corpus):
-    for dim in 16, 40:
+    for dim in 16, 100:
         assert shell(f"{COMMAND} train corpus.txt {FLAGS} --dim {dim} -o {dim}.vec").status == 0
-    for dim in 16, 40:
+    for dim in 16, 100:
         vectors = train(corpus, dim=dim)
         assert purity(vectors) == 1
         assert (vectors.matrix == w2vfast.load(f"{dim}.vec").matrix).all()
+    assert "Compiling" not in shell(f"{COMMAND} train corpus.txt {FLAGS}").err

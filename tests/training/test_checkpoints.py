@@ -133,7 +133,7 @@ def test_a_directory_of_other_files_is_left_alone(cli, corpus):
 
 def test_any_damage_is_detected(stopped, cli):
     files = [path for path in Path("run").rglob("*") if path.is_file() and path.stat().st_size]
-    assert len(files) == 9
+    assert len(files) == 12
     for path in files:
         whole = path.read_bytes()
         flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in (0, len(whole) // 2, len(whole) - 1)]

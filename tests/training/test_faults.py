@@ -117,7 +117,7 @@ def test_nohup_is_respected(corpus):
     def ignore_hangups():
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
-    job = start(f"train corpus.txt {FLAGS} --epochs 500 --metrics metrics -q", preexec_fn=ignore_hangups)
+    job = start(f"train corpus.txt {FLAGS} --epochs 150 --metrics metrics -q", preexec_fn=ignore_hangups)
     wait_until(Path("metrics").exists)
     job.send_signal(signal.SIGHUP)
     assert job.wait() == 0

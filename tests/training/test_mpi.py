@@ -97,7 +97,7 @@ def test_copies_without_mpi_do_not_share_an_output(corpus):
     line = TRAIN.replace("--mpi", "--epochs 300")
     ended = mpi(2, line)
     assert (ended.status, "another copy of this job is writing" in ended.err) == (2, True)
-    ended = mpi(2, f"sh -c '{line.replace('out.npz', '$PMI_RANK.npz')}'")
+    ended = mpi(2, f"sh -c '{line.replace('out.npz', '$PMI_RANK.npz')} --epochs 5'")
     assert (ended.status, Path("0.npz").exists(), Path("1.npz").exists(), list(Path().glob(".*lock"))) == (
         0,
         True,

@@ -84,7 +84,7 @@ def test_gensims_fasttext_has_the_same_gradient():
         matrices = model.wv.vectors_vocab, model.wv.vectors_ngrams
         model.syn1neg[:] = np.random.default_rng(1).normal(0, 0.3, model.syn1neg.shape)
         before = np.concatenate(matrices)
-        model.train(lines, total_examples=2000, epochs=1)
+        model.train(lines, total_examples=2000, epochs=8)
         return np.concatenate(matrices) - before
 
     ours, theirs = changes(FastText), changes(gensim.models.FastText)

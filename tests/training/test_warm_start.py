@@ -45,7 +45,7 @@ def test_old_huffman_nodes_are_not_used(corpus):
 def test_subsampling_follows_the_new_text(caplog):
     train([[f"w{n}" for n in range(2000)]] * 3 + [["rare", "w1"]], output="old.bin")
     train([["rare"] * 99 + ["w1"]] * 100, init_from="old.bin", sample=1e-3)
-    assert "--sample 0.001 drops 96%" in caplog.text
+    assert "sample=0.001 drops 96%" in caplog.text
 
 
 def test_old_words_are_trained_below_min_count(old):

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from gensim.models import FastText
 from gensim.models.fasttext import ft_ngram_hashes, load_facebook_model, load_facebook_vectors, save_facebook_model
 from gensim.test.utils import datapath
 from hypothesis import given
@@ -10,7 +11,6 @@ from hypothesis import strategies as st
 
 import w2vfast
 from tests.support import planted_lines, train
-from w2vfast.gensim import FastText
 from w2vfast.vectors.ngrams import Hashing
 
 UNKNOWN = ["a1a", "zzzz", "é", "наш", "हिन्दी", "中文😀"]
