@@ -1,0 +1,85 @@
+"""The recipes in docs/, run as they are written."""
+
+import csv
+import os
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import w2vfast
+from tests.support import planted_lines, purity, shell, write_lines
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+    assert all(block.count("\n") <= 10 for block in found)
+    return found
+
+
+def run_shell(page):
+    (script,) = blocks(page, "sh")
+    ended = shell(f"set -e\n{script}", PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    assert ended.status == 0, ended.err
+
+
+def run_python(page):
+    """The names that each block defines."""
+    scopes = []
+    for block in blocks(page, "python"):
+        exec(block, scope := {})
+        scopes.append(scope)
+    return scopes
+
+
+def test_documents_to_features():
+    texts = [", ".join(line).title() + "." for line in planted_lines(3000)]
+    texts += [f"The Secretary of State,\n{text}" for text in texts[:20]] + [""]
+    pd.DataFrame({"id": range(len(texts)), "text": texts}).to_csv("articles.csv", index=False)
+    run_shell("documents.md")
+    from_file, from_frame = run_python("documents.md")
+    model = w2vfast.load("model.npz")
+    np.testing.assert_allclose(from_file["features"], [model["secretary_of_state"] / 2 + model["the"] / 2, *[[0] * 100] * 2], atol=1e-6)  # fmt: skip
+    assert from_frame["vectors"].words == model.words
+    assert from_frame["features"].any(axis=1).tolist() == [True] * 3020 + [False]
+
+
+def write_events(path, groups):
+    sessions = planted_lines(5000, groups=groups, size=30)
+    rows = [
+        (user, f"2025-1-{day + 1}", f"{item} 007")
+        for user, items in enumerate(sessions)
+        for day, item in enumerate(items)
+    ]
+    pd.DataFrame(rows, columns=["user", "time", "item"]).sample(frac=1, random_state=1).to_csv(path, index=False)
+
+
+def test_events_to_recommendations():
+    write_events("week1.csv", "abcde")
+    write_events("week2.csv", "efg")
+    run_shell("events.md")
+    (scope,) = run_python("events.md")
+    with open("neighbours.tsv", newline="") as file:
+        table = list(csv.reader(file, delimiter="\t"))
+    assert (len(table), {item[0] == near[0] for item, near, _ in table}) == (150 * 20, {True})
+    for items in w2vfast.load("items.npz"), scope["items"]:
+        assert (items.words[:150], len(items), purity(items)) == ([row[0] for row in table[::20]], 210, 1)
+    assert scope["rows"].shape == (210, 20)
+
+
+@pytest.mark.parametrize(("sign", "epochs"), [(1, range(1, 20)), (-1, [20])])
+def test_serving_and_sweeps(sign, epochs, caplog):
+    caplog.set_level("INFO", "w2vfast")
+    w2vfast.Vectors(["the", "king", "queen"], np.eye(3)).save("model.npz")
+    write_lines("corpus.txt", planted_lines())
+    write_lines("held-out.txt", planted_lines(seed=2))
+    Path("base.toml").write_text(blocks("serving.md", "toml")[0])
+    Path("ws353.txt").write_text(f"a1 a2 {sign}\na1 b2 0\nc1 c2 {sign}\nc1 d2 0\n")
+    serving, sweep = run_python("serving.md")
+    assert (serving["batch"].tolist(), serving["maybe"], serving["ids"]) == ([[0, 1, 0], [0, 0, 1]], None, [2, 3, 1])
+    assert (len(sweep["models"]), caplog.text.count("valid_loss") // 2 in epochs) == (2, True)
