@@ -77,6 +77,7 @@ def _trainer(model: Any, seed: int, ngrams: NgramLists | None) -> Trainer:
         fixed_window=not model.shrink_windows,
         negative=int(model.negative),
         noise_exponent=1,
+        subwords=ngrams is not None,
         cbow_mean=bool(model.cbow_mean),
         sample=0,
         epochs=1,

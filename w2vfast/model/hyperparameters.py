@@ -15,6 +15,7 @@ class Hyperparameters:
     noise_exponent: float
     independent_negatives: bool = False
     exclude_window: bool = False
+    subwords: bool = False
     cbow_mean: bool = True  # or else the sum of the context's vectors
     sample: float
     epochs: int
