@@ -44,7 +44,8 @@ def test_documents_to_features():
     run_shell("documents.md")
     from_file, from_frame = run_python("documents.md")
     model = w2vfast.load("model.npz")
-    np.testing.assert_allclose(from_file["features"], [model["secretary_of_state"] / 2 + model["the"] / 2, *[[0] * 100] * 2], atol=1e-6)  # fmt: skip
+    mean = model[["the", "secretary_of_state"]].mean(axis=0)
+    np.testing.assert_allclose(from_file["features"], [mean, 0 * mean, 0 * mean], atol=1e-6)
     assert from_frame["vectors"].words == model.words
     assert from_frame["features"].any(axis=1).tolist() == [True] * 3020 + [False]
 

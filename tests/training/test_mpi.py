@@ -104,3 +104,8 @@ def test_copies_without_mpi_do_not_share_an_output(corpus):
         True,
         [],
     )
+
+
+def test_a_rank_that_ends_late_is_not_killed(corpus):
+    ended = mpi(1, f"{TRAIN} : -n 1 sh -c '{TRAIN} && sleep 1 && touch done'")
+    assert (ended.status, Path("done").exists()) == (0, True), ended.out

@@ -12,7 +12,7 @@ import click
 
 from w2vfast.cli import corpora, queries, word2vec
 from w2vfast.errors import Error, UsageError
-from w2vfast.system.launcher import finish_mpi
+from w2vfast.system.launcher import has_started_mpi
 from w2vfast.system.progress import tell
 from w2vfast.system.signals import Stopped, die_of_interrupt, raising_stopped
 from w2vfast.version import __version__
@@ -78,7 +78,8 @@ def main() -> NoReturn:
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError):
             stream.flush()
-    finish_mpi()
+    if has_started_mpi():
+        sys.exit(status)  # MPI signs off in an exit handler. Without that, the launcher kills the other ranks
     if status == 128 + signal.SIGINT:
         die_of_interrupt()
     os._exit(status)  # all files are closed; a normal exit would wait for a compiler thread, and then tidy memory

@@ -28,8 +28,10 @@ from w2vfast.system.threads import ThreadPool
 SYNC_STEP_TOKENS = 160_000
 #: A long run gets longer steps, as long as it has this many, and no thread trains more tokens in one.
 STEPS_PER_RUN, MAX_TOKENS_PER_THREAD = 2000, 100_000
-STEPS_PER_ROUND = 32
-ROWS_MERGED_EACH_STEP = 1024
+#: Two ranks merge half as many rows, and have rounds twice as long.
+STEPS_PER_ROUND, ROWS_MERGED_EACH_STEP = 32, 1024
+#: Changes to an output row hardly overlap until the cumulative rate of all ranks together is about this.
+_OUTPUT_OVERLAP_RATE = 8
 _MIN_STEPS_PER_EPOCH = 48
 #: Numbers exchanged at once, by all ranks together.
 _SLAB_NUMBERS = 1 << 25
@@ -45,11 +47,15 @@ class _Matrix(NamedTuple):
     rows: Array
     base: Array  # each row as it was when last merged, and so the same on all ranks
     uses: Array  # of each row, by one token
+    is_output: bool
 
 
 @kernel
-def _pack(matrix: _Matrix, first: int, stop: int, stride: int, records: Array, numbers: Array) -> int:
-    """Write those of the rows that have changed as records: the values, and then the row's number."""
+def _pack(matrix: _Matrix, first: int, stop: int, stride: int, records: Array, integers: Array) -> int:
+    """Write those of the rows that have changed as records: the values, and then the row's number.
+
+    `integers` is the same memory as `records`.
+    """
     size, dim = 0, records.shape[1] - 1
     for row in range(first, stop, stride):
         values, base, has_changed = matrix.rows[row].values, matrix.base[row].values, False
@@ -57,7 +63,7 @@ def _pack(matrix: _Matrix, first: int, stop: int, stride: int, records: Array, n
             has_changed |= values[column] != base[column]
         for column in range(dim if has_changed else 0):
             records[size, column] = values[column]
-        numbers[size] = row
+        integers[size, dim] = row
         size += has_changed
     return size
 
@@ -101,6 +107,8 @@ class Distributed:
         threads = min(cluster.gather(pool.size))
         self._share = max(1, round(tokens_per_rank(tokens, hyper, cluster.size, threads) / self._task_tokens))
         self._slab = max(cluster.size, _SLAB_NUMBERS // hyper.dim // max(1, cluster.size // 4) // 4)
+        slack = 2 if cluster.size <= 2 else 1
+        self._hot_rows, self._steps = ROWS_MERGED_EACH_STEP // slack, STEPS_PER_ROUND * slack
         self._matrices: list[_Matrix] = []
 
     def extra_rows(self, usage: Usage) -> int:
@@ -111,7 +119,7 @@ class Distributed:
         assert usage.uses
         base = aligned_zeros(len(matrix), matrix.dtype)
         base.view(np.uint8)[:] = matrix.view(np.uint8)
-        self._matrices.append(_Matrix(matrix, base, usage.uses()))
+        self._matrices.append(_Matrix(matrix, base, usage.uses(), usage.is_output))
         return self._local.views(matrix, usage)
 
     def start(self, workers: list[Worker], epoch: Epoch) -> None:
@@ -127,7 +135,7 @@ class Distributed:
         ranks, owners = self._cluster.size, np.arange(self._cluster.size)
         most = -(-(stop - first) // ranks)
         records = np.empty((ranks, most, self._dim + 1), np.float32)
-        sizes = [_pack(matrix, first + own, stop, ranks, part, _row_numbers(part)) for own, part in enumerate(records)]
+        sizes = [_pack(matrix, first + own, stop, ranks, part, part.view(np.int32)) for own, part in enumerate(records)]
         versions, _ = self._cluster.exchange(records.reshape(ranks * most, -1), owners * most, np.array(sizes))
         numbers = _row_numbers(versions).copy()
         order = np.argsort(numbers, kind="stable")
@@ -138,16 +146,19 @@ class Distributed:
 
     def _merge_due(self, step: int, is_final: bool, rate: float) -> None:
         for matrix in self._matrices:
-            due = len(matrix.rows) if is_final else min(len(matrix.rows), ROWS_MERGED_EACH_STEP * (step & -step))
+            due = len(matrix.rows) if is_final else min(len(matrix.rows), self._hot_rows * (step & -step))
             for first in range(0, due, self._slab):
                 stop = min(first + self._slab, due)
-                period = np.exp2(np.frexp(np.arange(first, stop) // ROWS_MERGED_EACH_STEP)[1])
+                period = np.exp2(np.frexp(np.arange(first, stop) // self._hot_rows)[1])
                 tokens = ((step - 1) % period + 1) * self._share * self._task_tokens
-                self._merge(matrix, first, stop, rate * tokens * matrix.uses[first:stop])
+                rates = rate * tokens * matrix.uses[first:stop]
+                if matrix.is_output:
+                    rates *= rates / (rates + _OUTPUT_OVERLAP_RATE / self._cluster.size)
+                self._merge(matrix, first, stop, rates)
 
     def run_round(self, epoch: Epoch, first: int) -> int:
         cluster = self._cluster
-        stop = min(tasks_in(epoch), first + STEPS_PER_ROUND * cluster.size * self._share)
+        stop = min(tasks_in(epoch), first + self._steps * cluster.size * self._share)
         cluster.check()
         for step, start in enumerate(range(first, stop, cluster.size * self._share), 1):
             tasks = min(stop - start, cluster.size * self._share)

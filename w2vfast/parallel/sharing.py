@@ -21,6 +21,7 @@ class Usage(NamedTuple):
     rows_per_token: int  # the most that one more token can add to those that a worker has touched
     updates_per_lookup: float = 1.0  # on average
     uses: Callable[[], Array] | None = None  # works out each row's expected uses by one token of the corpus
+    is_output: bool = False
 
 
 class Sharing(Protocol):

@@ -22,7 +22,7 @@ from w2vfast.system.resources import usable_cpus
 from w2vfast.system.signals import Stopped, defer_signals
 
 Value = TypeVar("Value")
-#: MPI's own waits spin, which starves ranks that share a core. After so long, ours sleep.
+#: MPI's own waits spin, which starves ranks that share a core. After so long, a wait for the others to arrive sleeps.
 _SPIN_SECONDS, _NAP_SECONDS = 2e-3, 1e-4
 _BROADCAST_BYTES = 1 << 26
 
@@ -45,18 +45,19 @@ class Cluster:
         if self.size == 1 < launched_copies():
             raise Error(f"{launched_copies()} copies were started, but MPI sees one; start them with mpi4py's own MPI")
 
-    def _wait(self, request: Any) -> None:
+    def _wait(self, request: Any, may_sleep: bool = False) -> None:
+        """Data moves only within `Test`, so a wait for a transfer must not sleep."""
         started = time.monotonic()
         while not request.Test():
-            if time.monotonic() - started < _SPIN_SECONDS and hasattr(os, "sched_yield"):
-                os.sched_yield()
-            else:
+            if may_sleep and time.monotonic() - started > _SPIN_SECONDS:
                 time.sleep(_NAP_SECONDS)
+            elif hasattr(os, "sched_yield"):
+                os.sched_yield()
         self.seconds_waiting += time.monotonic() - started
 
     def total(self, values: Array) -> Array:
         result = np.empty_like(values)
-        self._wait(self._world.Iallreduce(values, result))
+        self._wait(self._world.Iallreduce(values, result), may_sleep=True)
         return result
 
     def check(self, has_failed: bool = False) -> None:

@@ -38,7 +38,5 @@ def sole_writer(outputs: Iterable[PathLike]) -> Iterator[None]:
         yield
 
 
-def finish_mpi() -> None:
-    """For an exit that skips Python's tidying. A launcher takes a rank that leaves without this for a crash."""
-    if mpi := sys.modules.get("mpi4py.MPI"):
-        mpi.Finalize()
+def has_started_mpi() -> bool:
+    return "mpi4py.MPI" in sys.modules

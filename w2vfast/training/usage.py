@@ -33,7 +33,7 @@ def matrix_usage(
         return spec.uses(kept / kept.sum()) * kept.sum()
 
     usage = {
-        name: Usage(spec.rows, words + spec.rows_per_token, uses=partial(output_uses, spec))
+        name: Usage(spec.rows, words + spec.rows_per_token, uses=partial(output_uses, spec), is_output=True)
         for name, spec in specs.items()
     }
     usage[INPUT] = Usage(len(kept), words, updates, lambda: kept * context)
