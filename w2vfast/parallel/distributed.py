@@ -30,8 +30,8 @@ SYNC_STEP_TOKENS = 160_000
 STEPS_PER_RUN, MAX_TOKENS_PER_THREAD = 2000, 100_000
 #: Two ranks merge half as many rows, and have rounds twice as long.
 STEPS_PER_ROUND, ROWS_MERGED_EACH_STEP = 32, 1024
-#: Changes to an output row hardly overlap until the cumulative rate of all ranks together is about this.
-_OUTPUT_OVERLAP_RATE = 8
+#: An input row's updates count so many times in the merge. With less, 16 ranks overshoot at the default rate.
+_INPUT_DAMPING = 4
 _MIN_STEPS_PER_EPOCH = 48
 #: Numbers exchanged at once, by all ranks together.
 _SLAB_NUMBERS = 1 << 25
@@ -47,7 +47,6 @@ class _Matrix(NamedTuple):
     rows: Array
     base: Array  # each row as it was when last merged, and so the same on all ranks
     uses: Array  # of each row, by one token
-    is_output: bool
 
 
 @kernel
@@ -119,7 +118,7 @@ class Distributed:
         assert usage.uses
         base = aligned_zeros(len(matrix), matrix.dtype)
         base.view(np.uint8)[:] = matrix.view(np.uint8)
-        self._matrices.append(_Matrix(matrix, base, usage.uses(), usage.is_output))
+        self._matrices.append(_Matrix(matrix, base, usage.uses() * (1 if usage.is_output else _INPUT_DAMPING)))
         return self._local.views(matrix, usage)
 
     def start(self, workers: list[Worker], epoch: Epoch) -> None:
@@ -151,10 +150,7 @@ class Distributed:
                 stop = min(first + self._slab, due)
                 period = np.exp2(np.frexp(np.arange(first, stop) // self._hot_rows)[1])
                 tokens = ((step - 1) % period + 1) * self._share * self._task_tokens
-                rates = rate * tokens * matrix.uses[first:stop]
-                if matrix.is_output:
-                    rates *= rates / (rates + _OUTPUT_OVERLAP_RATE / self._cluster.size)
-                self._merge(matrix, first, stop, rates)
+                self._merge(matrix, first, stop, rate * tokens * matrix.uses[first:stop])
 
     def run_round(self, epoch: Epoch, first: int) -> int:
         cluster = self._cluster
