@@ -30,8 +30,8 @@ SYNC_STEP_TOKENS = 160_000
 STEPS_PER_RUN, MAX_TOKENS_PER_THREAD = 2000, 100_000
 #: Two ranks merge half as many rows, and have rounds twice as long.
 STEPS_PER_ROUND, ROWS_MERGED_EACH_STEP = 32, 1024
-#: An input row's updates count so many times in the merge. With less, 16 ranks overshoot at the default rate.
-_INPUT_DAMPING = 4
+#: How many times a row's updates count in the merge. With less for input rows, 16 ranks overshoot at the default rate.
+_INPUT_DAMPING, _DAMPING_OF_TWO_RANKS = 4, 0.25
 _MIN_STEPS_PER_EPOCH = 48
 #: Numbers exchanged at once, by all ranks together.
 _SLAB_NUMBERS = 1 << 25
@@ -118,7 +118,8 @@ class Distributed:
         assert usage.uses
         base = aligned_zeros(len(matrix), matrix.dtype)
         base.view(np.uint8)[:] = matrix.view(np.uint8)
-        self._matrices.append(_Matrix(matrix, base, usage.uses() * (1 if usage.is_output else _INPUT_DAMPING)))
+        damping = _DAMPING_OF_TWO_RANKS if self._cluster.size <= 2 else 1 if usage.is_output else _INPUT_DAMPING
+        self._matrices.append(_Matrix(matrix, base, damping * usage.uses()))
         return self._local.views(matrix, usage)
 
     def start(self, workers: list[Worker], epoch: Epoch) -> None:
