@@ -5,7 +5,7 @@ installed="$venv/installed$1"
 if ! cmp -s "$root/pyproject.toml" "$installed"; then
     echo "Setting up $venv" >&2
     "${PYTHON:-python3}" -m venv "$venv"
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --editable "$root$1"
+    "$venv/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check --editable "$root$1"
     cp "$root/pyproject.toml" "$installed"
 fi
 PATH="$venv/bin:$PATH"

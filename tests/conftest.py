@@ -1,4 +1,5 @@
 import gc
+import os
 import signal
 
 import pytest
@@ -12,6 +13,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # in each process that a test starts, its other threads would only spin
 gc.set_threshold(50_000)  # compiling makes millions of objects, and the collector would keep walking them
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with SIGINT ignored
 signal.signal(signal.SIGHUP, signal.SIG_DFL)

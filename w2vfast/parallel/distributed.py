@@ -5,7 +5,7 @@ at the end of a round. Only rows that have changed are sent. Row r goes to rank 
 together in order, as the deterministic mode does, and sends the result to all.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +35,7 @@ _INPUT_DAMPING, _DAMPING_OF_TWO_RANKS = 4, 0.25
 _MIN_STEPS_PER_EPOCH = 48
 #: Numbers exchanged at once, by all ranks together.
 _SLAB_NUMBERS = 1 << 25
+_ROWS_PER_THREAD = 256  # in a merge, at least
 
 
 def tokens_per_rank(tokens: int, hyper: Hyperparameters, ranks: int, threads: int) -> int:
@@ -103,7 +104,7 @@ class Distributed:
         self, local: Hogwild, pool: ThreadPool, cluster: Cluster, tokens: int, hyper: Hyperparameters, tasks: int
     ) -> None:
         self._local, self._cluster, self._dim, self._task_tokens = local, cluster, hyper.dim, CHUNK_TOKENS / tasks
-        threads = min(cluster.gather(pool.size))
+        self._pool, threads = pool, min(cluster.gather(pool.size))
         self._share = max(1, round(tokens_per_rank(tokens, hyper, cluster.size, threads) / self._task_tokens))
         self._slab = max(cluster.size, _SLAB_NUMBERS // hyper.dim // max(1, cluster.size // 4) // 4)
         slack = 2 if cluster.size <= 2 else 1
@@ -135,14 +136,33 @@ class Distributed:
         ranks, owners = self._cluster.size, np.arange(self._cluster.size)
         most = -(-(stop - first) // ranks)
         records = np.empty((ranks, most, self._dim + 1), np.float32)
-        sizes = [_pack(matrix, first + own, stop, ranks, part, part.view(np.int32)) for own, part in enumerate(records)]
-        versions, _ = self._cluster.exchange(records.reshape(ranks * most, -1), owners * most, np.array(sizes))
+
+        def pack(owner: int) -> int:
+            return _pack(matrix, first + owner, stop, ranks, records[owner], records[owner].view(np.int32))
+
+        sizes = np.array(self._pool.each(pack, range(ranks)))
+        versions, _ = self._cluster.exchange(records.reshape(ranks * most, -1), owners * most, sizes)
+        results = self._folded(matrix, versions, rates, first)
+        merged, _ = self._cluster.exchange(results, 0 * owners, np.full(ranks, len(results)))
+        numbers = _row_numbers(merged).copy()
+        self._split(lambda low, high: _unpack(matrix, merged[low:high], numbers[low:high]), len(merged))
+
+    def _folded(self, matrix: _Matrix, versions: Array, rates: Array, first: int) -> Array:
+        """One record for each row."""
         numbers = _row_numbers(versions).copy()
         order = np.argsort(numbers, kind="stable")
-        _fold(matrix, versions, numbers, order, rates, first, aligned_zeros(2, matrix.rows.dtype))
-        results = versions[order[np.diff(numbers[order], append=-1) != 0]]
-        merged, _ = self._cluster.exchange(results, 0 * owners, np.full(ranks, len(results)))
-        _unpack(matrix, merged, _row_numbers(merged).copy())
+        starts = np.append(0, np.flatnonzero(np.diff(numbers[order], append=-1)) + 1)
+
+        def fold(low: int, high: int) -> None:
+            room = aligned_zeros(2, matrix.rows.dtype)
+            _fold(matrix, versions, numbers, order[starts[low] : starts[high]], rates, first, room)
+
+        self._split(fold, len(starts) - 1)
+        return versions[order[starts[1:] - 1]]
+
+    def _split(self, work: Callable[[int, int], None], rows: int) -> None:
+        if not self._pool.split(work, rows, max(_ROWS_PER_THREAD, -(-rows // self._pool.size))):
+            work(0, 0)  # so that `start` compiles it
 
     def _merge_due(self, step: int, is_final: bool, rate: float) -> None:
         for matrix in self._matrices:

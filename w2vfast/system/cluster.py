@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.errors import Error, missing_extra
+from w2vfast.errors import Error, UsageError, missing_extra
 from w2vfast.system.launcher import launched_copies
 from w2vfast.system.resources import usable_cpus
 from w2vfast.system.signals import Stopped, defer_signals
@@ -120,12 +120,14 @@ class Cluster:
                     self.check(is_own)
             report: Any = getattr(failure, "with_flags", repr(failure)) if is_own else None
             reports = self._world.allgather(failure.signal if isinstance(failure, Stopped) else report)
+            is_usage = any(self._world.allgather(isinstance(failure, UsageError)))  # all must have one exit status
             self._world.Free()
             if any(reports):
                 signals.clear()
+        kind = UsageError if is_usage else Error
         for rank, report in enumerate(reports):
             if report:
-                error = Stopped(report) if isinstance(report, int) else Error(f"rank {rank}: {report}")
+                error = Stopped(report) if isinstance(report, int) else kind(f"rank {rank}: {report}")
                 raised = failure if failure and is_own and (rank == self.rank or self.rank) else error
                 vars(raised)["is_reported_elsewhere"] = self.rank > 0
                 raise raised
