@@ -6,6 +6,7 @@ python scripts/gensim_tests.py gensim.test.test_word2vec gensim.test.test_fastte
 import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -21,7 +22,8 @@ class Watch:
         self.tests: set[str] = set()
 
     @pytest.fixture(autouse=True)
-    def watch(self, request: Any, monkeypatch: Any) -> Iterator[None]:
+    def watch(self, request: Any, monkeypatch: Any, tmp_path: Path) -> Iterator[None]:
+        monkeypatch.chdir(tmp_path)  # some tests write where they run
         original = Word2Vec._log_epoch_progress
 
         def noted(*arguments: Any, **keywords: Any) -> Any:

@@ -68,7 +68,7 @@ def test_the_gradient_and_the_counts_are_gensims(sg, settings):
     for one, other in zip(ours, theirs, strict=True):
         assert np.linalg.norm(one - other) < 0.06 * np.linalg.norm(other)
     assert our_counts == pytest.approx(counts, rel=0.02)
-    assert our_loss == pytest.approx(loss, rel=0.04)
+    assert our_loss == pytest.approx(0.97 * loss, rel=0.03)  # that table also adds about 0.02 to each term of 0.7
 
 
 def zipf_rows():
