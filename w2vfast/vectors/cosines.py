@@ -8,7 +8,7 @@ from w2vfast.arrays import Array, batches
 from w2vfast.system.resources import usable_cpus
 from w2vfast.system.threads import ThreadPool
 
-_SCORES_AT_ONCE, _FEWEST_QUERIES = 1 << 25, 32
+_SCORES_AT_ONCE, _FEWEST_QUERIES = 3 << 24, 32
 #: Scores whose maximum stands for them in a first selection.
 _GROUP = 48
 
