@@ -45,6 +45,17 @@ def test_every_form_of_table_gives_the_same(name):
     assert lines_of(table, column="item", **encoding) == [item.split() for *_, item in ROWS]
 
 
+def test_cells_under_a_padded_header_lose_their_padding():
+    Path("a.csv").write_text('user, time, item\nu, 2, red shoe\nu, 1, 007\nu, 3, "a, b"\n')
+    assert lines_of("a.csv", **EVENTS) == [["007", "red shoe", "a, b"]]
+
+
+def test_mixed_line_ends_are_named():
+    Path("a.csv").write_bytes(b"user,time,item\nu,1,a\r\nu,2,b\n")
+    with pytest.raises(w2vfast.Error, match="mixes kinds of line end"):
+        lines_of("a.csv", **EVENTS)
+
+
 @settings(max_examples=15)
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(-5, 12), st.text("x1 \t\n\"',;\x85", max_size=3))))
 def test_sessions_are_those_of_a_stable_sort(rows):

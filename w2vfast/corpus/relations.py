@@ -86,12 +86,14 @@ def _csv(database: Any, name: str, file: str, sample: str, wanted: set[str]) -> 
     blank = sample[: len(sample) - len(sample.lstrip("\r\n"))].replace("\r\n", "\n")
     delimiters = "\t,;|" if uncompressed_name(name).suffix.lower() == ".tsv" else ",;\t|"
     headers = {
-        sign: [cell.strip() for cell in next(csv.reader(io.StringIO(sample.lstrip("\r\n"), None), delimiter=sign), [])]
-        for sign in delimiters
+        sign: next(csv.reader(io.StringIO(sample.lstrip("\r\n"), None), delimiter=sign), []) for sign in delimiters
     }
-    delimiter = max(headers, key=lambda sign: (wanted <= set(headers[sign]), len(headers[sign])))
-    columns = [Column(cell, f"c{number}", "VARCHAR") for number, cell in enumerate(headers[delimiter])]
-    types = ", ".join(f"{column.value}: 'VARCHAR'" for column in columns)
+    delimiter = max(headers, key=lambda sign: (wanted <= set(map(str.strip, headers[sign])), len(headers[sign])))
+    columns = [  # where the header is padded with spaces, so are the cells
+        Column(cell.strip(), f"c{number}" if cell == cell.strip() else f"trim(c{number})", "VARCHAR")
+        for number, cell in enumerate(headers[delimiter])
+    ]
+    types = ", ".join(f"c{number}: 'VARCHAR'" for number in range(len(columns)))
 
     def rows(quote: str) -> str:
         dialect = f"delim = {literal(delimiter)}, quote = '{quote}', escape = '{quote}', skip = {len(blank)}"
