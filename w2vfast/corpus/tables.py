@@ -56,7 +56,7 @@ def _database(name: str, settings: TextSettings) -> Iterator[tuple[Any, Path]]:
             yield database, Path(directory.name)
         except duckdb.Error as error:
             lines = [line for line in str(error).splitlines()[:3] if not line.startswith(("Original", "LINE"))]
-            if "state machine reached an invalid state" in lines[0]:
+            if "state machine reached an invalid state" in str(error):
                 lines = ["it mixes kinds of line end (LF, CRLF), or has a stray quotation mark; save it again as CSV"]
             raise Error(f"cannot read {name}: {' '.join(lines).strip()[:400]}") from None
         finally:
