@@ -16,7 +16,7 @@ from benchmarks.reporting import Table
 from w2vfast.arrays import Array
 from w2vfast.compiler.jit import kernel, specialised
 from w2vfast.compiler.synchronisation import Barrier, new_barrier
-from w2vfast.system.threads import ThreadPool
+from w2vfast.system.cores import Threads
 
 _WAITS = 200
 
@@ -59,7 +59,7 @@ def main(threads: int, try_prange: str | None) -> None:
         return
     table, barrier = Table(), new_barrier(threads)
     wait = specialised(_wait, barrier, 0)
-    with ThreadPool(threads) as pool:
+    with Threads(threads) as pool:
         calls = [partial(pool.together, lambda _, times=times: wait(barrier, times)) for times in (0, _WAITS)]
         start, waits = median_seconds(calls, 21)
     table.add({"start from Python, ms": 1000 * start, "barrier in a kernel, ms": 1000 * (waits - start) / _WAITS})

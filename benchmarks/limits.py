@@ -27,7 +27,7 @@ from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import Source
 from w2vfast.model.huffman import huffman_paths
 from w2vfast.model.sampling import keep_probabilities, log_target_probabilities
-from w2vfast.system.threads import ThreadPool
+from w2vfast.system.cores import Threads
 
 _CHAINS = 12  # independent sums, enough to hide the latency of a multiply-add
 
@@ -53,8 +53,8 @@ def _update_random_rows(steps: int, matrix: Array, change: Array, key: int) -> N
 
 def _best_rate(work: Callable[[int, int], object], steps: int, threads: int) -> float:
     """Steps per second, of all threads together."""
-    with ThreadPool(threads) as pool:
-        times = [seconds_of(lambda: pool.each(lambda own: work(steps, own), range(threads))) for _ in range(6)]
+    with Threads(threads) as pool:
+        times = [seconds_of(lambda: pool.together(lambda own: work(steps, own))) for _ in range(6)]
     return steps * threads / min(times)
 
 
@@ -79,8 +79,8 @@ def _speed_and_idle_share(corpus: Corpus, settings: Settings) -> tuple[float, fl
     counts = corpus.vocabulary.counts
     with started_trainer(corpus, settings) as trainer:
         words_per_second(trainer, 0.5)
-        kernel, inside = trainer._sharing._train, []
-        trainer._sharing._train = lambda *arguments: inside.append(seconds_of(lambda: kernel(*arguments)))
+        kernel, inside = trainer._sharing._advance, []
+        trainer._sharing._advance = lambda *arguments: inside.append(seconds_of(lambda: kernel(*arguments)))
         started = time.perf_counter()
         speed = words_per_second(trainer, 4) * keep_probabilities(counts, settings.sample) @ counts / counts.sum()
         return speed, 1 - sum(inside) / settings.threads / (time.perf_counter() - started)

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import Source
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.weights import new_weights
+from w2vfast.parallel.hogwild import Hogwild
+from w2vfast.system.cores import Threads
 from w2vfast.system.threads import ThreadPool
 from w2vfast.training.loop import run_epochs
 from w2vfast.training.trainer import Trainer
@@ -72,9 +75,16 @@ def ids_of(lines):
     return ids
 
 
+@contextmanager
+def one_thread_trainer(lines, counts, hyper, **more):
+    ids = ids_of(lines)
+    with Threads(1) as threads:
+        yield Trainer(ids, counts, hyper, Hogwild(threads, len(ids), hyper), **more)
+
+
 def train_arrays(lines, counts, hyper, prepare=lambda weights: None):
     """The trainer alone, on a 2-D array of words."""
-    with ThreadPool(1) as pool, Trainer(ids_of(lines.tolist()), counts, hyper, 1) as trainer:
+    with ThreadPool(1) as pool, one_thread_trainer(lines.tolist(), counts, hyper) as trainer:
         prepare(weights := new_weights(len(counts), hyper, pool))
         trainer.start(weights)
         run_epochs(trainer, lines.size, None, None, lambda _: None)

@@ -9,12 +9,11 @@ import numpy as np
 import pytest
 
 from tests.model import reference
-from tests.support import MAIN_MODES, MODES, hyperparameters, ids_of, shell
+from tests.support import MAIN_MODES, MODES, hyperparameters, one_thread_trainer, shell
 from w2vfast.compiler.target import LANES
 from w2vfast.model.sgd import LOSS
 from w2vfast.model.weights import new_weights
 from w2vfast.system.threads import ThreadPool
-from w2vfast.training.trainer import Trainer
 
 COUNTS = np.array([900, 300, 140, 60, 33, 17, 9, 8, 4, 3, 2, 1, 1])
 #: Short and long, with repeated words side by side and apart.
@@ -37,7 +36,7 @@ class Bench:
     def measured(self, lines, epochs=1):
         """The mean loss, and the mean changes per unit of rate."""
         hyper, loss, sums = replace(self.hyper, epochs=epochs), 0, dict.fromkeys(self.weights, 0.0)
-        with ThreadPool(1) as pool, Trainer(ids_of(lines), self.counts, hyper, 1) as trainer:
+        with ThreadPool(1) as pool, one_thread_trainer(lines, self.counts, hyper) as trainer:
             trainer.start(live := new_weights(len(self.counts), hyper, pool), self.scales)
             for _ in range(epochs):
                 for name, matrix in self.weights.items():

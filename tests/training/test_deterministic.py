@@ -6,16 +6,16 @@ import pytest
 
 from tests.support import MODES, hyperparameters, planted_lines, purity, same, train
 from w2vfast.parallel.deterministic import Deterministic
-from w2vfast.system.threads import ThreadPool
+from w2vfast.system.cores import Threads
 from w2vfast.training.trainer import Trainer
 
 
-def shuffled_each(pool, function, items):
-    def late(item):
+def late_together(threads, function, together=Threads.together):
+    def late(own):
         time.sleep(random.random() / 2000)
-        return function(item)
+        return function(own)
 
-    return list(pool.map(late, items))
+    return together(threads, late)
 
 
 @pytest.mark.parametrize("threads", [2, 8])
@@ -24,7 +24,7 @@ def test_scheduling_changes_no_byte(monkeypatch, model, objective, threads):
     lines = planted_lines(4000, size=60)
     settings = {"model": model, "objective": objective, "threads": threads, "deterministic": True, "epochs": 2}
     first = train(lines, **settings)
-    monkeypatch.setattr(ThreadPool, "each", shuffled_each)
+    monkeypatch.setattr(Threads, "together", late_together)
     assert same(train(lines, **settings), first)
     assert purity(first) > 0.99
 
@@ -43,7 +43,7 @@ def test_extra_memory_follows_the_round_not_the_threads():
     ids, counts = np.zeros(5_000_000, np.uint32), np.full(500_000, 10)
 
     def extra_rows(threads):
-        return Trainer(ids, counts, hyperparameters(), threads, deterministic=True).extra_rows()
+        return Trainer(ids, counts, hyperparameters(), Deterministic(Threads(threads), len(ids))).extra_rows()
 
     assert extra_rows(64) < 3 * extra_rows(4)
     assert extra_rows(64) < 64 * 2 * len(counts) / 10

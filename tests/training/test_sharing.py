@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from tests.support import MAIN_MODES, planted_lines, purity, same, train
+from tests.support import MAIN_MODES, hyperparameters, planted_lines, purity, same, train
 from w2vfast.compiler.jit import kernel, specialised
 from w2vfast.compiler.rows import aligned_zeros, row_type
 from w2vfast.model.protocols import MERGE_ALL
 from w2vfast.parallel.deterministic import ROWS_MERGED_EACH_STEP, STEPS_PER_CYCLE
 from w2vfast.parallel.hogwild import PRIVATE_ROWS, Hogwild
 from w2vfast.parallel.sharing import Usage
-from w2vfast.system.threads import ThreadPool
+from w2vfast.system.cores import Threads
 
 GROUP = 8
 WORDS = 3 * PRIVATE_ROWS
@@ -68,8 +68,8 @@ def _count_up(view, column, times):
 
 def test_merges_at_the_same_moment_lose_nothing():
     matrix = aligned_zeros(1, row_type(16))
-    with ThreadPool(2) as pool:
-        views = Hogwild(pool, 16).views(matrix, Usage(len(matrix), 1))
+    with Threads(2) as pool:
+        views = Hogwild(pool, 10**6, hyperparameters()).views(matrix, Usage(np.ones(1), 1, 1))
         count_up = specialised(_count_up, views[0], 0, 0)
         pool.together(lambda own: count_up(views[own], own, 200_000))
     assert matrix["values"][0, :2].tolist() == [200_000] * 2

@@ -4,11 +4,10 @@ import pytest
 
 import w2vfast
 from tests.model import reference
-from tests.support import epoch_records, hyperparameters, ids_of, planted_lines, purity, same, train
+from tests.support import epoch_records, hyperparameters, one_thread_trainer, planted_lines, purity, same, train
 from w2vfast.gensim import FastText
 from w2vfast.model.weights import new_weights
 from w2vfast.system.threads import ThreadPool
-from w2vfast.training.trainer import Trainer
 from w2vfast.vectors.ngrams import NgramLists
 
 SUBWORDS = {"subwords": True, "min_n": 2, "buckets": 5000}
@@ -26,7 +25,7 @@ def test_each_row_of_a_word_gets_its_whole_gradient(model, objective):
     )
     members = np.zeros((words, 2000))
     np.add.at(members, (np.repeat(np.arange(words), sizes), lists.rows), 1)
-    with ThreadPool(1) as pool, Trainer(ids_of(lines), counts, hyper, 1, ngrams=lists) as trainer:
+    with ThreadPool(1) as pool, one_thread_trainer(lines, counts, hyper, ngrams=lists) as trainer:
         weights = new_weights(words, hyper, pool, 2000)
         before = {name: rng.normal(0, 0.2, weights.values(name).shape).astype(np.float32) for name in weights.matrices}
         for name, matrix in before.items():

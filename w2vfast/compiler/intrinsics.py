@@ -63,13 +63,13 @@ def load_eight_bytes(_: Any, address: Any) -> Any:
 
 
 @intrinsic
-def fetch_add(_: Any, address: Any) -> Any:
-    """Add one to a 64-bit counter atomically, and return its value before. Earlier writes are seen with it."""
+def fetch_add(_: Any, address: Any, amount: Any) -> Any:
+    """Add to a 64-bit counter atomically, and return its value before. Earlier writes are seen with it."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.atomic_rmw("add", builder.inttoptr(arguments[0], _I64.as_pointer()), _I64(1), "acq_rel")
+        return builder.atomic_rmw("add", builder.inttoptr(arguments[0], _I64.as_pointer()), arguments[1], "acq_rel")
 
-    return types.int64(types.int64), emit
+    return types.int64(types.int64, types.int64), emit
 
 
 @intrinsic

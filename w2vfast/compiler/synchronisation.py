@@ -33,7 +33,7 @@ class Barrier(NamedTuple):
 
     def wait(self) -> None:
         counter, attempt = address_of(self.arrivals, 0), 0
-        complete = (fetch_add(counter) // self.parties + 1) * self.parties
+        complete = (fetch_add(counter, 1) // self.parties + 1) * self.parties
         while load_acquire(counter) < complete:
             self.backoff.pause(attempt)
             attempt += 1

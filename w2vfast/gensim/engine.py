@@ -13,6 +13,8 @@ from w2vfast.config import MAX_DIM, MAX_NEGATIVE
 from w2vfast.model.huffman import Paths
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.weights import INPUT, NGRAMS, Weights
+from w2vfast.parallel.hogwild import Hogwild
+from w2vfast.system.cores import Threads
 from w2vfast.system.resources import usable_cpus
 from w2vfast.system.signals import defer_signals
 from w2vfast.training.trainer import Trainer
@@ -67,7 +69,11 @@ def _tree(model: Any) -> Paths:
     return Paths(np.cumsum([0, *map(len, nodes)]), steps.astype(np.uint32))
 
 
-def _trainer(model: Any, seed: int, ngrams: NgramLists | None) -> Trainer:
+def threads_of(model: Any) -> int:
+    return min(model.workers, usable_cpus()) if model.workers > 0 else usable_cpus()
+
+
+def _trainer(model: Any, seed: int, ngrams: NgramLists | None, threads: Threads, tokens: int) -> Trainer:
     """The noise distribution and the subsampling are read from the model's tables, which its user may have edited."""
     hyper = Hyperparameters(
         model="skipgram" if model.sg else "cbow",
@@ -89,8 +95,8 @@ def _trainer(model: Any, seed: int, ngrams: NgramLists | None) -> Trainer:
     if model.negative:
         noise = np.maximum(np.diff(model.cum_table.astype(float), prepend=0), 1e-30)
     keep = model.wv.expandos["sample_int"] / _CERTAIN if model.sample else None
-    threads = min(model.workers, usable_cpus()) if model.workers > 0 else usable_cpus()
-    return Trainer(_NO_IDS, noise, hyper, threads, keep=keep, tree=_tree(model) if model.hs else None, ngrams=ngrams)
+    tree = _tree(model) if model.hs else None
+    return Trainer(_NO_IDS, noise, hyper, Hogwild(threads, tokens, hyper), keep=keep, tree=tree, ngrams=ngrams)
 
 
 def _scales(locks: Array, rows: int) -> Array:
@@ -106,7 +112,7 @@ def _ngrams(model: Any) -> tuple[NgramLists, Array]:
 
 
 @contextmanager
-def trainer_of(model: Any, seed: int) -> Iterator[Trainer]:
+def trainer_of(model: Any, seed: int, tokens: int) -> Iterator[Trainer]:
     """It trains on padded copies of the model's matrices, which are copied back however the block ends."""
     matrices, dim, ngrams = _matrices(model), model.wv.vector_size, None
     rows = {name: np.arange(len(matrix)) for name, matrix in matrices.items()}
@@ -116,7 +122,8 @@ def trainer_of(model: Any, seed: int) -> Iterator[Trainer]:
     parts = [(name, part) for name in rows for part in batches(weights.values(name))]
     for name, part in parts:
         weights.values(name)[part] = matrices[name][rows[name][part]]
-    with _trainer(model, seed, ngrams) as trainer:
+    with Threads(threads_of(model)) as threads:
+        trainer = _trainer(model, seed, ngrams, threads, tokens)
         trainer.start(weights, _scales(np.ones(1) if _has_subwords(model) else model.wv.vectors_lockf, len(model.wv)))
         try:
             yield trainer

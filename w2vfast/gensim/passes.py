@@ -70,7 +70,7 @@ def train_epoch(
         done = examples / total_examples if total_examples and not from_file else tokens / (total_words or 1)
         return float(model._get_next_alpha(done, epoch))
 
-    with trainer_of(model, seed) as trainer:
+    with trainer_of(model, seed, total_words or model.corpus_total_words) as trainer:
         for ids, sentences in segments:
             first_rate, examples, tokens, jobs = rate(), examples + sentences, tokens + len(ids), jobs + 1
             measured = min(1, _MEASURED_TOKENS / max(1, len(ids))) if model.compute_loss else 0

@@ -62,7 +62,7 @@ class HierarchicalSoftmax(NamedTuple):
 
 
 def hierarchical_softmax(paths: Paths, hyper: Hyperparameters) -> ObjectiveSpec:
-    depth, nodes = int(np.diff(paths.starts).max()), int(paths.steps.max()) // 2 + 1
+    depth = int(np.diff(paths.starts).max())
 
     def build(outputs: MatrixView) -> HierarchicalSoftmax:
         return HierarchicalSoftmax(outputs, new_logistic(hyper.dim), paths)
@@ -70,4 +70,4 @@ def hierarchical_softmax(paths: Paths, hyper: Hyperparameters) -> ObjectiveSpec:
     def uses(chances: Array) -> Array:
         return np.bincount(paths.steps >> 1, np.repeat(chances, np.diff(paths.starts)))
 
-    return ObjectiveSpec(nodes, depth, depth, depth * math.log(2), build, uses)
+    return ObjectiveSpec(depth, depth, depth * math.log(2), build, uses)

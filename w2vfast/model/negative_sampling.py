@@ -145,7 +145,7 @@ def negative_sampling(counts: Array, hyper: Hyperparameters, nce: bool) -> Objec
         sums = aligned_zeros(MAX_HIDDEN, np.float32)
         return NegativeSampling(outputs, new_logistic(hyper.dim), noise, k, offsets, hyper.exclude_window, sums)
 
-    return ObjectiveSpec(len(counts), 1 + k, _draws_per_token(hyper), loss, build, lambda p: p + k * np.exp(log_q))
+    return ObjectiveSpec(1 + k, _draws_per_token(hyper), loss, build, lambda p: p + k * np.exp(log_q))
 
 
 def _draws_per_token(hyper: Hyperparameters) -> int:

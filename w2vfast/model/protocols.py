@@ -106,7 +106,6 @@ class Model(Protocol):
 class ObjectiveSpec(NamedTuple):
     """What is known of an objective before any weights exist."""
 
-    rows: int  # of the output matrix, that may be used
     rows_per_prediction: int  # at most
     rows_per_token: int  # the most that one more token can add to those used
     untrained_loss: float  # when every score is zero

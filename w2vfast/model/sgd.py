@@ -18,6 +18,22 @@ TOKENS, STEPS, PREDICTIONS, LOSS, KEPT, STATS_SIZE = range(6)
 _SUBSAMPLING, _RADII, _MEASURING, _NOISE = range(4)
 
 
+#: The task that a worker is at. It trains at positions start..end-1 of the chunk's `size` words.
+_TASK = np.dtype(
+    [
+        ("key", np.uint64),
+        ("size", np.int64),
+        ("start", np.int64),
+        ("end", np.int64),
+        ("position", np.int64),  # of the next batch
+        ("first_rate", np.float64),
+        ("fall_per_word", np.float64),
+        ("tokens_per_word", np.float64),  # before subsampling, for each word after it
+        ("batches", np.int64),
+    ]
+)
+
+
 class Worker(NamedTuple):
     """What one thread works with."""
 
@@ -25,45 +41,81 @@ class Worker(NamedTuple):
     objective: Objective
     words: Array  # room for the chunk's words after subsampling
     lines: Array  # and for the number of the line that each is on
+    task: Array
     stats: Array
 
 
 def new_worker(model: Model, objective: Objective) -> Worker:
-    words, lines = aligned_zeros(2 * (CHUNK_TOKENS + MAX_TARGETS), np.uint32).reshape(2, -1)
-    return Worker(model, objective, words, lines, aligned_zeros(STATS_SIZE, np.float64))
+    words = aligned_zeros(CHUNK_TOKENS + MAX_TARGETS, np.uint32)
+    lines = aligned_zeros(CHUNK_TOKENS + MAX_TARGETS, np.uint32)
+    return Worker(model, objective, words, lines, aligned_zeros(1, _TASK), aligned_zeros(STATS_SIZE, np.float64))
 
 
 @inline
-def train_task(worker: Worker, epoch: Epoch, task: int, batch_index: int) -> int:
-    """Returns the batch index, which counts this worker's batches."""
-    model, objective, parts = worker.model, worker.objective, epoch.tasks_per_chunk
-    chunk, part = epoch.order[task // parts], task % parts
+def begin_task(worker: Worker, epoch: Epoch, number: int) -> None:
+    """Subsample the task's chunk, and find the task's part of it."""
+    parts = epoch.tasks_per_chunk
+    part = number % parts
+    chunk = epoch.order[number // parts]
     key = random_bits(epoch.key, chunk)
-    known, size = subsample(epoch, chunk, random_bits(key, _SUBSAMPLING), worker.words, worker.lines)
-    worker.stats[TOKENS] += known * (part + 1) // parts - known * part // parts
-    start, end = size * part // parts, size * (part + 1) // parts
-    worker.stats[KEPT] += end - start
-    first_rate, measuring = rate_at(epoch, task), random_bits(key, _MEASURING)
-    fall_per_word = (first_rate - rate_at(epoch, task + 1)) / max(1, end - start)
+    tokens, size = subsample(epoch, chunk, random_bits(key, _SUBSAMPLING), worker.words, worker.lines)
 
-    objective.begin(random_bits(key, _NOISE + part))
-    for first in range(start, end, BATCH_SIZE):
-        batch = Batch(worker.words, worker.lines, size, first, min(first + BATCH_SIZE, end), random_bits(key, _RADII))
-        objective.prepare(batch)
-        for position in range(first, batch.stop, model.stride):
-            rate = first_rate - fall_per_word * (position - start)
-            measured = uniform_u32(random_bits(measuring, position)) < epoch.measured
-            _record(worker.stats, measured, model.train(objective, batch, position, rate, measured))
-        batch_index += 1
-        merge_views(worker, batch_index)
-    model.inputs.end_task()
-    return batch_index
+    task = worker.task[0]
+    task.key = key
+    task.size = size
+    task.start = size * part // parts
+    task.end = size * (part + 1) // parts
+    task.position = task.start
+    task.first_rate = rate_at(epoch, number)
+    task.fall_per_word = (task.first_rate - rate_at(epoch, number + 1)) / max(1, task.end - task.start)
+    task.tokens_per_word = tokens / max(1, size)
+
+    worker.stats[TOKENS] += tokens * (part + 1) // parts - tokens * part // parts
+    worker.stats[KEPT] += task.end - task.start
+    worker.objective.begin(random_bits(key, _NOISE + part))
 
 
 @inline
-def _record(stats: Array, measured: bool, outcome: tuple[float, float]) -> None:
-    loss, predictions = outcome
-    stats[STEPS] += predictions > 0
+def has_batch(worker: Worker) -> bool:
+    """Whether any of the task is left."""
+    return worker.task[0].position < worker.task[0].end
+
+
+@inline
+def train_batch(worker: Worker, epoch: Epoch) -> None:
+    """Train at the task's next positions, and then exchange changes with the other workers."""
+    model = worker.model
+    task = worker.task[0]
+    stop = min(task.position + BATCH_SIZE, task.end)
+    batch = Batch(worker.words, worker.lines, task.size, task.position, stop, random_bits(task.key, _RADII))
+    measuring = random_bits(task.key, _MEASURING)
+
+    worker.objective.prepare(batch)
+    for position in range(batch.first, batch.stop, model.stride):
+        rate = task.first_rate - task.fall_per_word * (position - task.start)
+        measured = uniform_u32(random_bits(measuring, position)) < epoch.measured
+        loss, predictions = model.train(worker.objective, batch, position, rate, measured)
+        _record(worker.stats, measured, loss, predictions)
+    task.position = stop
+
+    task.batches += 1
+    merge_views(worker, task.batches)
+    if not has_batch(worker):
+        model.inputs.end_task()
+
+
+@inline
+def train_task(worker: Worker, epoch: Epoch, number: int) -> None:
+    begin_task(worker, epoch, number)
+    worker.task[0].batches = 0
+    while has_batch(worker):
+        train_batch(worker, epoch)
+
+
+@inline
+def _record(stats: Array, measured: bool, loss: float, predictions: float) -> None:
+    if predictions:
+        stats[STEPS] += 1
     if measured:
         stats[LOSS] += loss
         stats[PREDICTIONS] += predictions

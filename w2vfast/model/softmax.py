@@ -84,4 +84,4 @@ def softmax(words: int, hyper: Hyperparameters) -> ObjectiveSpec:
         errors = aligned_zeros(MAX_HIDDEN * width, np.float32).reshape(-1, width)
         return Softmax(outputs, address_list(width, hyper.dim).head(words), errors, scratch_rows(MAX_HIDDEN, hyper.dim))
 
-    return ObjectiveSpec(words, words, words, math.log(words), build, lambda p: 2 * p)
+    return ObjectiveSpec(words, words, math.log(words), build, lambda p: 2 * p)

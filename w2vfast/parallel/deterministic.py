@@ -14,7 +14,7 @@ from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
 from w2vfast.model.sgd import Worker, train_task
 from w2vfast.parallel.replica import SLOT_SIZE, Copies, Replica, drop_copies, merge_replicas
 from w2vfast.parallel.sharing import RoundSize, Usage
-from w2vfast.system.threads import ThreadPool
+from w2vfast.system.cores import Threads
 
 #: Tokens that two replicas together train in a step; more replicas get half. More tokens cost quality, and fewer speed.
 SYNC_STEP_TOKENS = 160_000
@@ -45,7 +45,7 @@ def _train_replica(
     step, fitted = 0, True
     for start in range(first, stop, barrier.parties * share):
         for task in range(start + replica * share, min(stop, start + (replica + 1) * share)):
-            train_task(worker, epoch, task, 0)
+            train_task(worker, epoch, task)
         step = step % STEPS_PER_CYCLE + 1
         final = step == STEPS_PER_CYCLE or start + barrier.parties * share >= stop
         barrier.wait()
@@ -60,39 +60,43 @@ def _train_replica(
 
 
 class Deterministic:
-    """The pool has a thread for each replica."""
+    """Each replica has a thread."""
 
-    def __init__(self, pool: ThreadPool, tokens: int, tasks_per_chunk: int) -> None:
-        self._pool, self._replicas, self._round_size = pool, pool.size, RoundSize(1)
-        self._share = max(1, tokens_per_replica(tokens, pool.size) // CHUNK_TOKENS)  # a replica's tasks in a step
-        self._tokens = STEPS_PER_CYCLE * self._share * -(-CHUNK_TOKENS // tasks_per_chunk)  # a replica's, in a cycle
+    def __init__(self, threads: Threads, tokens: int) -> None:
+        """An epoch has so many tokens."""
+        self.replicas = threads.size
+        self.longest_task = tokens_per_replica(tokens, threads.size)
+        self._threads = threads
+        self._round_size = RoundSize(1, threads.clock)
+        self._share = max(1, self.longest_task // CHUNK_TOKENS)  # a replica's tasks in a step
         self._matrices: tuple[Copies, ...] = ()
 
     def extra_rows(self, usage: Usage) -> int:
-        return self._replicas * min(usage.rows, self._tokens * usage.rows_per_token)
+        tokens_per_cycle = STEPS_PER_CYCLE * self._share * usage.task_tokens
+        return self.replicas * min(usage.rows, tokens_per_cycle * usage.rows_per_token)
 
     def views(self, matrix: Array, usage: Usage) -> list[Replica]:
-        most = self.extra_rows(usage) // self._replicas
+        most = self.extra_rows(usage) // self.replicas
         touched = np.zeros(len(matrix), np.bool_)
-        slots = np.zeros((self._replicas, 1 << min(len(matrix), 3 * most // 2).bit_length(), SLOT_SIZE), np.uint32)
-        used = counters(self._replicas)
+        slots = np.zeros((self.replicas, 1 << min(len(matrix), 3 * most // 2).bit_length(), SLOT_SIZE), np.uint32)
+        used = counters(self.replicas)
         views = [
             Replica(matrix, touched, slots[own], aligned_zeros(1 + most, matrix.dtype), used[own])
-            for own in range(self._replicas)
+            for own in range(self.replicas)
         ]
         addresses = np.array([view.copies.ctypes.data for view in views])
         self._matrices += (Copies(matrix, touched, slots, used, addresses, most, usage.updates_per_lookup),)
         return views
 
     def start(self, workers: list[Worker], epoch: Epoch) -> None:
-        self._workers, self._common = workers, (self._share, self._matrices, new_barrier(self._replicas))
+        self._workers, self._common = workers, (self._share, self._matrices, new_barrier(self.replicas))
         self._train = specialised(_train_replica, workers[0], epoch, 0, 0, *self._common, 0)
 
     def run_round(self, epoch: Epoch, first: int) -> int:
-        cycle = STEPS_PER_CYCLE * self._replicas * self._share
+        cycle = STEPS_PER_CYCLE * self.replicas * self._share
         with self._round_size.timed(-(-(tasks_in(epoch) - first) // cycle)) as cycles:
             stop = min(tasks_in(epoch), first + cycles * cycle)
-            fitted = self._pool.together(
+            fitted = self._threads.together(
                 lambda own: self._train(self._workers[own], epoch, first, stop, *self._common, own)
             )
         if not all(fitted):

@@ -17,12 +17,12 @@ from w2vfast.compiler.rows import aligned_zeros, copy_row
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.protocols import MatrixView
-from w2vfast.model.sgd import Worker
+from w2vfast.model.sgd import BATCH_SIZE, Worker
 from w2vfast.parallel.hogwild import Hogwild
 from w2vfast.parallel.merge import append_row
 from w2vfast.parallel.sharing import Usage
 from w2vfast.system.cluster import Cluster
-from w2vfast.system.threads import ThreadPool
+from w2vfast.system.cores import Threads
 
 #: Tokens that all ranks together train in a step. Two ranks overshoot less, and get twice as many.
 SYNC_STEP_TOKENS = 160_000
@@ -35,7 +35,6 @@ _INPUT_DAMPING, _DAMPING_OF_TWO_RANKS = 4, 0.25
 _MIN_STEPS_PER_EPOCH = 48
 #: Numbers exchanged at once, by all ranks together.
 _SLAB_NUMBERS = 1 << 25
-_ROWS_PER_THREAD = 256  # in a merge, at least
 
 
 def tokens_per_rank(tokens: int, hyper: Hyperparameters, ranks: int, threads: int) -> int:
@@ -100,12 +99,17 @@ def _row_numbers(records: Array) -> Array:
 class Distributed:
     """A rank's threads share its matrices by Hogwild."""
 
-    def __init__(
-        self, local: Hogwild, pool: ThreadPool, cluster: Cluster, tokens: int, hyper: Hyperparameters, tasks: int
-    ) -> None:
-        self._local, self._cluster, self._dim, self._task_tokens = local, cluster, hyper.dim, CHUNK_TOKENS / tasks
-        self._pool, threads = pool, min(cluster.gather(pool.size))
-        self._share = max(1, round(tokens_per_rank(tokens, hyper, cluster.size, threads) / self._task_tokens))
+    replicas = 0
+
+    def __init__(self, threads: Threads, cluster: Cluster, tokens: int, hyper: Hyperparameters) -> None:
+        """An epoch has so many tokens. All ranks cut it alike, whatever threads each has."""
+        all_threads = cluster.gather(threads.size)
+        self._step_tokens = tokens_per_rank(tokens, hyper, cluster.size, min(all_threads))
+        self.longest_task = max(BATCH_SIZE, self._step_tokens // max(all_threads))
+        self._local = Hogwild(threads, tokens // cluster.size, hyper)
+        self._threads = threads
+        self._cluster = cluster
+        self._dim = hyper.dim
         self._slab = max(cluster.size, _SLAB_NUMBERS // hyper.dim // max(1, cluster.size // 4) // 4)
         slack = 2 if cluster.size <= 2 else 1
         self._hot_rows, self._steps = ROWS_MERGED_EACH_STEP // slack, STEPS_PER_ROUND * slack
@@ -116,15 +120,16 @@ class Distributed:
 
     def views(self, matrix: Array, usage: Usage) -> Sequence[MatrixView]:
         """All ranks must start with the same matrix."""
-        assert usage.uses
         base = aligned_zeros(len(matrix), matrix.dtype)
         base.view(np.uint8)[:] = matrix.view(np.uint8)
         damping = _DAMPING_OF_TWO_RANKS if self._cluster.size <= 2 else 1 if usage.is_output else _INPUT_DAMPING
-        self._matrices.append(_Matrix(matrix, base, damping * usage.uses()))
+        self._matrices.append(_Matrix(matrix, base, damping * usage.uses))
         return self._local.views(matrix, usage)
 
     def start(self, workers: list[Worker], epoch: Epoch) -> None:
         self._workers = workers
+        self._task_tokens = CHUNK_TOKENS / epoch.tasks_per_chunk
+        self._share = max(1, round(self._step_tokens / self._task_tokens))  # a rank's tasks in a step
         self._local.start(workers, epoch)
         with self._cluster.together():
             self._merge(self._matrices[0], 0, 1, np.zeros(1))  # compiles
@@ -137,10 +142,13 @@ class Distributed:
         most = -(-(stop - first) // ranks)
         records = np.empty((ranks, most, self._dim + 1), np.float32)
 
-        def pack(owner: int) -> int:
-            return _pack(matrix, first + owner, stop, ranks, records[owner], records[owner].view(np.int32))
+        sizes = np.zeros(ranks, np.int64)
 
-        sizes = np.array(self._pool.each(pack, range(ranks)))
+        def pack(thread: int) -> None:
+            for owner in range(thread, ranks, self._threads.size):
+                sizes[owner] = _pack(matrix, first + owner, stop, ranks, records[owner], records[owner].view(np.int32))
+
+        self._threads.together(pack)
         versions, _ = self._cluster.exchange(records.reshape(ranks * most, -1), owners * most, sizes)
         results = self._folded(matrix, versions, rates, first)
         merged, _ = self._cluster.exchange(results, 0 * owners, np.full(ranks, len(results)))
@@ -161,8 +169,9 @@ class Distributed:
         return versions[order[starts[1:] - 1]]
 
     def _split(self, work: Callable[[int, int], None], rows: int) -> None:
-        if not self._pool.split(work, rows, max(_ROWS_PER_THREAD, -(-rows // self._pool.size))):
-            work(0, 0)  # so that `start` compiles it
+        """Call work(first, stop) on each thread, for its share of the rows."""
+        threads = self._threads.size
+        self._threads.together(lambda own: work(rows * own // threads, rows * (own + 1) // threads))
 
     def _merge_due(self, step: int, is_final: bool, rate: float) -> None:
         for matrix in self._matrices:

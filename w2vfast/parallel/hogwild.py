@@ -5,16 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.intrinsics import address_of, choose, fetch_add
+from w2vfast.compiler.intrinsics import address_of, choose
 from w2vfast.compiler.jit import inline_methods, kernel, specialised
-from w2vfast.compiler.rows import aligned_zeros, copy_row, counters, prefetch_row
+from w2vfast.compiler.rows import aligned_zeros, copy_row, prefetch_row
 from w2vfast.compiler.synchronisation import Locks, new_locks
-from w2vfast.model.chunks import Epoch, tasks_in
+from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, tasks_in
+from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.protocols import MERGE_ALL
-from w2vfast.model.sgd import Worker, merge_views, train_task
+from w2vfast.model.sgd import Worker, begin_task, has_batch, merge_views, train_batch
 from w2vfast.parallel.merge import damping_among, merge_row
+from w2vfast.parallel.queues import NO_TASK, TaskQueues, task_queues
 from w2vfast.parallel.sharing import RoundSize, Usage
-from w2vfast.system.threads import ThreadPool
+from w2vfast.system.cores import Cores
 
 #: With two threads. The more there are, the more of each other's work they miss, so the fewer rows they keep.
 PRIVATE_ROWS, FEWEST_PRIVATE_ROWS = 4096, 128
@@ -71,37 +73,38 @@ class HogwildMatrix(NamedTuple):
 
 
 @kernel
-def _train_tasks(worker: Worker, epoch: Epoch, first: int, stop: int, taken: Array, own_queue: int) -> None:
-    """Train tasks first..stop-1 together with the other threads.
-
-    Queue q of n holds every nth task from q on, and taken[q], a cache line, counts those taken. A thread empties its
-    own queue and then helps with the others', so all end together without a counter that all of them write.
-    """
-    queues, batch_index = len(taken), MERGE_ALL
-    for offset in range(queues):
-        queue = (own_queue + offset) % queues
-        while True:
-            task = first + queue + queues * fetch_add(address_of(taken, queue))
-            if task >= stop:
-                break
-            if batch_index == MERGE_ALL:
-                merge_views(worker, batch_index)
-            batch_index = train_task(worker, epoch, task, batch_index)
-    if batch_index != MERGE_ALL:
+def _advance(worker: Worker, epoch: Epoch, queues: TaskQueues, thread: int, batches: int) -> bool:
+    """Train at most so many batches. Returns whether the round may have more for this thread."""
+    if queues.is_new_to(thread):
+        worker.task[0].batches = 0
         merge_views(worker, MERGE_ALL)
+    for _ in range(batches):
+        while not has_batch(worker):
+            task = queues.next_task(thread)
+            if task == NO_TASK:
+                merge_views(worker, MERGE_ALL)
+                return False
+            begin_task(worker, epoch, task)
+        train_batch(worker, epoch)
+    return True
 
 
 class Hogwild:
-    def __init__(self, pool: ThreadPool, dim: int) -> None:
-        self._most_private = min(PRIVATE_ROWS, _PRIVATE_NUMBERS // dim)
-        self._pool, self._threads, self._round_size = pool, pool.size, RoundSize(pool.size)
-        self._taken = counters(pool.size)
+    replicas = 0
+
+    def __init__(self, cores: Cores, tokens: int, hyper: Hyperparameters) -> None:
+        """An epoch has so many tokens."""
+        self._most_private = min(PRIVATE_ROWS, _PRIVATE_NUMBERS // hyper.dim)
+        self._cores = cores
+        self._threads = cores.size
+        self._round_size = RoundSize(cores.size, cores.clock)
+        self.longest_task = CHUNK_TOKENS
 
     def _private_rows(self, usage: Usage) -> int:
         if self._threads == 1:
             return 0
-        if usage.rows_per_token >= usage.rows:
-            return usage.rows  # softmax writes every row at every step
+        if usage.is_dense:
+            return usage.rows
         return min(usage.rows, max(FEWEST_PRIVATE_ROWS, int(self._most_private / (self._threads - 1) ** 1.5)))
 
     def extra_rows(self, usage: Usage) -> int:
@@ -116,14 +119,15 @@ class Hogwild:
             private[:] = base[:] = matrix[:size]
             return HogwildMatrix(matrix, private, base, damping_among(self._threads), merging)
 
-        return self._pool.together(view)
+        return self._cores.together(view)
 
     def start(self, workers: list[Worker], epoch: Epoch) -> None:
-        self._workers, self._train = workers, specialised(_train_tasks, workers[0], epoch, 0, 0, self._taken, 0)
+        self._workers = workers
+        self._advance = specialised(_advance, workers[0], epoch, task_queues(0, 0, 1), 0, 0)
 
     def train(self, epoch: Epoch, first: int, stop: int) -> None:
-        self._taken.fill(0)
-        self._pool.together(lambda own: self._train(self._workers[own], epoch, first, stop, self._taken, own))
+        queues = task_queues(first, stop, self._cores.size)
+        self._cores.run(lambda own, batches: self._advance(self._workers[own], epoch, queues, own, batches))
 
     def run_round(self, epoch: Epoch, first: int) -> int:
         with self._round_size.timed(tasks_in(epoch) - first) as tasks:

@@ -1,6 +1,5 @@
 """What a trainer needs of a way of sharing weights."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
@@ -17,11 +16,16 @@ ROUND_SECONDS = 0.25
 class Usage(NamedTuple):
     """How workers use a matrix."""
 
-    rows: int  # the first so many
-    rows_per_token: int  # the most that one more token can add to those that a worker has touched
+    uses: Array  # of each row that may be used: its expected updates by one token of the corpus
+    task_tokens: int  # the most that a task has
+    rows_per_token: int  # the most that one more token can add to the rows that a worker has touched
     updates_per_lookup: float = 1.0  # on average
-    uses: Callable[[], Array] | None = None  # works out each row's expected uses by one token of the corpus
     is_output: bool = False
+    is_dense: bool = False  # every step writes every row
+
+    @property
+    def rows(self) -> int:
+        return len(self.uses)
 
 
 class Sharing(Protocol):
@@ -29,6 +33,14 @@ class Sharing(Protocol):
 
     Between rounds, the matrices hold all that has been learnt, and may be read, saved or changed.
     """
+
+    @property
+    def replicas(self) -> int:
+        """0 unless the run is deterministic on several threads."""
+
+    @property
+    def longest_task(self) -> int:
+        """In tokens. With longer ones, some thread would have none."""
 
     def extra_rows(self, usage: Usage) -> int:
         """The rows that all views of such a matrix will take."""
@@ -46,12 +58,15 @@ class Sharing(Protocol):
 class RoundSize:
     """How many units of work make a round of ROUND_SECONDS."""
 
-    def __init__(self, least: int) -> None:
-        self._least = self._units = least
+    def __init__(self, least: int, clock: Callable[[], float]) -> None:
+        self._least = least
+        self._units = least
+        self._clock = clock
 
     @contextmanager
     def timed(self, most: int) -> Iterator[int]:
-        units, started = min(most, self._units), time.monotonic()
+        units = min(most, self._units)
+        started = self._clock()
         yield units
-        fitting = units * ROUND_SECONDS / (time.monotonic() - started + 1e-9)
+        fitting = units * ROUND_SECONDS / (self._clock() - started + 1e-9)
         self._units = int(min(max(fitting, self._least), 8 * self._units))

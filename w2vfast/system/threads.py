@@ -2,7 +2,6 @@
 
 import ctypes
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,33 +18,19 @@ Result = TypeVar("Result")
 class ThreadPool(ThreadPoolExecutor):
     """Does the long calls, while the main thread stays free to answer a signal."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, among: int | None = None) -> None:
+        """`among` is the number of threads that the user asked for, if this pool has only some of them."""
         if size > 1:
             make_room_for_threads(size)
         super().__init__(size, "w2vfast")
-        self.size, self._started = size, False
-
-    def together(self, function: Callable[[int], Result]) -> list[Result]:
-        """Call function(0), function(1), ... on a thread each. All run at once, so they may wait for each other."""
-        if not self._started:
-            self._start_all()
-        return self.each(function, range(self.size))
-
-    def _start_all(self) -> None:
-        """The executor would start threads on demand, and could fail while the first ones wait for the rest."""
-        gate = threading.Event()
-        try:
-            for _ in range(self.size):
-                self.submit(gate.wait)
-        finally:
-            gate.set()
-        self._started = True
+        self.size = size
+        self._asked = among or size
 
     def submit(self, function: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Future[Result]:
         try:
             return super().submit(function, *arguments, **keywords)
         except RuntimeError as error:
-            raise Error(f"cannot run {self.size} threads ({error}); lower --threads, or raise the limit") from None
+            raise Error(f"cannot run {self._asked} threads ({error}); lower --threads, or raise the limit") from None
 
     def each(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         return list(self.map(function, items))

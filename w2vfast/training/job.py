@@ -17,7 +17,12 @@ from w2vfast.errors import StopTraining
 from w2vfast.keywords import TrainKeywords
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.weights import new_weights
+from w2vfast.parallel.deterministic import Deterministic
+from w2vfast.parallel.distributed import Distributed
+from w2vfast.parallel.hogwild import Hogwild
+from w2vfast.parallel.sharing import Sharing
 from w2vfast.system.cluster import Cluster, joined_cluster
+from w2vfast.system.cores import Cores, Threads
 from w2vfast.system.launcher import sole_writer
 from w2vfast.system.progress import logger, messages_shown
 from w2vfast.system.threads import ThreadPool
@@ -28,6 +33,7 @@ from w2vfast.training.learning_rate import with_learning_rate
 from w2vfast.training.lexicon import Lexicon
 from w2vfast.training.loop import run_epochs
 from w2vfast.training.metrics import Metrics
+from w2vfast.training.schedule import TrainState
 from w2vfast.training.trainer import Trainer
 from w2vfast.training.warm_start import StartingPoint, read_starting_point, settings_after
 from w2vfast.vectors.ngrams import Hashing, NgramLists, by_frequency
@@ -66,7 +72,11 @@ def train(
 class Job:
     """The settings are completed along the way: from a checkpoint, from earlier vectors, and from the corpus."""
 
-    def __init__(self, source: Source, settings: Settings, cluster: Cluster | None = None) -> None:
+    def __init__(
+        self, source: Source, settings: Settings, cluster: Cluster | None = None, cores: Cores | None = None
+    ) -> None:
+        """`cores` run Hogwild's workers in place of real threads."""
+        self.cores = cores
         self.source, self.cluster = source, cluster
         self.settings = ranks.rank_settings(cluster, settings, source) if cluster else settings
         self.checkpoint: Checkpoint | None = None
@@ -87,7 +97,7 @@ class Job:
                 self.lexicon, ngrams = self._rows(corpus)
                 if self.cluster:
                     ranks.require_same_input(self.cluster, corpus, valid, self.lexicon.words)
-                self.trainer = trainer = stack.enter_context(self._trainer(corpus, ngrams))
+                self.trainer = trainer = self._trainer(corpus, ngrams, stack)
                 self._start(corpus)
                 metrics.start(self.settings, corpus, len(self.lexicon.words), trainer.state.epochs)
             with metrics.phase("train"):
@@ -135,11 +145,23 @@ class Job:
         trained = NgramLists(starts[: len(counts) + 1], rows[: starts[len(counts)]])
         return replace(lexicon, hashing=hashing, buckets=buckets), trained
 
-    def _trainer(self, corpus: Corpus, ngrams: NgramLists | None) -> Trainer:
+    def _trainer(self, corpus: Corpus, ngrams: NgramLists | None, stack: ExitStack) -> Trainer:
         settings, state = self.settings, self.checkpoint.state if self.checkpoint else None
         state = self.cluster.gather(state)[0] if self.cluster else state
-        arguments = corpus.ids, corpus.vocabulary.counts, Hyperparameters.of(settings), settings.threads
-        return Trainer(*arguments, settings.deterministic, state, ngrams=ngrams, cluster=self.cluster)
+        hyper = Hyperparameters.of(settings)
+        sharing = self._sharing(len(corpus.ids), hyper, state, stack)
+        return Trainer(corpus.ids, corpus.vocabulary.counts, hyper, sharing, state, ngrams=ngrams)
+
+    def _sharing(self, tokens: int, hyper: Hyperparameters, state: TrainState | None, stack: ExitStack) -> Sharing:
+        count = self.settings.threads
+        if state and self.settings.deterministic:  # it keeps the threads of its first start
+            count = max(1, state.replicas)
+        threads = stack.enter_context(Threads(count))
+        if self.cluster:
+            return Distributed(threads, self.cluster, tokens, hyper)
+        if self.settings.deterministic and count > 1:
+            return Deterministic(threads, tokens)
+        return Hogwild(self.cores or threads, tokens, hyper)
 
     def _check(self, corpus: Corpus, ngrams: int) -> None:
         """Refuse what would fail later, and write what is known before training."""

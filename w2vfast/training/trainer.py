@@ -3,14 +3,14 @@
 import time
 from collections.abc import Iterator
 from functools import reduce
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.errors import TrainingFailed
 from w2vfast.model.architectures import new_model
-from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
+from w2vfast.model.chunks import Epoch, rate_at, tasks_in
 from w2vfast.model.huffman import Paths
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.objectives import SumObjective, objective_spec
@@ -18,13 +18,9 @@ from w2vfast.model.sampling import keep_probabilities
 from w2vfast.model.sgd import LOSS, PREDICTIONS, STATS_SIZE, STEPS, TOKENS, new_worker
 from w2vfast.model.weights import INPUT, NGRAMS, Weights
 from w2vfast.parallel.composed import composed_matrix
-from w2vfast.parallel.deterministic import MIN_TOKENS_PER_REPLICA, Deterministic, tokens_per_replica
-from w2vfast.parallel.distributed import Distributed, tokens_per_rank
-from w2vfast.parallel.hogwild import Hogwild
 from w2vfast.parallel.sharing import Sharing
-from w2vfast.system.cluster import Cluster
 from w2vfast.system.signals import defer_signals
-from w2vfast.system.threads import ThreadPool, in_background
+from w2vfast.system.threads import in_background
 from w2vfast.training.schedule import Schedule, TrainState, first_state, learning_rate
 from w2vfast.training.usage import matrix_usage
 from w2vfast.vectors.ngrams import NgramLists
@@ -39,7 +35,7 @@ def _mean_loss(stats: Any) -> float | None:
 
 
 class Trainer:
-    """Made in two steps, so that the memory it will need is known before any is taken. Use it in a `with` block.
+    """Made in two steps, so that the memory it will need is known before any is taken.
 
     `ids` are as in token_ids.py, and `counts` has an entry for each word. They may be in any order, but training is
     fastest with the commonest words first. `keep` (the chance of surviving subsampling) and `tree` replace those that
@@ -51,57 +47,39 @@ class Trainer:
         ids: Array,
         counts: Array,
         hyper: Hyperparameters,
-        threads: int,
-        deterministic: bool = False,
+        sharing: Sharing,
         state: TrainState | None = None,
         *,
         keep: Array | None = None,
         tree: Paths | None = None,
         ngrams: NgramLists | None = None,
-        cluster: Cluster | None = None,
     ) -> None:
-        self.ids, self.hyper = ids, hyper
+        self.ids = ids
+        self.hyper = hyper
+        self._sharing = sharing
+        self._ngrams = ngrams
         self._specs = {name: in_background(objective_spec, name, counts, hyper, tree) for name in hyper.objectives}
         output_rows = sum(spec.rows_per_prediction for spec in self._specs.values())
-        replicas = threads if deterministic and threads > 1 else 0
-        longest = tokens_per_replica(len(ids), replicas) if replicas else CHUNK_TOKENS
-        if cluster:  # every thread should have a task in a sync step
-            longest = max(MIN_TOKENS_PER_REPLICA, tokens_per_rank(len(ids), hyper, cluster.size, threads) // threads)
-        self.state = state or first_state(hyper, output_rows, replicas, longest)
-        tasks, replicas = self.state.tasks_per_chunk, self.state.replicas
-        keep = keep_probabilities(counts, hyper.sample) if keep is None else keep
+        self.state = state or first_state(hyper, output_rows, sharing.replicas, sharing.longest_task)
+        if keep is None:
+            keep = keep_probabilities(counts, hyper.sample)
+        tasks = self.state.tasks_per_chunk
         self.schedule = Schedule(counts, len(ids), hyper, tasks, keep)
+        self.usage = matrix_usage(self._specs, counts * keep / counts.sum(), hyper, tasks, ngrams)
         self._epoch = self.schedule.epoch(ids, len(self.state.epochs))
-        self._pool = ThreadPool(replicas or (1 if deterministic else threads))
-        self._sharing: Sharing = (
-            Deterministic(self._pool, len(ids), tasks) if replicas else Hogwild(self._pool, hyper.dim)
-        )
-        if cluster:
-            self._sharing = Distributed(Hogwild(self._pool, hyper.dim), self._pool, cluster, len(ids), hyper, tasks)
-        self._ngrams, self._usage = (
-            ngrams,
-            matrix_usage(self._specs, counts * keep / counts.sum(), hyper, tasks, ngrams),
-        )
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: Any) -> None:
-        self._pool.__exit__(*exception)
 
     def extra_rows(self) -> int:
         """Those that threads keep, besides the matrices."""
-        return sum(self._sharing.extra_rows(usage) for usage in self._usage.values())
+        return sum(self._sharing.extra_rows(usage) for usage in self.usage.values())
 
     def start(self, weights: Weights, scales: Array = _NO_SCALES) -> None:
         """`scales` has, for each word, the share of its gradient that its input vector takes."""
         self.weights = weights
         views = {
-            name: self._sharing.views(weights.matrices[name][: usage.rows], usage)
-            for name, usage in self._usage.items()
+            name: self._sharing.views(weights.matrices[name][: usage.rows], usage) for name, usage in self.usage.items()
         }
         if self._ngrams:
-            updates = self._usage[INPUT].updates_per_lookup
+            updates = self.usage[INPUT].updates_per_lookup
             pairs = zip(views[INPUT], views[NGRAMS], strict=True)
             views[INPUT] = [composed_matrix(own, ngrams, self._ngrams, self.hyper, updates) for own, ngrams in pairs]
         self._workers = [

@@ -1,7 +1,6 @@
 """How a model uses each of its matrices, which a way of sharing them must know."""
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -23,23 +22,22 @@ def matrix_usage(
     specs: dict[str, ObjectiveSpec], kept: Array, hyper: Hyperparameters, tasks: int, ngrams: NgramLists | None
 ) -> dict[str, Usage]:
     """`kept` has the chance that a token is this word and survives subsampling. A chunk has so many tasks."""
-    words = 1 + math.ceil((tasks > 1) * 2 * hyper.window * tasks / CHUNK_TOKENS)  # per token; tasks overlap
+    task_tokens = math.ceil(CHUNK_TOKENS / tasks)
+    words_per_token = 1
+    if tasks > 1:  # windows reach beyond the task
+        words_per_token += math.ceil(2 * hyper.window * tasks / CHUNK_TOKENS)
     context = _context_size(hyper.window, hyper.fixed_window)
-    # A block of skip-gram looks an input row up once for all its pairs.
-    is_block = hyper.model == "skipgram" and hyper.in_blocks
-    updates = _context_size(min(hyper.window, MAX_TARGETS // 2), hyper.fixed_window) if is_block else 1.0
+    updates_per_lookup = 1.0
+    if hyper.model == "skipgram" and hyper.in_blocks:  # a block looks an input row up once for all its pairs
+        updates_per_lookup = _context_size(min(hyper.window, MAX_TARGETS // 2), hyper.fixed_window)
 
-    def output_uses(spec: ObjectiveSpec) -> Array:
-        return spec.uses(kept / kept.sum()) * kept.sum()
-
-    usage = {
-        name: Usage(spec.rows, words + spec.rows_per_token, uses=partial(output_uses, spec), is_output=True)
-        for name, spec in specs.items()
-    }
-    usage[INPUT] = Usage(len(kept), words, updates, lambda: kept * context)
+    usage = {}
+    for name, spec in specs.items():
+        uses = spec.uses(kept / kept.sum()) * kept.sum()
+        rows_per_token = words_per_token + spec.rows_per_token
+        usage[name] = Usage(uses, task_tokens, rows_per_token, is_output=True, is_dense=name == "softmax")
+    usage[INPUT] = Usage(kept * context, task_tokens, words_per_token, updates_per_lookup)
     if ngrams:
-        rows, sizes = int(ngrams.rows.max(initial=0)) + bool(len(ngrams.rows)), ngrams.sizes
-        usage[NGRAMS] = Usage(
-            rows, words * int(sizes.max()), updates, lambda: np.bincount(ngrams.rows, np.repeat(kept, sizes)) * context
-        )
+        uses = np.bincount(ngrams.rows, np.repeat(kept, ngrams.sizes)) * context
+        usage[NGRAMS] = Usage(uses, task_tokens, words_per_token * int(ngrams.sizes.max()), updates_per_lookup)
     return usage
