@@ -17,16 +17,22 @@ from w2vfast.training.learning_rate import with_learning_rate
 from w2vfast.training.trainer import Trainer
 
 
+def trainer_on(corpus: Corpus, settings: Settings, sharing: Sharing) -> Trainer:
+    hyper = Hyperparameters.of(with_learning_rate(settings, corpus.occurrences))
+    trainer = Trainer(corpus.ids, corpus.vocabulary.counts, hyper, sharing)
+    with ThreadPool(1) as pool:
+        trainer.start(new_weights(len(corpus.vocabulary), hyper, pool))
+    return trainer
+
+
 @contextmanager
 def started_trainer(corpus: Corpus, settings: Settings) -> Iterator[Trainer]:
-    hyper, counts = Hyperparameters.of(with_learning_rate(settings, corpus.occurrences)), corpus.vocabulary.counts
-    with Threads(settings.threads) as threads, ThreadPool(1) as pool:
-        sharing: Sharing = Hogwild(threads, len(corpus.ids), hyper)
+    tokens = len(corpus.ids)
+    with Threads(settings.threads) as threads:
+        sharing: Sharing = Hogwild(threads, tokens, tokens * settings.epochs, settings.dim)
         if settings.deterministic:
-            sharing = Deterministic(threads, len(corpus.ids))
-        trainer = Trainer(corpus.ids, counts, hyper, sharing)
-        trainer.start(new_weights(len(counts), hyper, pool))
-        yield trainer
+            sharing = Deterministic(threads, tokens)
+        yield trainer_on(corpus, settings, sharing)
 
 
 def words_per_second(trainer: Trainer, seconds: float) -> float:

@@ -79,7 +79,7 @@ def ids_of(lines):
 def one_thread_trainer(lines, counts, hyper, **more):
     ids = ids_of(lines)
     with Threads(1) as threads:
-        yield Trainer(ids, counts, hyper, Hogwild(threads, len(ids), hyper), **more)
+        yield Trainer(ids, counts, hyper, Hogwild(threads, len(ids), len(ids) * hyper.epochs, hyper.dim), **more)
 
 
 def train_arrays(lines, counts, hyper, prepare=lambda weights: None):

@@ -33,7 +33,7 @@ SPACES = [chr(code) for code in range(0x110000) if chr(code).isspace()]
 def lines_of(source, threads=2, **settings):
     """The lines of tokens that training would see, and the counts."""
     with ThreadPool(threads) as pool:
-        corpus = encode(Source(source).blocks(CorpusSettings(**settings)), None, pool)
+        corpus = encode(Source(source).blocks(CorpusSettings(**settings), pool), None, pool)
     words, lines = corpus.vocabulary.words(), []
     for token in corpus.ids.tolist():
         lines += [[]] * (token & 1)

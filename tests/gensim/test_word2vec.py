@@ -80,7 +80,7 @@ def zipf_rows():
     [{"min_count": 3}, {"max_final_vocab": 20}, {"sorted_vocab": 0}, {"null_word": 1}, {"trim_rule": lambda *_: 0}],
 )
 def test_the_vocabulary_is_gensims(settings, monkeypatch):
-    monkeypatch.setattr("w2vfast.gensim.segments.SEGMENT_TOKENS", 100)
+    monkeypatch.setattr("w2vfast.gensim.segments._TOKENS_PER_THREAD", 50)
     lines = [[], *(np.random.default_rng(1).zipf(1.3, (300, 7)) + 1000).astype(str).tolist(), []]
     ours, theirs = (kind(lines, epochs=1, **SMALL | settings) for kind in (Word2Vec, Theirs))
     assert type(ours.wv) is gensim.models.KeyedVectors
@@ -91,7 +91,7 @@ def test_the_vocabulary_is_gensims(settings, monkeypatch):
 
 
 def test_every_form_of_corpus_is_learnt_and_one_worker_repeats(monkeypatch):
-    monkeypatch.setattr("w2vfast.gensim.segments.SEGMENT_TOKENS", 1000)
+    monkeypatch.setattr("w2vfast.gensim.segments._TOKENS_PER_THREAD", 500)
     path = str(write_lines("corpus.txt", LINES))
     for corpus in {"sentences": LINES}, {"corpus_file": path}, {"sentences": np.array(LINES)}:
         one, again, other = (as_vectors(Word2Vec(**corpus, **SMALL, sg=1, seed=seed)) for seed in (1, 1, 2))
@@ -141,7 +141,7 @@ def test_an_interrupt_keeps_what_was_learnt(monkeypatch):
         yield from LINES * 4
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("w2vfast.gensim.segments.SEGMENT_TOKENS", 1000)
+    monkeypatch.setattr("w2vfast.gensim.segments._TOKENS_PER_THREAD", 500)
     model = Word2Vec(**SMALL, sg=1)
     model.build_vocab(LINES)
     with pytest.raises(KeyboardInterrupt):

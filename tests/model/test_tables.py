@@ -14,7 +14,7 @@ from w2vfast.compiler.rng import random_bits
 from w2vfast.compiler.rows import scratch_rows
 from w2vfast.model.huffman import huffman_paths
 from w2vfast.model.sampling import alias_table, draw, keep_probabilities, log_noise_probabilities
-from w2vfast.parallel.merge import append_row, damping_among, merge_row
+from w2vfast.parallel.merge import merge_row
 
 falling_counts = st.lists(st.integers(1, 5_000_000_000), min_size=2, max_size=60).map(
     lambda c: np.array(sorted(c)[::-1])
@@ -59,33 +59,8 @@ def test_subsampling_uses_the_formula_of_word2vec_c():
 
 
 @numba.njit
-def merge(rows, damping):
-    merge_row(rows.addresses[0], rows.addresses[1], rows.addresses[2], damping, rows.layout)
-
-
-def merged(changes):
-    rows = scratch_rows(3, 3)
-    mine, theirs, base = rows.layout["values"][:, :3]
-    theirs[:] = base[:] = 1, 2, 3
-    for change in changes:
-        mine[:] = base + change
-        merge(rows, damping_among(len(changes)))
-        theirs[:] = mine
-    return theirs - base
-
-
-def test_unrelated_changes_add_up():
-    assert merged(np.diag([1, -2, 3])) == pytest.approx([1, -2, 3])
-
-
-@pytest.mark.parametrize("threads", [2, 8, 64])
-def test_a_correction_that_all_threads_make_does_not_grow_with_their_number(threads):
-    assert 1 <= merged([[1, 0, 0]] * threads)[0] <= 2.001
-
-
-@numba.njit
 def append(rows, cumulative_rate):
-    append_row(rows.addresses[0], rows.addresses[1], rows.addresses[2], cumulative_rate, rows.layout)
+    merge_row(rows.addresses[0], rows.addresses[1], rows.addresses[2], cumulative_rate, rows.layout)
 
 
 @pytest.mark.parametrize(("cumulative_rate", "expected"), [(0, [3, 1, 0]), (20, [1, 0.449, 0]), (1e4, [1, 0, 0])])

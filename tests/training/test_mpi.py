@@ -12,6 +12,7 @@ import pytest
 
 import w2vfast
 from tests.support import COMMAND, FLAGS, planted_lines, purity, read_records, shell, train, wait_until, write_lines
+from w2vfast.system.resources import allowed_cpus
 
 MPIEXEC = Path(sys.executable).with_name("mpiexec")
 TRAIN = f"{COMMAND} train corpus.txt {FLAGS} --mpi -o out.npz"
@@ -57,7 +58,7 @@ def saved_epochs():
     return len(json.loads(manifest.read_text()).get("position", {}).get("epochs", [])) if manifest.exists() else 0
 
 
-@pytest.mark.parametrize("ending", ["SIGTERM", "SIGTERM to one", "SIGKILL to one"])
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGUSR1", "SIGTERM to one", "SIGKILL to one"])
 def test_a_stopped_job_resumes_on_other_ranks(corpus, ending):
     line = f"{TRAIN} --checkpoint run --epochs 60 --learning-rate 0.02 --metrics m"
     every = "--checkpoint-every 0" if "KILL" in ending else ""
@@ -67,7 +68,7 @@ def test_a_stopped_job_resumes_on_other_ranks(corpus, ending):
         (ranks[-1] if "one" in ending else job).send_signal(getattr(signal, ending[:7]))
         messages = job.communicate(timeout=60)[1]
     assert (job.returncode != 0, saved_epochs() >= 2, Path("out.npz").exists()) == (True, True, False), messages
-    assert messages.count("Stopped by SIGTERM") == ("TERM" in ending)
+    assert messages.count(f"Stopped by {ending[:7]}") == ("KILL" not in ending)
     ended = mpi(3, line)
     assert (ended.status, "resuming" in ended.err, purity(w2vfast.load("out.npz"))) == (0, True, 1)
     assert [record["tokens"] for record in read_records("m")[1:-1]] == [18_000] * 60
@@ -109,3 +110,18 @@ def test_copies_without_mpi_do_not_share_an_output(corpus):
 def test_a_rank_that_ends_late_is_not_killed(corpus):
     ended = mpi(1, f"{TRAIN} : -n 1 sh -c '{TRAIN} && sleep 1 && touch done'")
     assert (ended.status, Path("done").exists()) == (0, True), ended.out
+
+
+def test_ranks_with_different_threads_finish(corpus):
+    write_lines("corpus.txt", planted_lines(20_000))
+    ended = mpi(1, f"{TRAIN} --metrics m : -n 1 {TRAIN} --threads 2")
+    assert (ended.status, purity(w2vfast.load("out.npz"))) == (0, 1), ended.err
+    assert [record["tokens"] for record in read_records("m")[1:-1]] == [240_000] * 5
+
+
+@pytest.mark.skipif(len(allowed_cpus()) < 2, reason="needs two CPUs")
+@pytest.mark.parametrize("is_bound", [False, True])
+def test_open_mpis_binding_and_haste_get_a_warning(corpus, is_bound):
+    binding = f"taskset -c {min(allowed_cpus())}" if is_bound else ""
+    ended = shell(f"{binding} {TRAIN} --checkpoint run", OMPI_COMM_WORLD_SIZE="1")
+    assert (ended.status, "--bind-to none" in ended.err, "SIGUSR1" in ended.err) == (0, is_bound, True)

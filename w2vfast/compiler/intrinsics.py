@@ -100,3 +100,13 @@ def exchange(_: Any, address: Any, value: Any) -> Any:
         return builder.atomic_rmw("xchg", builder.inttoptr(arguments[0], _I64.as_pointer()), arguments[1], "acq_rel")
 
     return types.int64(types.int64, types.int64), emit
+
+
+@intrinsic
+def store_release(_: Any, address: Any, value: Any) -> Any:
+    """Set a 64-bit integer. A thread that sees the value also sees this thread's earlier writes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store_atomic(arguments[1], builder.inttoptr(arguments[0], _I64.as_pointer()), "release", 8)
+
+    return types.void(types.int64, types.int64), emit

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.intrinsics import address_of, call, exchange, fetch_add, load_acquire
+from w2vfast.compiler.intrinsics import address_of, call, exchange, fetch_add, load_acquire, store_release
 from w2vfast.compiler.jit import inline_methods
 from w2vfast.compiler.rows import counters
 from w2vfast.system.threads import waiting_functions
@@ -44,14 +44,19 @@ class Locks(NamedTuple):
     held: Array
     backoff: Backoff
 
-    def acquire(self, number: int) -> None:
+    def acquire(self, number: int, wait: bool) -> bool:
+        """Returns whether this thread now holds the lock."""
         attempt = 1
-        while load_acquire(address_of(self.held, number)) or exchange(address_of(self.held, number), 1):
-            self.backoff.pause(attempt)
-            attempt += 1
+        while exchange(address_of(self.held, number), 1):
+            if not wait:
+                return False
+            while load_acquire(address_of(self.held, number)):
+                self.backoff.pause(attempt)
+                attempt += 1
+        return True
 
     def release(self, number: int) -> None:
-        exchange(address_of(self.held, number), 0)
+        store_release(address_of(self.held, number), 0)
 
 
 def new_barrier(parties: int) -> Barrier:

@@ -12,8 +12,9 @@ from w2vfast.config import TextSettings
 from w2vfast.corpus.escapes import ESCAPE
 from w2vfast.corpus.tokenizer import MAX_TOKEN_BYTES
 from w2vfast.system.files import PathLike
-from w2vfast.system.inputs import Reader
+from w2vfast.system.inputs import UTF8, Reader
 from w2vfast.system.progress import bar
+from w2vfast.system.threads import ThreadPool
 from w2vfast.text.characters import OTHER, character_kinds
 
 BLOCK_BYTES = 1 << 19
@@ -28,25 +29,35 @@ class Block(NamedTuple):
     fault: str = ""  # what is wrong with the input just after this text
 
 
+def _decode(decoder: codecs.IncrementalDecoder, data: bytes, final: bool, encoding: str) -> tuple[str, str]:
+    """The text, and the fault that follows it, if any."""
+    pieces = []
+    fault = ""
+    try:
+        for at in range(0, len(data), _DECODED_AT_ONCE):
+            pieces.append(decoder.decode(data[at : at + _DECODED_AT_ONCE]))
+        pieces.append(decoder.decode(b"", final))
+    except UnicodeDecodeError as error:
+        pieces.append(error.object[: error.start].decode(encoding, "replace"))
+        fault = (
+            f"byte 0x{error.object[error.start]:02x} is not {encoding.removesuffix('-sig')} text; "
+            "name the file's encoding with --encoding, or pass --encoding-errors replace"
+        )
+    except UnicodeError as error:
+        fault = f"{error}; check --encoding"
+    return "".join(pieces), fault
+
+
 def decoded(reader: Reader, settings: TextSettings) -> Iterator[tuple[str, str]]:
     """Pieces of text, each with the fault that follows it, if any."""
     decoder = codecs.getincrementaldecoder(settings.encoding)(settings.encoding_errors)
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     while True:
-        data, pieces, fault = reader.read(BLOCK_BYTES), [], ""
-        try:
-            for at in range(0, len(data) or 1, _DECODED_AT_ONCE):
-                pieces.append(decoder.decode(data[at : at + _DECODED_AT_ONCE], final=not data))
-        except UnicodeDecodeError as error:
-            pieces.append(error.object[: error.start].decode(settings.encoding, "replace"))
-            fault = (
-                f"byte 0x{error.object[error.start]:02x} is not {settings.encoding.removesuffix('-sig')} text; "
-                "name the file's encoding with --encoding, or pass --encoding-errors replace"
-            )
-        except UnicodeError as error:
-            fault = f"{error}; check --encoding"
-        yield newlines.decode("".join(pieces), final=bool(fault) or not data), fault
-        if fault or not data:
+        data = reader.read(BLOCK_BYTES)
+        text, fault = _decode(decoder, data, not data, settings.encoding)
+        is_last = bool(fault) or not data
+        yield newlines.decode(text, final=is_last), fault
+        if is_last:
             return
 
 
@@ -72,30 +83,89 @@ def _last_word(text: str) -> str:
     return text[others[-1] + 1 :] if len(others) else ""
 
 
-def _blocks_of(reader: Reader, settings: TextSettings) -> Iterator[Block]:
-    unfinished, first, line_is_open = "", True, False
-    for piece, fault in decoded(reader, settings):
-        text = unfinished + (piece.removeprefix("\ufeff") if first else piece)
-        if not text and not fault:
-            continue
-        tail = text[-MAX_TOKEN_BYTES - 1 :]
-        unfinished = "" if fault or tail[-1].isspace() else tail.rsplit(None, 1)[-1]
-        if len(unfinished) > MAX_TOKEN_BYTES:
-            unfinished = _last_word(unfinished) if settings.tokenize == "words" else ""  # or the scan will refuse it
-        yield to_block(text[: len(text) - len(unfinished)], reader.name, first, settings, fault)
-        first, line_is_open = False, not text.endswith("\n")
+def _pieces(reader: Reader, settings: TextSettings) -> Iterator[tuple[bytes, str]]:
+    """Bytes that are meant as UTF-8, each with the fault that follows them, if any."""
+    if codecs.lookup(settings.encoding).name in ("utf-8", UTF8):
+        while data := reader.read(BLOCK_BYTES):
+            yield data, ""
+    else:
+        for text, fault in decoded(reader, settings):
+            yield text.encode(errors="surrogatepass"), fault
+
+
+def _unfinished_bytes(data: bytes, settings: TextSettings) -> int:
+    """How many at the end may belong to a token, a character or a line end that goes on in the next piece."""
+    tail = data[-MAX_TOKEN_BYTES - 8 :]
+    gap = max(tail.rfind(b" "), tail.rfind(b"\n"))
+    if gap >= 0:
+        return len(tail) - gap - 1
+    if tail.endswith(b"\r"):
+        return 1
+    text, whole = codecs.utf_8_decode(tail, "surrogateescape")
+    token = ""
+    if text and not text[-1].isspace():
+        token = text.rsplit(None, 1)[-1]
+    if len(token.encode(errors="surrogateescape")) > MAX_TOKEN_BYTES:
+        token = _last_word(token) if settings.tokenize == "words" else ""  # or the scan will refuse it
+    return len(token.encode(errors="surrogateescape")) + len(tail) - whole
+
+
+def _cut(reader: Reader, settings: TextSettings) -> Iterator[Block]:
+    """Blocks that have yet to be checked."""
+    unfinished = b""
+    first = True
+    line_is_open = False
+    for piece, fault in _pieces(reader, settings):
+        data = unfinished + piece
+        end = len(data) if fault else len(data) - _unfinished_bytes(data, settings)
+        unfinished = data[end:]
+        if data:
+            line_is_open = not data.endswith(b"\n")
+        if end or fault:
+            yield Block(data[:end], reader.name, first, fault)
+            first = False
     if line_is_open:
-        yield to_block(unfinished + "\n", reader.name, first, settings)
+        yield Block(unfinished + b"\n", reader.name, first)
 
 
-def file_blocks(paths: list[PathLike], settings: TextSettings) -> Iterator[Block]:
+def _is_utf8(data: bytes) -> bool:
+    """Decoding holds the GIL, so it gets only the bytes beyond ASCII, and the byte after each."""
+    codes = np.frombuffer(data, np.uint8)
+    wanted = codes > 127
+    wanted[1:] |= codes[:-1] > 127
+    try:
+        codes.compress(wanted).tobytes().decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _checked(block: Block, settings: TextSettings) -> Block:
+    data = block.text
+    while block.first and data.startswith(codecs.BOM_UTF8):
+        data = data.removeprefix(codecs.BOM_UTF8)
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not settings.lowercase and b"\0" not in data and _is_utf8(data):
+        return block._replace(text=data)
+    decoder = codecs.getincrementaldecoder("utf-8")(settings.encoding_errors)
+    text, fault = _decode(decoder, data, True, "utf-8")
+    return to_block(text, block.source, block.first, settings, fault or block.fault)
+
+
+def _cut_files(paths: list[PathLike], settings: TextSettings) -> Iterator[Block]:
     total = sum(map(os.path.getsize, paths)) if all(map(os.path.isfile, paths)) else None
     with bar("reading", total, "B") as advance:
         for path in paths:
             with Reader(path) as reader:
                 done = 0
-                for block in _blocks_of(reader, settings):
+                for block in _cut(reader, settings):
                     reached = reader.stored_bytes_read() or done + len(block.text)
                     advance(reached - done)
                     done = reached
                     yield block
+
+
+def file_blocks(paths: list[PathLike], settings: TextSettings, pool: ThreadPool) -> Iterator[Block]:
+    """One thread only reads and cuts. The pool does the rest."""
+    return pool.stream(lambda block: _checked(block, settings), _cut_files(paths, settings))

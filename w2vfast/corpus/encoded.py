@@ -1,6 +1,6 @@
 """A corpus as integer ids: in an unlinked temporary file, or in a directory that later runs start from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -61,10 +61,21 @@ class Corpus:
 
 def encode(blocks: Iterable[Block], temp_dir: PathLike | None, pool: ThreadPool) -> Corpus:
     """With every word, in order of first appearance."""
-    table, scratch, length = Table(), ScratchArray(temp_dir), 0
-    for ids in table.add(blocks, pool):
-        scratch.write(ids, length)
-        length += len(ids)
+    table = Table()
+    scratch = ScratchArray(temp_dir)
+
+    def placed() -> Iterator[tuple[Array, int]]:
+        position = 0
+        for ids in table.add(blocks, pool):
+            yield ids, position
+            position += len(ids)
+
+    def write(piece: tuple[Array, int]) -> int:
+        ids, position = piece
+        scratch.write(ids, position)
+        return len(ids)
+
+    length = sum(pool.stream(write, placed()))
     _, word_bytes, starts, counts, size = table.words
     vocabulary = Vocabulary(word_bytes[: starts[size]], counts[:size])
     return Corpus(scratch.mapped(length), vocabulary, vocabulary.counts, table.line_ends, scratch=scratch)

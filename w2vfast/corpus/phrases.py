@@ -31,7 +31,7 @@ def learn_phrases(corpus: Any, **settings: Unpack[PhraseKeywords]) -> Phrases:
     check_outputs([chosen.output, chosen.save_phrases], [*source.paths, chosen.phrases, chosen.connectors])
     chosen, connectors = with_phrases_loaded(chosen), read_connectors(chosen.connectors, chosen.lowercase)
     with ThreadPool(chosen.threads) as pool:
-        blocks, phrases = prepared(source.blocks(chosen), chosen, pool), preparation_of(chosen)
+        blocks, phrases = prepared(source.blocks(chosen, pool), chosen, pool), preparation_of(chosen)
         for _ in range(0 if chosen.phrases else chosen.passes):
             joiner = Joiner(blocks, connectors, chosen.temp_dir, pool)
             joiner.learn(chosen.min_count, chosen.threshold)

@@ -36,7 +36,7 @@ def read_tokens(source: Source, settings: CorpusSettings, pool: ThreadPool, fing
         for name in filter(lacking.get, lacking):
             raise UsageError(f"{source.encoded} was encoded without {name}; encode the text again with it")
         return corpus
-    blocks, fingerprint = source.blocks(settings), Fingerprint()
+    blocks, fingerprint = source.blocks(settings, pool), Fingerprint()
     blocks = fingerprint.passing(blocks) if fingerprinted else blocks
     corpus = encode(prepared(blocks, settings, pool), settings.temp_dir, pool)
     if not len(corpus.ids):

@@ -17,6 +17,7 @@ from w2vfast.errors import Error, UsageError
 from w2vfast.system.files import STANDARD_STREAM, PathLike, explained, uncompressed_name
 from w2vfast.system.progress import logger
 from w2vfast.system.store import is_store
+from w2vfast.system.threads import ThreadPool
 
 log = logger(__name__)
 _TABLE_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet"}
@@ -90,7 +91,7 @@ class Source:
     def looks_like_table(self) -> bool:
         return self._is_frame or any(uncompressed_name(path).suffix.lower() in _TABLE_SUFFIXES for path in self.paths)
 
-    def blocks(self, settings: TextSettings) -> Iterator[Block]:
+    def blocks(self, settings: TextSettings, pool: ThreadPool) -> Iterator[Block]:
         if self.encoded:
             raise Error(f"{self.encoded} was written by w2vfast; this command needs text")
         if settings.column is not None:
@@ -99,7 +100,7 @@ class Source:
             return table_blocks(self.paths or [self._items], settings)
         self._check_is_text(settings)
         if self.paths:
-            return file_blocks(self.paths, settings)
+            return file_blocks(self.paths, settings, pool)
         if isinstance(self._items, np.ndarray):
             return walk_blocks(self._items)
         return sentence_blocks(self._items, settings)

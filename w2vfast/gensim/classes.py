@@ -13,7 +13,7 @@ from typing import Any, Self, SupportsIndex
 from gensim import models
 from gensim.models.word2vec import LineSentence
 
-from w2vfast.gensim.engine import Diverged, obstacle
+from w2vfast.gensim.engine import Diverged, obstacle, threads_of
 from w2vfast.gensim.passes import count_words, read_ahead, train_epoch
 from w2vfast.gensim.segments import Segment, StoredSegments, by_vocabulary, is_constant, read_segments
 
@@ -55,10 +55,10 @@ def _leave_to_gensim(model: Any, work: str, reason: str) -> None:
 def _segments(model: Any, sentences: Any, seed: int, may_change: bool) -> Iterator[Segment]:
     call, numbering = _calls.get(id(model), _Call()), by_vocabulary(model.wv.key_to_index)
     if may_change or not (call.corpus or is_constant(sentences)):
-        return read_ahead(read_segments(sentences, numbering))
+        return read_ahead(read_segments(sentences, numbering, threads_of(model)))
     if not call.corpus:
         call.corpus = StoredSegments()
-        for segment in read_segments(sentences, numbering):
+        for segment in read_segments(sentences, numbering, threads_of(model)):
             call.corpus.add(segment)
     return call.corpus.shuffled(numbering, seed)
 

@@ -10,6 +10,7 @@ from gensim import models
 from w2vfast.arrays import Array, batches
 from w2vfast.compiler.rows import aligned_zeros, row_type
 from w2vfast.config import MAX_DIM, MAX_NEGATIVE
+from w2vfast.gensim.segments import segment_tokens
 from w2vfast.model.huffman import Paths
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.weights import INPUT, NGRAMS, Weights
@@ -95,8 +96,9 @@ def _trainer(model: Any, seed: int, ngrams: NgramLists | None, threads: Threads,
     if model.negative:
         noise = np.maximum(np.diff(model.cum_table.astype(float), prepend=0), 1e-30)
     keep = model.wv.expandos["sample_int"] / _CERTAIN if model.sample else None
+    sharing = Hogwild(threads, min(tokens, segment_tokens(threads.size)), tokens * model.epochs, hyper.dim)
     tree = _tree(model) if model.hs else None
-    return Trainer(_NO_IDS, noise, hyper, Hogwild(threads, tokens, hyper), keep=keep, tree=tree, ngrams=ngrams)
+    return Trainer(_NO_IDS, noise, hyper, sharing, keep=keep, tree=tree, ngrams=ngrams)
 
 
 def _scales(locks: Array, rows: int) -> Array:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from w2vfast.corpus.token_ids import word_of
-from w2vfast.gensim.engine import trainer_of
+from w2vfast.gensim.engine import threads_of, trainer_of
 from w2vfast.gensim.segments import Segment, Sentences, StoredSegments, by_first_appearance, read_segments
 from w2vfast.model.sgd import KEPT, LOSS
 from w2vfast.system.threads import ThreadPool
@@ -28,7 +28,7 @@ def count_words(
     numbering, keys = by_first_appearance()
     stored, counts, tokens, lines = StoredSegments(keys) if store else None, np.zeros(0, np.int64), 0, 0
     words = 0
-    for segment in read_segments(sentences, numbering):
+    for segment in read_segments(sentences, numbering, threads_of(model)):
         words = max(words, int(word_of(segment.ids.max())) + 1) if len(segment.ids) else words
         if words > len(counts):
             counts = np.pad(counts, (0, words))

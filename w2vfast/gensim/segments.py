@@ -13,7 +13,9 @@ from w2vfast.corpus.token_ids import UNKNOWN, token_id
 from w2vfast.corpus.tokenizer import renumber
 from w2vfast.system.scratch import ScratchArray
 
-SEGMENT_TOKENS = 1 << 19
+#: All threads join after a segment, so it grows with them.
+_TOKENS_PER_THREAD = 1 << 18
+_MOST_THREADS = 32
 Sentences = Iterable[Iterable[Hashable]]
 Numbering = Callable[[Iterable[Hashable]], Iterable[int]]
 
@@ -29,13 +31,18 @@ def _segment(words: list[int], starts: list[int]) -> Segment:
     return Segment(token_id(np.fromiter(words, np.uint32, len(words)), first_of_line[:-1]), len(starts))
 
 
-def read_segments(sentences: Sentences, numbering: Numbering) -> Iterator[Segment]:
+def segment_tokens(threads: int) -> int:
+    return _TOKENS_PER_THREAD * min(max(threads, 2), _MOST_THREADS)
+
+
+def read_segments(sentences: Sentences, numbering: Numbering, threads: int) -> Iterator[Segment]:
+    length = segment_tokens(threads)
     words: list[int] = []
     starts: list[int] = []
     for sentence in sentences:
         starts.append(len(words))
         words += numbering(sentence)
-        if len(words) + len(starts) >= SEGMENT_TOKENS:
+        if len(words) + len(starts) >= length:
             yield _segment(words, starts)
             words, starts = [], []
     if starts:

@@ -57,8 +57,8 @@ class HierarchicalSoftmax(NamedTuple):
                 loss += logistic.learn(block, size)
         return loss
 
-    def merge(self, batch_index: int) -> None:
-        self.outputs.merge(batch_index)
+    def merge(self, cumulative_rate: float, everything: bool) -> None:
+        self.outputs.merge(cumulative_rate, everything)
 
 
 def hierarchical_softmax(paths: Paths, hyper: Hyperparameters) -> ObjectiveSpec:

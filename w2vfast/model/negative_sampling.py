@@ -126,8 +126,8 @@ class NegativeSampling(NamedTuple):
             word = self.noise.word_at(self.noise.take(1, self.outputs, block.upcoming))
         return int(block.targets[0])
 
-    def merge(self, batch_index: int) -> None:
-        self.outputs.merge(batch_index)
+    def merge(self, cumulative_rate: float, everything: bool) -> None:
+        self.outputs.merge(cumulative_rate, everything)
 
 
 def negative_sampling(counts: Array, hyper: Hyperparameters, nce: bool) -> ObjectiveSpec:

@@ -45,6 +45,6 @@ class SumObjective(NamedTuple):
     def step(self, block: Block) -> float:
         return self.one.step(block) + self.other.step(block)
 
-    def merge(self, batch_index: int) -> None:
-        self.one.merge(batch_index)
-        self.other.merge(batch_index)
+    def merge(self, cumulative_rate: float, everything: bool) -> None:
+        self.one.merge(cumulative_rate, everything)
+        self.other.merge(cumulative_rate, everything)

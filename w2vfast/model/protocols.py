@@ -12,8 +12,6 @@ from w2vfast.arrays import Array
 from w2vfast.compiler.gemm import TILE_HEIGHT
 from w2vfast.compiler.rows import RowQueue, Rows
 
-#: The batch index at which a view merges all its rows.
-MERGE_ALL = 0
 #: The most hidden vectors and targets in a block.
 MAX_HIDDEN, MAX_TARGETS = TILE_HEIGHT, 16
 
@@ -61,8 +59,11 @@ class MatrixView(Protocol):
     def add_uses(self, index: int, uses: int) -> None:
         """The row was updated so many more times than it was looked up. Merges may weigh a change by that."""
 
-    def merge(self, batch_index: int) -> None:
-        """Exchange changes with other workers. Called after each batch, and with MERGE_ALL around a round."""
+    def merge(self, cumulative_rate: float, everything: bool) -> None:
+        """Exchange changes with other workers: some after each batch, and everything before and after a round.
+
+        The cumulative rate is the rate times the corpus's tokens that were trained since the last call.
+        """
 
     def end_task(self) -> None:
         """Called on the view of the input matrix. No result may depend on where a round ends, so it holds nothing."""
@@ -83,7 +84,7 @@ class Objective(Protocol):
     def step(self, block: Block) -> float:
         """Add rate · (−∂loss) to the output rows and to the hidden vectors. Returns the loss, if it is measured."""
 
-    def merge(self, batch_index: int) -> None:
+    def merge(self, cumulative_rate: float, everything: bool) -> None:
         """Pass the call on to the output matrix's view."""
 
 

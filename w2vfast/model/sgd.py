@@ -29,7 +29,6 @@ _TASK = np.dtype(
         ("first_rate", np.float64),
         ("fall_per_word", np.float64),
         ("tokens_per_word", np.float64),  # before subsampling, for each word after it
-        ("batches", np.int64),
     ]
 )
 
@@ -98,8 +97,8 @@ def train_batch(worker: Worker, epoch: Epoch) -> None:
         _record(worker.stats, measured, loss, predictions)
     task.position = stop
 
-    task.batches += 1
-    merge_views(worker, task.batches)
+    tokens = (batch.stop - batch.first) * task.tokens_per_word
+    merge_views(worker, rate * tokens, False)
     if not has_batch(worker):
         model.inputs.end_task()
 
@@ -107,7 +106,6 @@ def train_batch(worker: Worker, epoch: Epoch) -> None:
 @inline
 def train_task(worker: Worker, epoch: Epoch, number: int) -> None:
     begin_task(worker, epoch, number)
-    worker.task[0].batches = 0
     while has_batch(worker):
         train_batch(worker, epoch)
 
@@ -122,6 +120,6 @@ def _record(stats: Array, measured: bool, loss: float, predictions: float) -> No
 
 
 @inline
-def merge_views(worker: Worker, batch_index: int) -> None:
-    worker.model.inputs.merge(batch_index)
-    worker.objective.merge(batch_index)
+def merge_views(worker: Worker, cumulative_rate: float, everything: bool) -> None:
+    worker.model.inputs.merge(cumulative_rate, everything)
+    worker.objective.merge(cumulative_rate, everything)

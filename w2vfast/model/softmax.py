@@ -73,8 +73,8 @@ class Softmax(NamedTuple):
             add_products(block.hidden, self.errors[:, first:], before, rows, upcoming, upcoming.size)
         return loss
 
-    def merge(self, batch_index: int) -> None:
-        self.outputs.merge(batch_index)
+    def merge(self, cumulative_rate: float, everything: bool) -> None:
+        self.outputs.merge(cumulative_rate, everything)
 
 
 def softmax(words: int, hyper: Hyperparameters) -> ObjectiveSpec:

@@ -17,8 +17,8 @@ from w2vfast.model.chunks import CHUNK_TOKENS
 from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.protocols import MAX_TARGETS, MatrixView
 from w2vfast.model.sgd import BATCH_SIZE
-from w2vfast.parallel.hogwild import HOTTEST_ROWS
-from w2vfast.parallel.merge import append_row
+from w2vfast.parallel.merge import merge_row
+from w2vfast.parallel.schedule import MergeSchedule
 from w2vfast.vectors.ngrams import NgramLists
 
 #: The first words keep their copies for several batches, and at most for a task.
@@ -37,6 +37,8 @@ class ComposedMatrix(NamedTuple):
     bases: Array  # each copy as it was composed
     uses: Array  # of each copy
     sources: Rows  # room for the addresses of one word's rows
+    schedule: MergeSchedule
+    batches: Array  # its one element counts those of this task
     rate: float  # what one lookup adds to the cumulative rate, on average over the run
 
     def compose(self, word: int, result: int) -> Any:
@@ -65,7 +67,7 @@ class ComposedMatrix(NamedTuple):
         """Other words and threads may have moved the same rows meanwhile. What they have corrected is left out."""
         place, now = self.places[word], address_of(self.copies, 0)
         size, change = self.compose(word, now), address_of(self.copies, place)
-        append_row(change, now, address_of(self.bases, place), self.rate * self.uses[place], self.shared)
+        merge_row(change, now, address_of(self.bases, place), self.rate * self.uses[place], self.shared)
         add_row(change, -1.0, now, self.shared)
         for at in range(size):
             add_row(self.sources.addresses[at], 1.0, change, self.shared)
@@ -97,21 +99,33 @@ class ComposedMatrix(NamedTuple):
     def add_uses(self, index: int, uses: int) -> None:
         self.uses[self.places[index]] += uses
 
-    def merge(self, batch_index: int) -> None:
-        self.write_back_first((batch_index & -batch_index) * HOTTEST_ROWS)
-        self.own.merge(batch_index)
-        self.ngrams.merge(batch_index)
+    def merge(self, cumulative_rate: float, everything: bool) -> None:
+        if not everything:  # around a round there are no copies
+            self.batches[0] += 1
+            self.write_back_first(self.schedule.rows_due(self.batches[0]))
+        self.own.merge(cumulative_rate, everything)
+        self.ngrams.merge(cumulative_rate, everything)
 
     def end_task(self) -> None:
         self.write_back_first(_COMMON_WORDS)
+        self.batches[0] = 0
 
 
 def composed_matrix(
-    own: MatrixView, ngrams: MatrixView, lists: NgramLists, hyper: Hyperparameters, updates_per_lookup: float
+    own: MatrixView,
+    ngrams: MatrixView,
+    lists: NgramLists,
+    hyper: Hyperparameters,
+    updates_per_lookup: float,
+    schedule: MergeSchedule,
 ) -> ComposedMatrix:
     others = min(len(own.shared), CHUNK_TOKENS, BATCH_SIZE + 2 * hyper.window + MAX_TARGETS)
     copies, bases = (aligned_zeros(1 + _COMMON_WORDS + others, own.shared.dtype) for _ in range(2))
     places, held = aligned_zeros(len(own.shared), np.int32), aligned_zeros(1 + others, np.int64)
     uses, sources = aligned_zeros(len(copies), np.int64), address_list(1 + int(lists.sizes.max()), hyper.dim)
     rate = updates_per_lookup * (hyper.learning_rate + hyper.min_learning_rate) / 2
-    return ComposedMatrix(own.shared, own, ngrams, lists, places, held, copies, bases, uses, sources, rate)
+    schedule = MergeSchedule(np.append(schedule.rows[:-1], _COMMON_WORDS))
+    batches = aligned_zeros(1, np.int64)
+    return ComposedMatrix(
+        own.shared, own, ngrams, lists, places, held, copies, bases, uses, sources, schedule, batches, rate
+    )

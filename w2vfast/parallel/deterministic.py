@@ -1,8 +1,10 @@
 """Deterministic training: each replica trains its own tasks from the same weights, and then the changes are merged.
 
-That is a sync step, and a cycle has several. The commonest rows are merged after each step, rows twice as far down
-half as often, and all rows at the cycle's end.
+That is a sync step, and a cycle has several. Rows are merged after them as schedule.py says, and all rows at the
+cycle's end.
 """
+
+import math
 
 import numpy as np
 
@@ -11,15 +13,19 @@ from w2vfast.compiler.jit import kernel, specialised
 from w2vfast.compiler.rows import aligned_zeros, counters
 from w2vfast.compiler.synchronisation import Barrier, new_barrier
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
-from w2vfast.model.sgd import Worker, train_task
-from w2vfast.parallel.replica import SLOT_SIZE, Copies, Replica, drop_copies, merge_replicas
+from w2vfast.model.sgd import BATCH_SIZE, Worker, train_task
+from w2vfast.parallel.replica import FOUND, SLOT_SIZE, Copies, Replica, drop_copies, merge_replicas
+from w2vfast.parallel.schedule import MERGED_EACH_BATCH, MergeSchedule, merge_schedule
 from w2vfast.parallel.sharing import RoundSize, Usage
 from w2vfast.system.cores import Threads
 
 #: Tokens that two replicas together train in a step; more replicas get half. More tokens cost quality, and fewer speed.
 SYNC_STEP_TOKENS = 160_000
 STEPS_PER_CYCLE = 4
-ROWS_MERGED_EACH_STEP = 2048
+#: A row with this share of its matrix's uses is merged after every step.
+_MERGED_EACH_STEP = 1 / 16_000
+#: The copies that a thread fetches at once in a merge.
+_COPIES_PER_STRIPE = 128
 _MIN_STEPS_PER_EPOCH = 64
 MIN_TOKENS_PER_REPLICA = 500
 
@@ -50,8 +56,7 @@ def _train_replica(
         final = step == STEPS_PER_CYCLE or start + barrier.parties * share >= stop
         barrier.wait()
         for copies in matrices:
-            due = len(copies.shared) if final else min(ROWS_MERGED_EACH_STEP * (step & -step), len(copies.shared))
-            merge_replicas(copies, due, final, rate_at(epoch, start), replica)
+            merge_replicas(copies, step, final, rate_at(epoch, start), replica)
         barrier.wait()
         if final:
             for copies in matrices:
@@ -71,6 +76,9 @@ class Deterministic:
         self._share = max(1, self.longest_task // CHUNK_TOKENS)  # a replica's tasks in a step
         self._matrices: tuple[Copies, ...] = ()
 
+    def batch_schedule(self, usage: Usage) -> MergeSchedule:
+        return merge_schedule(usage.uses, MERGED_EACH_BATCH, CHUNK_TOKENS / BATCH_SIZE)
+
     def extra_rows(self, usage: Usage) -> int:
         tokens_per_cycle = STEPS_PER_CYCLE * self._share * usage.task_tokens
         return self.replicas * min(usage.rows, tokens_per_cycle * usage.rows_per_token)
@@ -85,7 +93,11 @@ class Deterministic:
             for own in range(self.replicas)
         ]
         addresses = np.array([view.copies.ctypes.data for view in views])
-        self._matrices += (Copies(matrix, touched, slots, used, addresses, most, usage.updates_per_lookup),)
+        schedule = merge_schedule(usage.uses, _MERGED_EACH_STEP, STEPS_PER_CYCLE // 2)
+        shape = self.replicas, max(2, _COPIES_PER_STRIPE // self.replicas), self.replicas
+        found = aligned_zeros(math.prod(shape), FOUND).reshape(shape)
+        copies = Copies(matrix, touched, slots, used, addresses, most, usage.updates_per_lookup, schedule, found)
+        self._matrices += (copies,)
         return views
 
     def start(self, workers: list[Worker], epoch: Epoch) -> None:

@@ -1,7 +1,7 @@
 """Several machines: each rank trains its share of the tasks on its own matrices, and then the changes are merged.
 
-That is a sync step. The commonest rows are merged after each step, rows twice as far down half as often, and all rows
-at the end of a round. Only rows that have changed are sent. Row r goes to rank r mod n, which folds the ranks' versions
+That is a sync step. Rows are merged after the steps as schedule.py says, and all rows at the end of a round.
+Only rows that have changed are sent. Row r goes to rank r mod n, which folds the ranks' versions
 together in order, as the deterministic mode does, and sends the result to all.
 """
 
@@ -19,17 +19,21 @@ from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.protocols import MatrixView
 from w2vfast.model.sgd import BATCH_SIZE, Worker
 from w2vfast.parallel.hogwild import Hogwild
-from w2vfast.parallel.merge import append_row
+from w2vfast.parallel.merge import merge_row
+from w2vfast.parallel.schedule import MergeSchedule, merge_schedule
 from w2vfast.parallel.sharing import Usage
 from w2vfast.system.cluster import Cluster
 from w2vfast.system.cores import Threads
+from w2vfast.system.signals import defer_signals
 
 #: Tokens that all ranks together train in a step. Two ranks overshoot less, and get twice as many.
 SYNC_STEP_TOKENS = 160_000
 #: A long run gets longer steps, as long as it has this many, and no thread trains more tokens in one.
 STEPS_PER_RUN, MAX_TOKENS_PER_THREAD = 2000, 100_000
 #: Two ranks merge half as many rows, and have rounds twice as long.
-STEPS_PER_ROUND, ROWS_MERGED_EACH_STEP = 32, 1024
+STEPS_PER_ROUND = 32
+#: A row with this share of its matrix's uses is merged after every step.
+_MERGED_EACH_STEP = 1 / 8000
 #: How many times a row's updates count in the merge. With less for input rows, 16 ranks overshoot at the default rate.
 _INPUT_DAMPING, _DAMPING_OF_TWO_RANKS = 4, 0.25
 _MIN_STEPS_PER_EPOCH = 48
@@ -47,6 +51,7 @@ class _Matrix(NamedTuple):
     rows: Array
     base: Array  # each row as it was when last merged, and so the same on all ranks
     uses: Array  # of each row, by one token
+    schedule: MergeSchedule
 
 
 @kernel
@@ -77,7 +82,7 @@ def _fold(matrix: _Matrix, records: Array, numbers: Array, order: Array, rates: 
             room[0].values[column] = records[record, column]
         if at and row == numbers[order[at - 1]]:
             base = address_of(matrix.base, row)
-            append_row(address_of(room, 0), address_of(room, 1), base, rates[row - first], room)
+            merge_row(address_of(room, 0), address_of(room, 1), base, rates[row - first], room)
             for column in range(dim):
                 records[record, column] = room[0].values[column]
         copy_row(address_of(room, 1), address_of(room, 0), room)
@@ -106,14 +111,18 @@ class Distributed:
         all_threads = cluster.gather(threads.size)
         self._step_tokens = tokens_per_rank(tokens, hyper, cluster.size, min(all_threads))
         self.longest_task = max(BATCH_SIZE, self._step_tokens // max(all_threads))
-        self._local = Hogwild(threads, tokens // cluster.size, hyper)
+        self._local = Hogwild(threads, self._step_tokens, tokens * hyper.epochs // cluster.size, hyper.dim)
         self._threads = threads
         self._cluster = cluster
         self._dim = hyper.dim
         self._slab = max(cluster.size, _SLAB_NUMBERS // hyper.dim // max(1, cluster.size // 4) // 4)
         slack = 2 if cluster.size <= 2 else 1
-        self._hot_rows, self._steps = ROWS_MERGED_EACH_STEP // slack, STEPS_PER_ROUND * slack
+        self._least_share = _MERGED_EACH_STEP * slack
+        self._steps = STEPS_PER_ROUND * slack
         self._matrices: list[_Matrix] = []
+
+    def batch_schedule(self, usage: Usage) -> MergeSchedule:
+        return self._local.batch_schedule(usage)
 
     def extra_rows(self, usage: Usage) -> int:
         return usage.rows + self._local.extra_rows(usage)
@@ -123,7 +132,8 @@ class Distributed:
         base = aligned_zeros(len(matrix), matrix.dtype)
         base.view(np.uint8)[:] = matrix.view(np.uint8)
         damping = _DAMPING_OF_TWO_RANKS if self._cluster.size <= 2 else 1 if usage.is_output else _INPUT_DAMPING
-        self._matrices.append(_Matrix(matrix, base, damping * usage.uses))
+        schedule = merge_schedule(usage.uses, self._least_share, self._steps // 2)
+        self._matrices.append(_Matrix(matrix, base, damping * usage.uses, schedule))
         return self._local.views(matrix, usage)
 
     def start(self, workers: list[Worker], epoch: Epoch) -> None:
@@ -175,26 +185,33 @@ class Distributed:
 
     def _merge_due(self, step: int, is_final: bool, rate: float) -> None:
         for matrix in self._matrices:
-            due = len(matrix.rows) if is_final else min(len(matrix.rows), self._hot_rows * (step & -step))
+            due = len(matrix.rows) if is_final else matrix.schedule.rows_due(step)
             for first in range(0, due, self._slab):
                 stop = min(first + self._slab, due)
-                period = np.exp2(np.frexp(np.arange(first, stop) // self._hot_rows)[1])
-                tokens = ((step - 1) % period + 1) * self._share * self._task_tokens
+                tokens = matrix.schedule.steps_unmerged(step, first, stop) * self._share * self._task_tokens
                 self._merge(matrix, first, stop, rate * tokens * matrix.uses[first:stop])
 
     def run_round(self, epoch: Epoch, first: int) -> int:
+        """A signal on any rank ends the round after the present step, since a launcher may not wait long."""
         cluster = self._cluster
-        stop = min(tasks_in(epoch), first + self._steps * cluster.size * self._share)
         cluster.check()
-        for step, start in enumerate(range(first, stop, cluster.size * self._share), 1):
-            tasks = min(stop - start, cluster.size * self._share)
-            own = (start + tasks * rank // cluster.size for rank in (cluster.rank, cluster.rank + 1))
-            self._local.train(epoch, *own)
-            with cluster.together():
-                self._merge_due(step, start + tasks == stop, rate_at(epoch, start))
-                if start + tasks == stop:
-                    self._share_stats()
-        return stop
+        step = 0
+        is_final = False
+        with defer_signals() as signals:
+            while not is_final:
+                step += 1
+                tasks = min(tasks_in(epoch) - first, cluster.size * self._share)
+                own_first = first + tasks * cluster.rank // cluster.size
+                own_stop = first + tasks * (cluster.rank + 1) // cluster.size
+                self._local.train(epoch, own_first, own_stop)
+                with cluster.together():
+                    is_stopped = cluster.total(np.array([len(signals)]))[0] > 0
+                    is_final = is_stopped or step == self._steps or first + tasks == tasks_in(epoch)
+                    self._merge_due(step, is_final, rate_at(epoch, first))
+                    if is_final:
+                        self._share_stats()
+                first += tasks
+        return first
 
     def _share_stats(self) -> None:
         """The first worker gets those of all ranks."""

@@ -1,88 +1,55 @@
 """Hogwild: all threads update the same matrices, without locks."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.intrinsics import address_of, choose
-from w2vfast.compiler.jit import inline_methods, kernel, specialised
-from w2vfast.compiler.rows import aligned_zeros, copy_row, prefetch_row
-from w2vfast.compiler.synchronisation import Locks, new_locks
+from w2vfast.compiler.intrinsics import address_of, fetch_add
+from w2vfast.compiler.jit import kernel, specialised
+from w2vfast.compiler.rows import aligned_zeros
+from w2vfast.compiler.synchronisation import new_locks
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, tasks_in
-from w2vfast.model.hyperparameters import Hyperparameters
-from w2vfast.model.protocols import MERGE_ALL
-from w2vfast.model.sgd import Worker, begin_task, has_batch, merge_views, train_batch
-from w2vfast.parallel.merge import damping_among, merge_row
-from w2vfast.parallel.queues import NO_TASK, TaskQueues, task_queues
+from w2vfast.model.sgd import BATCH_SIZE, Worker, begin_task, has_batch, merge_views, train_batch
+from w2vfast.parallel.private import BLOCK_ROWS, HogwildMatrix, hogwild_matrix
+from w2vfast.parallel.schedule import MERGED_EACH_BATCH, MergeSchedule, merge_schedule
 from w2vfast.parallel.sharing import RoundSize, Usage
 from w2vfast.system.cores import Cores
 
-#: With two threads. The more there are, the more of each other's work they miss, so the fewer rows they keep.
-PRIVATE_ROWS, FEWEST_PRIVATE_ROWS = 4096, 128
+#: A private row misses at most so many words of all other threads' work, and at most this share of the run.
+_MOST_MISSED_WORDS = 140_000
+_MOST_MISSED_SHARE = 1 / 200
 _PRIVATE_NUMBERS = 1 << 20  # beyond the cache, copies would only cost memory
-#: These are merged after every batch.
-HOTTEST_ROWS = 16
+#: In a pass, so that the threads end together.
+_TASKS_PER_THREAD = 8
 
 
-@inline_methods
-class HogwildMatrix(NamedTuple):
-    """Cores that write the same cache lines stall each other, so a thread keeps its own copy of the first rows.
+class _Round(NamedTuple):
+    """Threads take the tasks strictly in order. The rate falls from task to task, so it then falls in time too."""
 
-    Those are the commonest words, or the top of the Huffman tree.
-    """
+    next_task: Array  # one counter for all
+    stop: int
+    has_joined: Array  # for each thread
 
-    shared: Array
-    private: Array
-    base: Array  # each private row as it was when last merged
-    damping: float
-    merging: Locks  # one for every HOTTEST_ROWS rows
 
-    def row(self, index: int) -> int:
-        first = choose(np.int64(index) < len(self.private), address_of(self.private, 0), address_of(self.shared, 0))
-        return first + address_of(self.shared, index) - address_of(self.shared, 0)
-
-    def prefetch_lookup(self, index: int) -> None:
-        """Nothing has to be looked up."""
-
-    def prefetch_address(self, index: int) -> int:
-        return self.row(index)
-
-    def add_uses(self, index: int, uses: int) -> None:
-        """Merges come too soon for that to matter."""
-
-    def end_task(self) -> None:
-        """One thread has no copies, and the results of several depend on timing anyway."""
-
-    def merge(self, batch_index: int) -> None:
-        """Rows twice as far down, used half as much, are merged half as often."""
-        due = len(self.private)
-        if batch_index != MERGE_ALL:
-            due = min(due, (batch_index & -batch_index) * HOTTEST_ROWS)
-        for first in range(0, due, HOTTEST_ROWS):
-            # Two merges of a row at once would lose all that one thread has learnt since its last. So the second waits.
-            self.merging.acquire(first // HOTTEST_ROWS)
-            for index in range(first, min(first + HOTTEST_ROWS, due)):
-                prefetch_row(address_of(self.shared, index + 4), self.shared)
-                own, common = address_of(self.private, index), address_of(self.shared, index)
-                base = address_of(self.base, index)
-                merge_row(own, common, base, self.damping, self.shared)
-                copy_row(common, own, self.shared)
-                copy_row(base, own, self.shared)
-            self.merging.release(first // HOTTEST_ROWS)
+def _new_round(first: int, stop: int, threads: int) -> _Round:
+    next_task = aligned_zeros(1, np.int64)
+    next_task[0] = first
+    return _Round(next_task, stop, np.zeros(threads, np.bool_))
 
 
 @kernel
-def _advance(worker: Worker, epoch: Epoch, queues: TaskQueues, thread: int, batches: int) -> bool:
+def _advance(worker: Worker, epoch: Epoch, tasks: _Round, thread: int, batches: int) -> bool:
     """Train at most so many batches. Returns whether the round may have more for this thread."""
-    if queues.is_new_to(thread):
-        worker.task[0].batches = 0
-        merge_views(worker, MERGE_ALL)
+    if not tasks.has_joined[thread]:
+        tasks.has_joined[thread] = True
+        merge_views(worker, 0.0, True)
     for _ in range(batches):
         while not has_batch(worker):
-            task = queues.next_task(thread)
-            if task == NO_TASK:
-                merge_views(worker, MERGE_ALL)
+            task = fetch_add(address_of(tasks.next_task, 0), 1)
+            if task >= tasks.stop:
+                merge_views(worker, 0.0, True)
                 return False
             begin_task(worker, epoch, task)
         train_batch(worker, epoch)
@@ -92,42 +59,46 @@ def _advance(worker: Worker, epoch: Epoch, queues: TaskQueues, thread: int, batc
 class Hogwild:
     replicas = 0
 
-    def __init__(self, cores: Cores, tokens: int, hyper: Hyperparameters) -> None:
-        """An epoch has so many tokens."""
-        self._most_private = min(PRIVATE_ROWS, _PRIVATE_NUMBERS // hyper.dim)
+    def __init__(self, cores: Cores, pass_tokens: int, run_tokens: int, dim: int) -> None:
+        """The threads join after a pass, which is an epoch or a part of one."""
         self._cores = cores
-        self._threads = cores.size
         self._round_size = RoundSize(cores.size, cores.clock)
+        self._most_private = _PRIVATE_NUMBERS // dim
         self.longest_task = CHUNK_TOKENS
+        if cores.size > 1:
+            self.longest_task = max(BATCH_SIZE, pass_tokens // (_TASKS_PER_THREAD * cores.size))
+        self._most_missed = min(_MOST_MISSED_WORDS, _MOST_MISSED_SHARE * run_tokens)
 
-    def _private_rows(self, usage: Usage) -> int:
-        if self._threads == 1:
-            return 0
+    def batch_schedule(self, usage: Usage) -> MergeSchedule:
+        """The more threads there are, the more of each other's work they miss, so the fewer rows they copy."""
+        missed_per_batch = BATCH_SIZE * max(1, self._cores.size - 1)
+        return merge_schedule(usage.uses, MERGED_EACH_BATCH, self._most_missed / missed_per_batch)
+
+    def _private_schedule(self, usage: Usage) -> MergeSchedule:
+        rows = self.batch_schedule(usage).rows
+        if self._cores.size == 1:
+            return MergeSchedule(0 * rows)
         if usage.is_dense:
-            return usage.rows
-        return min(usage.rows, max(FEWEST_PRIVATE_ROWS, int(self._most_private / (self._threads - 1) ** 1.5)))
+            rows[-1] = usage.rows
+            return MergeSchedule(rows)
+        return MergeSchedule(rows.clip(max=self._most_private))
 
     def extra_rows(self, usage: Usage) -> int:
-        return 2 * self._threads * self._private_rows(usage)
+        return 2 * self._cores.size * int(self._private_schedule(usage).rows[-1])
 
     def views(self, matrix: Array, usage: Usage) -> list[HogwildMatrix]:
-        size = self._private_rows(usage)
-        merging = new_locks(-(-size // HOTTEST_ROWS))
-
-        def view(_: int) -> HogwildMatrix:
-            private, base = aligned_zeros(size, matrix.dtype), aligned_zeros(size, matrix.dtype)
-            private[:] = base[:] = matrix[:size]
-            return HogwildMatrix(matrix, private, base, damping_among(self._threads), merging)
-
-        return self._cores.together(view)
+        schedule = self._private_schedule(usage)
+        uses = usage.uses[: schedule.rows[-1]]
+        locks = new_locks(math.ceil(len(uses) / BLOCK_ROWS))
+        return self._cores.together(lambda _: hogwild_matrix(matrix, uses, schedule, locks))
 
     def start(self, workers: list[Worker], epoch: Epoch) -> None:
         self._workers = workers
-        self._advance = specialised(_advance, workers[0], epoch, task_queues(0, 0, 1), 0, 0)
+        self._advance = specialised(_advance, workers[0], epoch, _new_round(0, 0, 1), 0, 0)
 
     def train(self, epoch: Epoch, first: int, stop: int) -> None:
-        queues = task_queues(first, stop, self._cores.size)
-        self._cores.run(lambda own, batches: self._advance(self._workers[own], epoch, queues, own, batches))
+        tasks = _new_round(first, stop, self._cores.size)
+        self._cores.run(lambda own, batches: self._advance(self._workers[own], epoch, tasks, own, batches))
 
     def run_round(self, epoch: Epoch, first: int) -> int:
         with self._round_size.timed(tasks_in(epoch) - first) as tasks:

@@ -1,55 +1,43 @@
 """How two changes to a row, made from the same start without sight of each other, become one.
 
 Unrelated changes should add up. A correction that both sides made should not: summed over many threads it would
-overshoot, and training would diverge. Below, m = mine − base and o = theirs − base, and the result replaces mine.
+overshoot, and training would diverge. Threads, replicas, ranks and subwords all merge by this one rule.
 """
-
-import math
 
 from w2vfast.arrays import Array
 from w2vfast.compiler.jit import inline
 from w2vfast.compiler.rows import row_bytes
-from w2vfast.compiler.simd import VECTOR_BYTES, load, store, total, zeros
+from w2vfast.compiler.simd import VECTOR_BYTES, exp, load, store, total, zeros
 
 #: How much of a displacement one update at rate 1 takes back: along the row's own change, and in every direction.
-_PULL_ALONG, _PULL_ANYWHERE = 1.0, 0.04
+_PULL_ALONG = 1.0
+_PULL_ANYWHERE = 0.04
 
 
 @inline
-def _overlap(one: int, other: int, base: int, layout: Array) -> float:
-    """How many times the other's change goes into this one's: a·b / b·b, and never below 0."""
-    product = length = zeros()
+def _overlap(mine: int, theirs: int, base: int, layout: Array) -> float:
+    """How many times my change goes into theirs: m·t / m·m, and never below 0."""
+    product = zeros()
+    square = zeros()
     for column in range(0, row_bytes(layout), VECTOR_BYTES):
         start = load(base + column)
-        change = load(other + column) - start
-        product = product + (load(one + column) - start) * change
-        length = length + change * change
-    return max(0.0, total(product)) / (total(length) + 1e-30)
+        my_change = load(mine + column) - start
+        product = product + my_change * (load(theirs + column) - start)
+        square = square + my_change * my_change
+    return max(0.0, total(product)) / (total(square) + 1e-30)
 
 
 @inline
-def _combine(mine: int, my_share: float, theirs: int, their_share: float, base: int, layout: Array) -> None:
-    for column in range(0, row_bytes(layout), VECTOR_BYTES):
-        own, start = load(mine + column), load(base + column)
-        store(mine + column, own + (my_share - 1) * (own - start) + their_share * (load(theirs + column) - start))
+def merge_row(mine: int, theirs: int, base: int, cumulative_rate: float, layout: Array) -> None:
+    """Replace my row by what it would be if my updates had come after theirs, and taken back a part of their change.
 
-
-def damping_among(threads: int) -> float:
-    """A correction that all threads make then counts twice, as in a plain sum of two, however many they are."""
-    return 1 - 1 / max(1, threads - 1)
-
-
-@inline
-def merge_row(mine: int, theirs: int, base: int, damping: float, layout: Array) -> None:
-    """For Hogwild, which merges after few updates: m + (1 − damping·c)·o, with c the overlap of m with o, up to 1."""
-    _combine(mine, 1.0, theirs, 1 - damping * min(1.0, _overlap(mine, theirs, base, layout)), base, layout)
-
-
-@inline
-def append_row(mine: int, theirs: int, base: int, cumulative_rate: float, layout: Array) -> None:
-    """For replicas, which merge after many: as if my updates had come after theirs, and taken back a part of o.
-
-    The cumulative rate is the rate times the number of my updates. A low one gives the sum, and a high one m alone.
+    The cumulative rate is the rate times the number of my updates. A low one gives the sum of both changes, and a high
+    one mine alone.
     """
-    kept, taken_back = math.exp(-_PULL_ANYWHERE * cumulative_rate), 1 - math.exp(-_PULL_ALONG * cumulative_rate)
-    _combine(mine, 1 - kept * taken_back * _overlap(theirs, mine, base, layout), theirs, kept, base, layout)
+    kept = exp(zeros() - _PULL_ANYWHERE * cumulative_rate)
+    taken_back = 1.0 - exp(zeros() - _PULL_ALONG * cumulative_rate)
+    repeated = kept * taken_back * _overlap(mine, theirs, base, layout)
+    for column in range(0, row_bytes(layout), VECTOR_BYTES):
+        own = load(mine + column)
+        start = load(base + column)
+        store(mine + column, own - repeated * (own - start) + kept * (load(theirs + column) - start))

@@ -9,13 +9,11 @@ from w2vfast.compiler.hashtable import KEY, VALUE, probe
 from w2vfast.compiler.intrinsics import address_of, choose, prefetch
 from w2vfast.compiler.jit import inline, inline_methods
 from w2vfast.compiler.rows import copy_row, prefetch_row
-from w2vfast.parallel.merge import append_row
+from w2vfast.parallel.merge import merge_row
+from w2vfast.parallel.schedule import MergeSchedule
 
 #: A slot holds a row's number, the place of its copy, and its uses since it was merged. Place 0 marks a free slot.
 _ROW, _PLACE, _USES, SLOT_SIZE = KEY, VALUE, 2, 3
-#: Rows that one thread merges before it skips the other threads' share.
-_STRIPE = 64
-_ROWS_AHEAD = 8
 
 
 @inline
@@ -62,7 +60,7 @@ class Replica(NamedTuple):
     def end_task(self) -> None:
         """Copies are dropped at fixed points."""
 
-    def merge(self, batch_index: int) -> None:
+    def merge(self, cumulative_rate: float, everything: bool) -> None:
         """Replicas meet only in `merge_replicas`."""
 
 
@@ -76,42 +74,64 @@ class Copies(NamedTuple):
     addresses: Array
     capacity: int
     updates_per_use: float
+    schedule: MergeSchedule
+    found: Array  # of FOUND. For each thread, room for each replica's copy of each row of a stripe
+
+
+#: A copy of a row: its address, or 0 where the replica has none, and its uses since it was merged.
+FOUND = np.dtype([("address", np.int64), ("uses", np.int64)])
 
 
 @inline
-def _copy_of(copies: Copies, replica: int, index: int) -> Any:
-    """The address of a replica's copy of a row, or 0."""
-    place = copies.slots[replica, _slot(copies.slots[replica], index), _PLACE]
-    return choose(place > 0, copies.addresses[replica] + place * copies.shared.itemsize, 0)
+def _find_copies(copies: Copies, index: int, found: Array) -> None:
+    """Also starts to fetch them, and to count their uses anew."""
+    prefetch_row(address_of(copies.shared, index), copies.shared)
+    for replica in range(len(found)):
+        slots = copies.slots[replica]
+        slot = _slot(slots, index)
+        found[replica].address = 0
+        if slots[slot, _PLACE]:
+            found[replica].address = copies.addresses[replica] + slots[slot, _PLACE] * copies.shared.itemsize
+            found[replica].uses = slots[slot, _USES]
+            slots[slot, _USES] = 0
+            prefetch_row(found[replica].address, copies.shared)
 
 
 @inline
-def merge_replicas(copies: Copies, due: int, final: bool, rate: float, thread: int) -> None:
-    """Fold together, in order, the copies of each of the first rows. Unless it is final, the copies get the result."""
-    shared, replicas = copies.shared, len(copies.slots)
-    for stripe in range(thread * _STRIPE, due, replicas * _STRIPE):
-        for index in range(stripe, min(stripe + _STRIPE, due)):
-            coming = min(index + _ROWS_AHEAD, due - 1)
-            if copies.touched[coming]:
-                prefetch_row(address_of(shared, coming), shared)
-                for replica in range(replicas):
-                    prefetch_row(max(_copy_of(copies, replica, coming), copies.addresses[replica]), shared)
-            if not copies.touched[index]:
-                continue
-            base, merged = address_of(shared, index), 0
-            for replica in range(replicas):
-                copy = _copy_of(copies, replica, index)
-                slot = copies.slots[replica, _slot(copies.slots[replica], index)]
-                if copy and merged:
-                    append_row(copy, merged, base, rate * copies.updates_per_use * slot[_USES], shared)
-                slot[_USES] = 0
-                merged = copy or merged
-            copy_row(base, merged, shared)
-            copies.touched[index] = not final
-            for replica in range(0 if final else replicas):
-                copy = _copy_of(copies, replica, index)
-                if copy:
-                    copy_row(copy, base, shared)
+def _fold_copies(copies: Copies, index: int, found: Array, final: bool, rate: float) -> None:
+    base = address_of(copies.shared, index)
+    merged = 0
+    for copy in found:
+        if copy.address:
+            if merged:
+                merge_row(copy.address, merged, base, rate * copies.updates_per_use * copy.uses, copies.shared)
+            merged = copy.address
+    copy_row(base, merged, copies.shared)
+    if final:
+        copies.touched[index] = False
+        return
+    for copy in found:
+        if copy.address:
+            copy_row(copy.address, base, copies.shared)
+
+
+@inline
+def merge_replicas(copies: Copies, step: int, final: bool, rate: float, thread: int) -> None:
+    """Fold together, in order, the copies of each row that is due. Unless it is final, the copies get the result.
+
+    The threads take turns at stripes of rows. Those are narrow, or one thread would get all the busiest rows.
+    """
+    due = len(copies.shared) if final else copies.schedule.rows_due(step)
+    threads, stripe, _ = copies.found.shape
+    found = copies.found[thread]
+    for first in range(thread * stripe, due, threads * stripe):
+        rows = range(first, min(first + stripe, due))
+        for index in rows:
+            if copies.touched[index]:
+                _find_copies(copies, index, found[index - first])
+        for index in rows:
+            if copies.touched[index]:
+                _fold_copies(copies, index, found[index - first], final, rate)
 
 
 @inline

@@ -8,6 +8,7 @@ from w2vfast.arrays import Array
 from w2vfast.model.chunks import Epoch
 from w2vfast.model.protocols import MatrixView
 from w2vfast.model.sgd import Worker
+from w2vfast.parallel.schedule import MergeSchedule
 
 #: Between rounds, signals are answered and progress is shown.
 ROUND_SECONDS = 0.25
@@ -41,6 +42,9 @@ class Sharing(Protocol):
     @property
     def longest_task(self) -> int:
         """In tokens. With longer ones, some thread would have none."""
+
+    def batch_schedule(self, usage: Usage) -> MergeSchedule:
+        """For copies of rows that a worker keeps from one batch to the next."""
 
     def extra_rows(self, usage: Usage) -> int:
         """The rows that all views of such a matrix will take."""

@@ -17,9 +17,9 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.errors import Error, UsageError, missing_extra
-from w2vfast.system.launcher import launched_copies
-from w2vfast.system.resources import usable_cpus
-from w2vfast.system.signals import Stopped, defer_signals
+from w2vfast.system.launcher import launched_copies, warn_of_binding
+from w2vfast.system.resources import allowed_cpus, usable_cpus
+from w2vfast.system.signals import Stopped, defer_signals, stopping_on_sigusr1
 
 Value = TypeVar("Value")
 #: MPI's own waits spin, which starves ranks that share a core. After so long, a wait for the others to arrive sleeps.
@@ -107,8 +107,11 @@ class Cluster:
 
     def own_cpus(self) -> int:
         """Ranks on one host divide the CPUs that they may all use."""
-        host, cpus = socket.gethostname(), os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else {0}
-        sharers = sum(host == other and bool(cpus & theirs) for other, theirs in self.gather((host, cpus)))
+        host = socket.gethostname()
+        cpus = allowed_cpus()
+        neighbours = [theirs for other, theirs in self.gather((host, cpus)) if other == host]
+        warn_of_binding(len(set().union(*neighbours)))
+        sharers = sum(not cpus.isdisjoint(theirs) for theirs in neighbours)
         return max(1, usable_cpus() // sharers)
 
     def _end(self, failure: BaseException | None) -> None:
@@ -140,7 +143,8 @@ def joined_cluster() -> Iterator[Cluster]:
     level = log.level
     log.setLevel(logging.CRITICAL if cluster.rank else level)
     try:
-        yield cluster
+        with stopping_on_sigusr1():
+            yield cluster
     except BaseException as failure:
         cluster._end(failure)
     else:

@@ -12,6 +12,7 @@ from w2vfast.errors import UsageError
 from w2vfast.system.files import PathLike, explained
 from w2vfast.system.outputs import is_stream
 from w2vfast.system.progress import logger
+from w2vfast.system.resources import allowed_cpus
 
 log = logger(__name__)
 _SIZES = "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"
@@ -19,6 +20,28 @@ _SIZES = "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"
 
 def launched_copies() -> int:
     return next((int(size) for name in _SIZES if (size := os.environ.get(name, "")).isdecimal()), 1)
+
+
+def is_under_open_mpi() -> bool:
+    return "OMPI_COMM_WORLD_SIZE" in os.environ
+
+
+def warn_of_binding(cpus_of_ranks: int) -> None:
+    """Open MPI binds a rank to one core, or to one socket, unless it is told not to."""
+    if not is_under_open_mpi():
+        return
+    import psutil
+
+    offered = max(
+        len(allowed_cpus(parent.pid)) for parent in psutil.Process().parents()[:2]
+    )  # a script may lie between
+    if cpus_of_ranks < offered:
+        log.warning(
+            "Open MPI has bound this host's ranks to %d of its %d CPUs; to use all, start with '%s'",
+            cpus_of_ranks,
+            offered,
+            "mpiexec --bind-to none",
+        )
 
 
 @contextmanager

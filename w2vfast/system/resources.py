@@ -33,8 +33,15 @@ def _group_limits(controller: str, *names: str) -> Iterator[list[int]]:
                     yield [int(field) for field in fields]
 
 
+def allowed_cpus(process: int = 0) -> set[int]:
+    """Those that a process may run on. 0 is this one."""
+    if hasattr(os, "sched_getaffinity"):
+        return set(os.sched_getaffinity(process))
+    return set(range(os.cpu_count() or 1))
+
+
 def usable_cpus() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    allowed = len(allowed_cpus())
     quotas = *_group_limits("", "cpu.max"), *_group_limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")
     return min([allowed, *(math.ceil(quota / period) for quota, period in quotas)])
 

@@ -1,4 +1,4 @@
-"""SIGINT, SIGTERM and SIGHUP: turned into an exception, or held back while the weights are in flux."""
+"""Signals that stop a job: turned into an exception, or held back while the weights are in flux."""
 
 import signal
 import threading
@@ -11,26 +11,49 @@ class Stopped(KeyboardInterrupt):
         self.signal = signal.Signals(number)
 
 
+_ENDING = [signal.SIGINT, signal.SIGTERM]
+
+
+def _ending_signals() -> list[signal.Signals]:
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # not under nohup
+        return [*_ENDING, signal.SIGHUP]
+    return list(_ENDING)
+
+
 @contextmanager
-def _handled_by(handler: Callable[[int], None]) -> Iterator[None]:
-    in_main_thread = threading.current_thread() is threading.main_thread()  # no other may set handlers
-    hangup = [signal.SIGHUP] if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
-    numbers = [
-        n for n in (signal.SIGINT, signal.SIGTERM, *hangup) if in_main_thread and signal.getsignal(n) is not None
-    ]
-    previous = {number: signal.signal(number, lambda received, _: handler(received)) for number in numbers}
+def _handled_by(handler: Callable[[int], None], numbers: list[signal.Signals]) -> Iterator[None]:
+    previous = {}
     try:
+        if threading.current_thread() is threading.main_thread():  # no other may set handlers
+            for number in numbers:
+                if signal.getsignal(number) is not None:
+                    previous[number] = signal.signal(number, lambda received, _: handler(received))
         yield
     finally:
-        for number in numbers:
-            signal.signal(number, previous[number])
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)
+
+
+def _stop(number: int) -> None:
+    raise Stopped(number)
 
 
 def raising_stopped() -> AbstractContextManager[None]:
-    def stop(number: int) -> None:
-        raise Stopped(number)
+    return _handled_by(_stop, _ending_signals())
 
-    return _handled_by(stop)
+
+@contextmanager
+def stopping_on_sigusr1() -> Iterator[None]:
+    """MPI's launchers pass this signal on, and then leave the ranks all the time that they need."""
+    if not hasattr(signal, "SIGUSR1") or signal.getsignal(signal.SIGUSR1) != signal.SIG_DFL:
+        yield
+        return
+    _ENDING.append(signal.SIGUSR1)
+    try:
+        with _handled_by(_stop, [signal.SIGUSR1]):
+            yield
+    finally:
+        _ENDING.remove(signal.SIGUSR1)
 
 
 @contextmanager
@@ -38,7 +61,7 @@ def defer_signals() -> Iterator[list[int]]:
     """Collect signals, and deliver the first to the usual handler once the block is done."""
     received: list[int] = []
     try:
-        with _handled_by(received.append):
+        with _handled_by(received.append, _ending_signals()):
             yield received
     finally:
         if received:

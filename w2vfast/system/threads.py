@@ -40,11 +40,15 @@ class ThreadPool(ThreadPoolExecutor):
         return self.each(lambda edge: function(*edge), pairwise([*range(0, length, step), length]))
 
     def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Like `each`, with few items in memory at once. A pool of one does not run ahead of the caller."""
+        """Like `each`, with few items in memory at once. A pool of one does not run ahead of the caller.
+
+        It runs further ahead as it goes on. At the start of a text nearly all words are new, and each scan that has not
+        seen the results of the earlier ones leaves more to the one thread that numbers them.
+        """
         running: deque[Future[Result]] = deque()
-        for item in items:
+        for number, item in enumerate(items):
             running.append(self.submit(function, item))
-            if len(running) > 2 * (self.size - 1):
+            if len(running) > min(2 * (self.size - 1), 2 + number // 3):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -19,6 +19,7 @@ from w2vfast.model.weights import Weights
 from w2vfast.system.files import PathLike
 from w2vfast.system.progress import logger
 from w2vfast.system.store import Store
+from w2vfast.system.threads import ThreadPool
 from w2vfast.training.lexicon import Lexicon
 from w2vfast.training.schedule import TrainState
 
@@ -89,12 +90,12 @@ class Checkpoint:
             **{one.name: self._saved[_STORED_NAMES.get(one.name, one.name)] for one in fields(TrainState)}
         )
 
-    def stored_corpus(self, source: Source, settings: Settings) -> Corpus | None:
+    def stored_corpus(self, source: Source, settings: Settings, pool: ThreadPool) -> Corpus | None:
         """The corpus as an earlier start encoded it. The text is read only to see that it is the same."""
         if source.encoded or not self._stored.get("holds_corpus"):
             return None
         fingerprint = Fingerprint()
-        for _ in fingerprint.passing(source.blocks(settings)):
+        for _ in fingerprint.passing(source.blocks(settings, pool)):
             pass
         self._require("corpus", str(fingerprint))
         return load_corpus(self._corpus_directory)

@@ -125,7 +125,7 @@ class Job:
 
     def _read(self) -> Corpus:
         source, settings, checkpoint = self.source, self.settings, self.checkpoint
-        corpus = checkpoint.stored_corpus(source, settings) if checkpoint else None
+        corpus = checkpoint.stored_corpus(source, settings, self.pool) if checkpoint else None
         corpus = corpus or read_tokens(source, settings, self.pool, fingerprinted=bool(checkpoint or self.cluster))
         corpus = choose_words(corpus, settings, self.pool, self.old.vocabulary() if self.old else None)
         preflight.check_memory(settings, len(corpus.vocabulary))
@@ -161,7 +161,7 @@ class Job:
             return Distributed(threads, self.cluster, tokens, hyper)
         if self.settings.deterministic and count > 1:
             return Deterministic(threads, tokens)
-        return Hogwild(self.cores or threads, tokens, hyper)
+        return Hogwild(self.cores or threads, tokens, tokens * hyper.epochs, hyper.dim)
 
     def _check(self, corpus: Corpus, ngrams: int) -> None:
         """Refuse what would fail later, and write what is known before training."""

@@ -9,10 +9,13 @@ from w2vfast.corpus.sources import Source
 from w2vfast.descriptions import flag
 from w2vfast.errors import Error, UsageError
 from w2vfast.system.cluster import Cluster
+from w2vfast.system.launcher import is_under_open_mpi
 from w2vfast.system.outputs import is_stream
+from w2vfast.system.progress import logger
 from w2vfast.training.checkpoint import digest
 from w2vfast.version import __version__
 
+log = logger(__name__)
 _OF_RANK_0 = "output", "save_output", "save_vocab", "metrics", "checkpoint"
 
 
@@ -30,6 +33,11 @@ def rank_settings(cluster: Cluster, settings: Settings, source: Source) -> Setti
     require_same(cluster, chosen | {"--valid": settings.valid is not None})
     for path in filter(is_stream, source.paths):
         raise UsageError(f"with --mpi every rank reads the corpus, so it must be a file, and {path} is a stream")
+    if settings.checkpoint and is_under_open_mpi():
+        log.warning(
+            "after SIGTERM, Open MPI kills its ranks within a second, which may be too soon for a checkpoint; "
+            "stop this job with SIGUSR1 to mpiexec"
+        )
     own = {"threads": cluster.own_cpus()} | dict(settings.given) | dict.fromkeys(_OF_RANK_0 if cluster.rank else ())
     return replace(settings, given=own).with_defaults({})
 

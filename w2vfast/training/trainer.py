@@ -80,8 +80,11 @@ class Trainer:
         }
         if self._ngrams:
             updates = self.usage[INPUT].updates_per_lookup
+            schedule = self._sharing.batch_schedule(self.usage[INPUT])
             pairs = zip(views[INPUT], views[NGRAMS], strict=True)
-            views[INPUT] = [composed_matrix(own, ngrams, self._ngrams, self.hyper, updates) for own, ngrams in pairs]
+            views[INPUT] = [
+                composed_matrix(own, ngrams, self._ngrams, self.hyper, updates, schedule) for own, ngrams in pairs
+            ]
         self._workers = [
             new_worker(
                 new_model(inputs, scales, self.hyper),

@@ -12,9 +12,12 @@ import orjson
 from w2vfast.arrays import Array, batches
 from w2vfast.errors import Error
 from w2vfast.system.inputs import UTF8, Reader, checked_text, text_lines
+from w2vfast.system.resources import usable_cpus
+from w2vfast.system.threads import ThreadPool
 from w2vfast.vectors.formats.collector import BLOCK_BYTES, RowCollector
 
 SAMPLE_BYTES = 1 << 16
+_WRITING_THREADS = 4  # orjson holds the GIL, so more would only wait
 HEADER = re.compile(r"[ \t]*([0-9]{1,20})[ \t]+([0-9]{1,20})[ \t\r]*\n?")
 _LONG_HEADER = re.compile(r" *([0-9]{1,20}) +([0-9]{1,20})(?: +[0-9]+){1,3}")
 _GAP = re.compile(r"[ \t]+")
@@ -23,14 +26,24 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?(nan|inf|infin
 _TWICE_ROUNDED = b"7.038531e-26", b"7.0385307e-26"
 
 
+def _lines(words: list[str], matrix: Array) -> bytes:
+    # orjson writes the shortest decimals that read back exactly, many times faster than Python does.
+    nested = orjson.dumps(np.ascontiguousarray(matrix), option=orjson.OPT_SERIALIZE_NUMPY)
+    if (np.abs(matrix) == np.float32(float(_TWICE_ROUNDED[1]))).any():
+        nested = nested.replace(*_TWICE_ROUNDED)
+    # NumPy does the rest of the work on the bytes, since it releases the GIL.
+    text = np.frombuffer(nested, np.uint8).copy()
+    text -= (text == ord(",")).view(np.uint8) * np.uint8(ord(",") - ord(" "))
+    starts = np.flatnonzero(text == ord("["))[1:] + 1
+    ends = np.append(starts[1:] - 3, len(text) - 2)
+    rows = zip(words, starts.tolist(), ends.tolist(), strict=True)
+    numbers = text.tobytes()
+    return b"".join([b"%b %b\n" % (word.encode(), numbers[start:end]) for word, start, end in rows])
+
+
 def write_text(file: BinaryIO, words: list[str], matrix: Array) -> None:
-    for rows in batches(matrix):
-        # orjson writes the shortest decimals that read back exactly, many times faster than Python does.
-        nested = orjson.dumps(np.ascontiguousarray(matrix[rows]), option=orjson.OPT_SERIALIZE_NUMPY)
-        if (np.abs(matrix[rows]) == np.float32(float(_TWICE_ROUNDED[1]))).any():
-            nested = nested.replace(*_TWICE_ROUNDED)
-        lines = zip(map(str.encode, words[rows]), nested[2:-2].replace(b",", b" ").split(b"] ["), strict=True)
-        file.write(b"".join([b"%b %b\n" % line for line in lines]))
+    with ThreadPool(min(usable_cpus(), _WRITING_THREADS)) as pool:
+        file.writelines(pool.stream(lambda rows: _lines(words[rows], matrix[rows]), batches(matrix)))
 
 
 def _fields(line: str) -> list[str]:
