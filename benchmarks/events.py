@@ -35,7 +35,8 @@ def main(threads: int, events: int) -> None:
     """Whole processes on synthetic CSV files. Needs 1,000 bytes of temporary space per event of the smaller."""
     table = Table()
     with tempfile.TemporaryDirectory() as directory:
-        path, flags = Path(directory, "events.csv"), ["--column", "item", "--group-by", "user", "--order-by", "time"]
+        path = Path(directory, "events.csv")
+        flags = ["--column", "item", "--group-by", "user", "--order-by", "time"]
         ours = [*W2VFAST, "encode", path, "-o", Path(directory, "ids"), *flags, "--threads", threads]
         for size in 1000, events, 10 * events:  # the first compiles
             duckdb.sql(_EVENTS, params={"events": size}).write_csv(str(path))

@@ -35,13 +35,16 @@ def _compare(table: Table, task: str, ours: Callable[[], object], theirs: Callab
 def _memory_of_load(path: Path) -> dict[str, object]:
     tracemalloc.start()
     vectors = w2vfast.load(path)
-    peak, words = tracemalloc.get_traced_memory()[1], sum(sys.getsizeof(word) + 8 for word in vectors.words)
+    peak = tracemalloc.get_traced_memory()[1]
+    words = sum(sys.getsizeof(word) + 8 for word in vectors.words)
     tracemalloc.stop()
     return {"file": path.name, "peak memory less the words, in matrices": (peak - words) / vectors.matrix.nbytes}
 
 
 def _tiny_corpus(table: Table, directory: Path) -> None:
-    corpus, output, job = directory / "tiny.txt", directory / "tiny.bin", Job()
+    corpus = directory / "tiny.txt"
+    output = directory / "tiny.bin"
+    job = Job()
     np.savetxt(corpus, np.random.default_rng(1).choice(1000, (1000, 20), p=zipf(1000)), "w%d")
     os.environ["W2VFAST_CACHE_DIR"] = str(directory / "compiled")
     calls = [partial(run_process, command(corpus, output)) for command in (job.w2vfast, job.gensim)]
@@ -54,7 +57,9 @@ def _tiny_corpus(table: Table, directory: Path) -> None:
 @options.test_sets
 def main(binary: Path, test_sets: tuple[Path, ...]) -> None:
     """Measure with the vectors of a BINARY file."""
-    table, ours, theirs = Table(), w2vfast.load(binary), KeyedVectors.load_word2vec_format(binary, binary=True)
+    table = Table()
+    ours = w2vfast.load(binary)
+    theirs = KeyedVectors.load_word2vec_format(binary, binary=True)
     with tempfile.TemporaryDirectory() as directory:
         text = Path(directory, "vectors.vec")
         _compare(table, "write text", partial(ours.save, text), partial(theirs.save_word2vec_format, text))

@@ -28,7 +28,10 @@ def _is_being_written(directory: Path, pattern: str) -> bool:
 
 def kill_and_resume(corpus: Path, flags: Sequence[str], kills: int, seed: int, directory: Path) -> Counter[str]:
     """Returns how many kills hit each kind of moment. Raises AssertionError at a wrong or half-written result."""
-    output, work, rng, hits = directory / "run/out.vec", directory / "run", random.Random(seed), Counter[str]()
+    output = directory / "run/out.vec"
+    work = directory / "run"
+    rng = random.Random(seed)
+    hits = Counter[str]()
     command = [*W2VFAST, "train", corpus, "-o", output, *flags]
     resumable = [*command, "--checkpoint", work / "checkpoint", "--checkpoint-every", "0"]
     work.mkdir()

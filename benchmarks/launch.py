@@ -57,7 +57,8 @@ def main(threads: int, try_prange: str | None) -> None:
     if try_prange:
         _try_prange(try_prange, threads)
         return
-    table, barrier = Table(), new_barrier(threads)
+    table = Table()
+    barrier = new_barrier(threads)
     wait = specialised(_wait, barrier, 0)
     with Threads(threads) as pool:
         calls = [partial(pool.together, lambda _, times=times: wait(barrier, times)) for times in (0, _WAITS)]

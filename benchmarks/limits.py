@@ -21,12 +21,12 @@ from w2vfast.compiler.rng import random_bits, uniform_int
 from w2vfast.compiler.rows import add_row, aligned_zeros, prefetch_row, row_type
 from w2vfast.compiler.simd import load, total
 from w2vfast.compiler.target import LANES
-from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import Source
 from w2vfast.model.huffman import huffman_paths
 from w2vfast.model.sampling import keep_probabilities, log_target_probabilities
+from w2vfast.settings.declarations import Settings
 from w2vfast.system.cores import Threads
 
 _CHAINS = 12  # independent sums, enough to hide the latency of a multiply-add
@@ -35,10 +35,31 @@ _CHAINS = 12  # independent sums, enough to hide the latency of a multiply-add
 @numba.njit(nogil=True)
 def _multiply_add(steps: int, numbers: Array) -> float:
     x = load(address_of(numbers, 0))
-    a, b, c, d, e, f, g, h, i, j, k, m = x, x + 1, x + 2, x + 3, x + 4, x + 5, x + 6, x + 7, x + 8, x + 9, x - 1, x - 2
+    a = x
+    b = x + 1
+    c = x + 2
+    d = x + 3
+    e = x + 4
+    f = x + 5
+    g = x + 6
+    h = x + 7
+    i = x + 8
+    j = x + 9
+    k = x - 1
+    m = x - 2
     for _ in range(steps):
-        a, b, c, d, e, f = a * x + x, b * x + x, c * x + x, d * x + x, e * x + x, f * x + x
-        g, h, i, j, k, m = g * x + x, h * x + x, i * x + x, j * x + x, k * x + x, m * x + x
+        a = a * x + x
+        b = b * x + x
+        c = c * x + x
+        d = d * x + x
+        e = e * x + x
+        f = f * x + x
+        g = g * x + x
+        h = h * x + x
+        i = i * x + x
+        j = j * x + x
+        k = k * x + x
+        m = m * x + x
     return total(a + b + c + d + e + f + g + h + i + j + k + m)
 
 
@@ -61,13 +82,16 @@ def _best_rate(work: Callable[[int, int], object], steps: int, threads: int) -> 
 def _sgemm_rate(size: int = 2000) -> float:
     """Multiply-adds per second of NumPy's BLAS on large matrices, with its own number of threads."""
     matrix = np.ones((size, size), np.float32)
-    other, result = matrix.copy(), matrix.copy()
+    other = matrix.copy()
+    result = matrix.copy()
     return size**3 / min(seconds_of(lambda: np.matmul(matrix, other, out=result)) for _ in range(10))
 
 
 def _work_per_window(corpus: Corpus, settings: Settings) -> tuple[float, float]:
     """The multiply-adds that the equations ask for, and the rows that come into use. Line ends are ignored."""
-    counts, context, outputs = corpus.vocabulary.counts, settings.window + 1, 1.0 + settings.negative
+    counts = corpus.vocabulary.counts
+    context = settings.window + 1
+    outputs = 1.0 + settings.negative
     if settings.objective == "hs":
         outputs = np.exp(log_target_probabilities(counts, settings.sample)) @ np.diff(huffman_paths(counts).starts)
     per_column = 3 * context * outputs if settings.model == "skipgram" else 3 * outputs + 2 * context
@@ -79,7 +103,8 @@ def _speed_and_idle_share(corpus: Corpus, settings: Settings) -> tuple[float, fl
     counts = corpus.vocabulary.counts
     with started_trainer(corpus, settings) as trainer:
         words_per_second(trainer, 0.5)
-        kernel, inside = trainer._sharing._advance, []
+        kernel = trainer._sharing._advance
+        inside = []
         trainer._sharing._advance = lambda *arguments: inside.append(seconds_of(lambda: kernel(*arguments)))
         started = time.perf_counter()
         speed = words_per_second(trainer, 4) * keep_probabilities(counts, settings.sample) @ counts / counts.sum()
@@ -100,7 +125,9 @@ def _phases(corpus: Path, job: Job, name: str) -> dict[str, Any]:
 @options.threads
 def main(corpus: Path, modes: tuple[str, ...], threads: int) -> None:
     """Measure the machine, and then training on CORPUS with the default settings."""
-    table, text, halves = Table(), read_corpus(Source(corpus), Settings()), np.full(LANES, 0.5, np.float32)
+    table = Table()
+    text = read_corpus(Source(corpus), Settings())
+    halves = np.full(LANES, 0.5, np.float32)
     peak = _best_rate(lambda steps, _: _multiply_add(steps, halves), 10**8, threads) * _CHAINS * LANES
     matrix, change = (aligned_zeros(rows, row_type(100)) for rows in (2 * len(text.vocabulary), 1))
     traffic = _best_rate(lambda steps, own: _update_random_rows(steps, matrix, change, own), 10**7, threads)
@@ -110,7 +137,8 @@ def main(corpus: Path, modes: tuple[str, ...], threads: int) -> None:
     )
     for mode in modes:
         settings = Settings(**options.mode_settings(mode), threads=threads, epochs=1000)
-        (speed, idle), (arithmetic, rows) = _speed_and_idle_share(text, settings), _work_per_window(text, settings)
+        (speed, idle) = _speed_and_idle_share(text, settings)
+        (arithmetic, rows) = _work_per_window(text, settings)
         shares = {"% of sgemm": speed * arithmetic / sgemm, "% of row traffic": speed * rows / traffic, "% idle": idle}
         table.add({"mode": mode, **{name: 100 * float(share) for name, share in shares.items()}})
     for name in "vectors.bin", "vectors.vec":

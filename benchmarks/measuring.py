@@ -21,7 +21,8 @@ class Usage(NamedTuple):
 
 
 def run_process(command: Sequence[object]) -> Usage:
-    peak, ended = 0, threading.Event()
+    peak = 0
+    ended = threading.Event()
 
     def watch(pid: int) -> None:
         nonlocal peak
@@ -34,7 +35,8 @@ def run_process(command: Sequence[object]) -> Usage:
         started = time.perf_counter()
         process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
         threading.Thread(target=watch, args=[process.pid], daemon=True).start()
-        status, seconds = process.wait(), time.perf_counter() - started
+        status = process.wait()
+        seconds = time.perf_counter() - started
         ended.set()
         if status:
             log.seek(0)

@@ -83,10 +83,13 @@ def main(
     **settings: Any,
 ) -> None:
     """Time w2vfast and the given peers on a plain text CORPUS. Seconds are medians, and the other figures means."""
-    table, results, settings = Table(), [], settings | {"learning_rate": settings["learning_rate"] or None}
+    table = Table()
+    results = []
+    settings = settings | {"learning_rate": settings["learning_rate"] or None}
     shared = {name: value for name, value in Job(**settings)._asdict().items() if name not in ("model", "objective")}
     for mode in modes:
-        job, trainers = Job(**options.mode_settings(mode), **settings), _trainers(peers, from_lists)
+        job = Job(**options.mode_settings(mode), **settings)
+        trainers = _trainers(peers, from_lists)
         for name in (name for name in trainers if name.startswith("w2vfast")):
             _run(trainers[name], job._replace(epochs=1, sample=1e-6), corpus, ())  # compiles, and caches the corpus
         runs: dict[str, list[dict[str, float]]] = {name: [] for name in trainers}

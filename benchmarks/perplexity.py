@@ -12,17 +12,18 @@ from benchmarks import options
 from benchmarks.reporting import Table
 from benchmarks.rounds import started_trainer
 from w2vfast.arrays import Array
-from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import Source
 from w2vfast.model.huffman import huffman_paths
 from w2vfast.model.sampling import log_noise_probabilities, log_target_probabilities
 from w2vfast.model.weights import INPUT
+from w2vfast.settings.declarations import Settings
 from w2vfast.training.trainer import Trainer
 from w2vfast.vectors.plot import picture
 
-_HELD_OUT_EVERY, _EXAMPLES = 20, 10_000
+_HELD_OUT_EVERY = 20
+_EXAMPLES = 10_000
 _RUNS = [("softmax", 1), ("hs", 1), *((objective, k) for objective in ("nce", "ns") for k in (1, 5, 25, 100))]
 Examples = list[tuple[list[int], int]]
 
@@ -37,7 +38,8 @@ def _lines(path: Path, tokens: int) -> Iterator[list[str]]:
 
 def _examples(lines: list[list[str]], corpus: Corpus, settings: Settings) -> Examples:
     """Contexts and their targets, drawn as training draws them."""
-    rng, index = np.random.default_rng(1), {word: row for row, word in enumerate(corpus.vocabulary.words())}
+    rng = np.random.default_rng(1)
+    index = {word: row for row, word in enumerate(corpus.vocabulary.words())}
     found: Examples = []
     for ids in ([index[word] for word in line if word in index] for line in lines):
         for centre, radius in enumerate(rng.integers(1, settings.window + 1, len(ids))):
@@ -49,8 +51,10 @@ def _examples(lines: list[list[str]], corpus: Corpus, settings: Settings) -> Exa
 
 def _exact(trainer: Trainer, counts: Array, settings: Settings, examples: Examples) -> tuple[float, Array]:
     """The perplexity with scores normalised over all words, and each context's normaliser."""
-    inputs, outputs = trainer.weights.values(INPUT), trainer.weights.values(settings.objective)
-    hidden, targets = np.array([inputs[words].mean(axis=0) for words, _ in examples]), [word for _, word in examples]
+    inputs = trainer.weights.values(INPUT)
+    outputs = trainer.weights.values(settings.objective)
+    hidden = np.array([inputs[words].mean(axis=0) for words, _ in examples])
+    targets = [word for _, word in examples]
     if settings.objective == "hs":
         starts, steps = huffman_paths(counts)
         paths = [steps[starts[word] : starts[word + 1]].astype(int) for word in targets]
@@ -67,7 +71,8 @@ def _exact(trainer: Trainer, counts: Array, settings: Settings, examples: Exampl
 
 def _curve(corpus: Corpus, examples: Examples, settings: Settings) -> tuple[list[tuple[float, float]], Array]:
     """Seconds and perplexity after each epoch, and the last normalisers."""
-    points, seconds = [], 0.0
+    points = []
+    seconds = 0.0
     with started_trainer(corpus, settings) as trainer:
         while not trainer.is_finished:
             while not trainer.epoch_is_trained:
@@ -89,13 +94,17 @@ def _curve(corpus: Corpus, examples: Examples, settings: Settings) -> tuple[list
 @click.option("-o", "--output", type=Path, help="A picture of perplexity against time.")
 def main(corpus: Path, tokens: int, output: Path | None, **chosen: Any) -> None:
     """Exact held-out perplexity against training time, without subsampling. Every 20th line is held out."""
-    lines, table, shared = list(_lines(corpus, tokens)), Table(), {"sample": 0, "min_count": 1, **chosen}
+    lines = list(_lines(corpus, tokens))
+    table = Table()
+    shared = {"sample": 0, "min_count": 1, **chosen}
     text = read_corpus(Source(line for at, line in enumerate(lines) if at % _HELD_OUT_EVERY), Settings(**shared))
-    examples, curves = _examples(lines[::_HELD_OUT_EVERY], text, Settings(**shared)), {}
+    examples = _examples(lines[::_HELD_OUT_EVERY], text, Settings(**shared))
+    curves = {}
     for objective, k in _RUNS:
         name = objective + f", k = {k}" * (objective in ("nce", "ns"))
         curves[name], normalisers = _curve(text, examples, Settings(objective=objective, negative=k, **shared))
-        (seconds, perplexity), (slowest, best) = curves[name][-1], curves["softmax"][-1]
+        (seconds, perplexity) = curves[name][-1]
+        (slowest, best) = curves["softmax"][-1]
         row = {"objective": name, "seconds": seconds, "times as fast": slowest / seconds, "perplexity": perplexity}
         spread = {
             "normaliser": f"{normalisers.mean():.3g} ± {normalisers.std():.3g}",

@@ -16,7 +16,6 @@ from benchmarks.reporting import Table
 from benchmarks.rounds import trainer_on
 from benchmarks.simulate import TIMINGS, SimulatedCores
 from w2vfast.compiler.jit import kernel, specialised
-from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import Source
@@ -26,6 +25,7 @@ from w2vfast.parallel.deterministic import STEPS_PER_CYCLE, Deterministic
 from w2vfast.parallel.hogwild import Hogwild
 from w2vfast.parallel.private import HogwildMatrix
 from w2vfast.parallel.replica import Copies, drop_copies, merge_replicas
+from w2vfast.settings.declarations import Settings
 from w2vfast.system.cores import Threads
 
 _CYCLES = 20

@@ -20,7 +20,8 @@ from benchmarks.trainers import Job
 
 def _run(launcher: str, ranks: int, job: Job, corpus: Path, test_sets: tuple[Path, ...]) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as directory:
-        output, metrics = Path(directory, "vectors.npz"), Path(directory, "metrics")
+        output = Path(directory, "vectors.npz")
+        metrics = Path(directory, "metrics")
         command = [*job.w2vfast(corpus, output), "--metrics", metrics]
         if ranks > 1:
             command = [*shlex.split(launcher), "-n", ranks, *command, "--mpi"]
@@ -55,7 +56,8 @@ def main(
     **settings: Any,
 ) -> None:
     """Encode a plain text CORPUS, and train on it. The temporary directory must be visible to all ranks."""
-    table, min_count = Table(), 5 if corpus else 1
+    table = Table()
+    min_count = 5 if corpus else 1
     with tempfile.TemporaryDirectory() as directory:
         if not corpus:
             np.savetxt(corpus := Path(directory, "text"), large_vocabulary(words, np.random.default_rng(1)), "%d")

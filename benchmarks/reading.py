@@ -11,9 +11,9 @@ from gensim.models import Phrases, Word2Vec
 from benchmarks import options
 from benchmarks.measuring import W2VFAST, median_seconds, run_process, seconds_of
 from benchmarks.reporting import Table
-from w2vfast.config import CorpusSettings
 from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import Source
+from w2vfast.settings.declarations import CorpusSettings
 
 
 def _speed(table: Table, corpus: Path, threads: int, raw: Path) -> None:
@@ -39,7 +39,8 @@ def _growth(table: Table, corpus: Path, threads: int, distinct: int, directory: 
         flags = "-o", directory / "encoded", "--min-count", min_count, "--threads", threads
         table.add({"encode, whole process": name, **run_process([*W2VFAST, "encode", path, *flags])._asdict()})
 
-    text, large = corpus.read_bytes(), directory / "large.txt"
+    text = corpus.read_bytes()
+    large = directory / "large.txt"
     encode("the corpus", corpus, 5)
     for name, copy in ("ten copies", text), ("ten copies as one line", text.replace(b"\n", b" ")):
         with open(large, "wb") as file:

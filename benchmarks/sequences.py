@@ -41,7 +41,8 @@ def _compare(lines: Lines, job: Job, seeds: int, score: Callable[[w2vfast.Vector
     for name, train in ("gensim", _gensim), ("w2vfast, default rate", partial(_w2vfast, learning_rate=None)):
         runs = []
         for seed in range(seeds):
-            started, vectors = time.perf_counter(), train(lines, job._replace(seed=seed))
+            started = time.perf_counter()
+            vectors = train(lines, job._replace(seed=seed))
             runs.append((time.perf_counter() - started, score(vectors)))
         yield {"epochs": job.epochs, "trainer": name} | dict(zip(("seconds", "score"), np.mean(runs, 0), strict=True))
 
@@ -60,7 +61,9 @@ def _walks(edges: Array, rng: np.random.Generator) -> Lines:
 def micro_f1(vectors: w2vfast.Vectors, memberships: Array) -> float:
     """In percent. A classifier sees half of the nodes, and names as many groups for each other node as that has."""
     (nodes, rows), (groups, columns) = (np.unique(part, return_inverse=True) for part in memberships.T)
-    features, truth, shares = vectors[nodes], np.zeros((len(nodes), len(groups)), int), []
+    features = vectors[nodes]
+    truth = np.zeros((len(nodes), len(groups)), int)
+    shares = []
     truth[rows, columns] = 1
     for seed in range(3):
         seen, unseen = np.array_split(np.random.default_rng(seed).permutation(len(nodes)), 2)
@@ -88,15 +91,18 @@ def _hit_rate(vectors: w2vfast.Vectors, sessions: Lines) -> float:
 @click.option("--seeds", default=3)
 def main(threads: int, graph: tuple[Path, Path] | None, sessions: Path | None, seeds: int) -> None:
     """Skip-gram with negative sampling, each trainer at its default rate. Nodes and groups are whole numbers."""
-    table, job = Table(), Job(min_count=1, threads=threads)
+    table = Table()
+    job = Job(min_count=1, threads=threads)
     if graph:
         edges, memberships = (np.array(_read(path), int) for path in graph)
-        walks, score = _walks(edges, np.random.default_rng(1)), partial(micro_f1, memberships=memberships)
+        walks = _walks(edges, np.random.default_rng(1))
+        score = partial(micro_f1, memberships=memberships)
         for row in _compare(walks, job._replace(dim=128, window=10, epochs=1), seeds, score):
             table.add({"measure": "micro-F1", **row})
     if sessions:
         lines = _read(sessions)
-        known, score = [line[:-1] for line in lines], partial(_hit_rate, sessions=lines)
+        known = [line[:-1] for line in lines]
+        score = partial(_hit_rate, sessions=lines)
         for epochs in 5, 20, 100:
             for row in _compare(known, job._replace(epochs=epochs), seeds, score):
                 table.add({"measure": "hit rate", **row})

@@ -17,8 +17,8 @@ import w2vfast
 from benchmarks import options
 from benchmarks.reporting import Table
 from benchmarks.scoring import scores
-from w2vfast.config import Settings
 from w2vfast.corpus.sources import Source
+from w2vfast.settings.declarations import Settings
 from w2vfast.system.cores import Advance
 from w2vfast.training.job import Job
 

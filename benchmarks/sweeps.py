@@ -10,10 +10,10 @@ from benchmarks import options
 from benchmarks.reporting import Table
 from benchmarks.rounds import started_trainer, words_per_second
 from benchmarks.synthetic import large_vocabulary
-from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import Source
+from w2vfast.settings.declarations import Settings
 
 _SWEEPS = {"dim": (50, 128, 300), "negative": (15, 25), "window": (2, 15), "deterministic": (True,)}
 
@@ -41,7 +41,8 @@ def main(corpus: Path, modes: tuple[str, ...], threads: int, words: int, seconds
     cases = {"defaults": (text, {})}
     cases |= {f"{name} {value}": (text, {name: value}) for name, values in sweeps.items() for value in values}
     cases[f"{words:,} words"] = large, {}
-    speeds, table = {}, Table()
+    speeds = {}
+    table = Table()
     for mode in modes:
         shared = {**options.mode_settings(mode), "threads": threads, "epochs": 1000}
         chosen = {

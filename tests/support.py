@@ -13,14 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 import w2vfast
-from w2vfast.config import Settings
 from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import Source
-from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.weights import new_weights
 from w2vfast.parallel.hogwild import Hogwild
+from w2vfast.settings.declarations import Settings
 from w2vfast.system.cores import Threads
 from w2vfast.system.threads import ThreadPool
+from w2vfast.training.checkpoint import NoCheckpoint
 from w2vfast.training.loop import run_epochs
 from w2vfast.training.trainer import Trainer
 
@@ -66,7 +66,7 @@ def train(corpus, **settings):
 
 
 def hyperparameters(**settings):
-    return Hyperparameters.of(Settings(**SMALL | {"learning_rate": 0.05} | settings))
+    return Settings(**SMALL | {"learning_rate": 0.05, "min_learning_rate": 5e-6} | settings)
 
 
 def ids_of(lines):
@@ -87,7 +87,7 @@ def train_arrays(lines, counts, hyper, prepare=lambda weights: None):
     with ThreadPool(1) as pool, one_thread_trainer(lines.tolist(), counts, hyper) as trainer:
         prepare(weights := new_weights(len(counts), hyper, pool))
         trainer.start(weights)
-        run_epochs(trainer, lines.size, None, None, lambda _: None)
+        run_epochs(trainer, lines.size, None, NoCheckpoint(), lambda _: None)
     return weights
 
 

@@ -6,8 +6,11 @@ import w2vfast
 PACKAGE = Path(w2vfast.__file__).parent
 SOURCES = [path for path in PACKAGE.rglob("*.py") if not path.name.startswith("__")]
 #: Each may import only those after it.
-LAYERS = """cli gensim training parallel model corpus keywords vectors text compiler
-    config descriptions system arrays errors version"""
+LAYERS = (
+    "cli gensim training subwords parallel model corpus vectors text compiler settings system arrays errors version"
+)
+#: Queries start without Numba, and reading and training know nothing of vector files.
+APART = {"vectors": {"compiler"}, "text": {"compiler"}, "corpus": {"vectors"}, "model": {"vectors"}}
 
 
 def imports(path):
@@ -18,16 +21,12 @@ def imports(path):
             yield from (alias.name.split(".") for alias in node.names)
 
 
-def test_no_two_files_share_a_name():
-    assert len({path.name for path in SOURCES}) == len(SOURCES)
-
-
 def test_imports_run_one_way():
     layers = LAYERS.split()
     for path in SOURCES:
         own = path.relative_to(PACKAGE).with_suffix("").parts[0]
         used = {parts[1] for parts in imports(path) if parts[0] == "w2vfast" and len(parts) > 1}
-        assert used <= set(layers[layers.index(own) :]) - ({"compiler"} if own in ("vectors", "text") else set()), path
+        assert used <= set(layers[layers.index(own) :]) - APART.get(own, set()), path
 
 
 def test_nothing_that_only_posix_has_is_imported():

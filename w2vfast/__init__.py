@@ -19,13 +19,13 @@ _HOMES = {
     "Phrases": "text.preparation",
     "Vectors": "vectors.vectors",
     "evaluate": "vectors.evaluate",
-    "learn_phrases": "corpus.phrases",
+    "learn_phrases": "corpus.phrases.learning",
     "load": "vectors.vectors",
     "train": "training.job",
 }
 
 if TYPE_CHECKING:
-    from w2vfast.corpus.phrases import learn_phrases
+    from w2vfast.corpus.phrases.learning import learn_phrases
     from w2vfast.text.preparation import Phrases
     from w2vfast.training.job import train
     from w2vfast.vectors.evaluate import evaluate

@@ -9,7 +9,7 @@ from w2vfast.compiler.rows import scratch_rows
 @kernel
 def products(scores, weights, left, right, total):
     add_products(left, weights, left, right, right, set_dot_products(scores, left, right, right))
-    set_sum(total.addresses[0], 0.5, right)
+    set_sum(total.addresses[0], 2, right)
 
 
 @pytest.mark.parametrize("dim", [1, 7, 100, 300])

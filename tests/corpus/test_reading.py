@@ -17,12 +17,12 @@ from xopen import xopen
 
 import w2vfast
 from tests.support import COMMAND, FLAGS, epoch_records, same, shell, train
-from w2vfast.config import CorpusSettings
 from w2vfast.corpus import decoding
 from w2vfast.corpus.encoded import encode
 from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import Source
 from w2vfast.corpus.tokenizer import MAX_TOKEN_BYTES
+from w2vfast.settings.declarations import CorpusSettings
 from w2vfast.system.threads import ThreadPool
 
 ENGLISH = "the café is open\nthe naïve cat sat in the café\nis the cat in\n"

@@ -41,3 +41,10 @@ def test_each_word_is_kept_with_the_probability_of_word2vec_c():
     ratio = 0.02 / np.array([0.8, 0.15, 0.05])
     both_kept = np.diag(summed_rates(lines, sample=0.02, epochs=2))[:3] / (4 * np.array([80_000, 15_000, 5000]))
     np.testing.assert_allclose(np.sqrt(both_kept), np.minimum(1, np.sqrt(ratio) + ratio), rtol=0.03)
+
+
+def test_the_chunks_are_shuffled():
+    """In the order of the text, the first half would get three times the rates of the second."""
+    lines = np.repeat([[0, 1], [2, 3]], 1_000_000, axis=0)
+    pairs = summed_rates(lines, epochs=1, learning_rate=RATE / 10, min_learning_rate=0)
+    assert pairs[0, 1] / pairs[2, 3] == pytest.approx(1, abs=0.2)

@@ -11,7 +11,6 @@ import pytest
 from tests.model import reference
 from tests.support import MAIN_MODES, MODES, hyperparameters, one_thread_trainer, shell
 from w2vfast.compiler.target import LANES
-from w2vfast.model.sgd import LOSS
 from w2vfast.model.weights import new_weights
 from w2vfast.system.threads import ThreadPool
 
@@ -41,7 +40,7 @@ class Bench:
             for _ in range(epochs):
                 for name, matrix in self.weights.items():
                     live.values(name)[:] = matrix
-                loss += sum(stats[LOSS] for stats in trainer.rounds(trainer._epoch))
+                loss += sum(tally.loss for tally in trainer.rounds(trainer._epoch))
                 sums = {name: sums[name] + (live.values(name) - self.weights[name]).astype(float) for name in sums}
                 trainer.end_epoch({})
         assert not any(matrix["values"][:, hyper.dim :].any() for matrix in live.matrices.values())
@@ -171,3 +170,18 @@ def test_independent_negatives_differ_between_pairs():
 
     assert noise_rows() <= 3 * 5
     assert 55 < noise_rows(independent_negatives=True) <= 12 * 5
+
+
+@pytest.mark.parametrize(
+    ("objective", "settings", "is_random"),
+    [
+        ("hs", {"fixed_window": True}, False),
+        ("hs", {"fixed_window": True, "sample": 0.01}, True),
+        ("hs", {}, True),
+        ("ns", {"fixed_window": True}, True),
+    ],
+)
+def test_each_epoch_subsamples_and_draws_radii_and_noise_anew(objective, settings, is_random):
+    bench = Bench("skipgram", objective, **settings)
+    first, both = (bench.measured(LINES, epochs)[1]["input"] for epochs in (1, 2))
+    assert (np.linalg.norm(both - first) > 0.01 * np.linalg.norm(first)) == is_random

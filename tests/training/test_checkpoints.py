@@ -146,8 +146,8 @@ def test_any_damage_is_detected(stopped, cli):
 
 def test_a_newer_format_is_refused(stopped, cli):
     manifest = Path("run/w2vfast.json")
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 3}))
-    assert cli(RESUMABLE).failed_with("version 3", "upgrade")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 4}))
+    assert cli(RESUMABLE).failed_with("version 4", "upgrade")
 
 
 def test_a_failed_write_keeps_the_last_checkpoint_and_output(stopped, corpus):

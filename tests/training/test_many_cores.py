@@ -80,3 +80,8 @@ def test_the_rate_falls_in_time_however_late_a_core_starts(walks, monkeypatch):
     simulated(walks, 32, "random", epochs=2)
     assert len(rates) > 500
     assert rates == sorted(rates, reverse=True)
+
+
+def test_wide_windows_on_a_small_graph_stay_stable(walks):
+    settings = {"dim": 100, "window": 10, "epochs": 3, "learning_rate": 0.05}
+    assert purity(simulated(walks, 32, "aligned", **settings)) == 1

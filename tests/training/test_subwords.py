@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import gensim.models
 import numpy as np
 import pytest
@@ -88,3 +90,14 @@ def test_gensims_fasttext_has_the_same_gradient():
 
     ours, theirs = changes(FastText), changes(gensim.models.FastText)
     assert np.linalg.norm(ours - theirs) < 0.06 * np.linalg.norm(theirs)
+
+
+def test_noise_words_are_not_used_again(monkeypatch):
+    monkeypatch.setattr("w2vfast.model.noise.CACHED_WORDS", 1)
+    Path("vocab").write_text("".join(f"w{number} 1\n" for number in range(9000)))
+
+    def noise_words(**settings):
+        train([["w0", "w1"] * 200], read_vocab="vocab", epochs=1, save_output="out.npz", **settings)
+        return w2vfast.load("out.npz").matrix.any(axis=1).sum()
+
+    assert noise_words(**SUBWORDS) > 3 * noise_words()

@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +9,6 @@ import pytest
 
 import w2vfast
 from tests.support import FIXTURES, FLAGS, SMALL, planted_lines, purity, read_records, same, shell, train
-from w2vfast.config import PhraseSettings, Settings
-from w2vfast.keywords import PhraseKeywords, TrainKeywords
 
 
 def test_updates_inherit_the_settings_and_keep_the_rows():
@@ -80,8 +77,6 @@ def test_flags_win_over_a_config_file(cli, corpus):
 
 
 def test_keywords_are_typed():
-    for settings, keywords in (Settings, TrainKeywords), (PhraseSettings, PhraseKeywords):
-        assert {entry.name for entry in fields(settings) if entry.metadata} | {"config"} == keywords.__optional_keys__
     root = Path(w2vfast.__file__).parents[1]
     Path("use.py").write_text("import w2vfast\nw2vfast.train('a', dim=200).dim\nw2vfast.train('a', dimm=200)\n")
     ended = shell(f"cd {root} && {sys.executable} -m mypy {Path('use.py').resolve()}")

@@ -18,7 +18,7 @@ from tests.support import (
     train,
     write_lines,
 )
-from w2vfast.config import Settings
+from w2vfast.settings.declarations import Settings
 from w2vfast.training.learning_rate import with_learning_rate
 
 

@@ -63,3 +63,11 @@ def test_a_checkpoint_knows_its_starting_point(old, cli):
     assert cli(f"train corpus.txt {FLAGS} --init-from old.bin --checkpoint run").status == 0
     assert cli(f"train corpus.txt {FLAGS} --init-from old --checkpoint run").failed_with("another --init-from")
     assert cli(f"train corpus.txt {FLAGS} --init-from old --checkpoint old").failed_with("overwrite", status=2)
+
+
+def test_output_rows_stay_with_their_words_over_two_updates():
+    train(planted_lines(groups="abc"), checkpoint="1")
+    train(planted_lines(groups="dc"), update="1", checkpoint="2", save_output="before.npz")
+    train(planted_lines(groups="bd"), update="2", learning_rate=1e-20, save_output="after.npz")
+    before, after = w2vfast.load("before.npz"), w2vfast.load("after.npz")
+    np.testing.assert_allclose(after[before.words], before.matrix, atol=1e-9)

@@ -7,7 +7,7 @@ import click
 
 import w2vfast
 from w2vfast.cli.options import Command, GroupedOption, options_of
-from w2vfast.config import CorpusSettings, PhraseSettings, Settings
+from w2vfast.settings.declarations import CorpusSettings, PhraseSettings, Settings
 from w2vfast.system.files import STANDARD_STREAM, uncompressed_name
 from w2vfast.system.signals import Stopped
 

@@ -1,20 +1,21 @@
 """Click options made from the settings' descriptions, and help that shows them in groups."""
 
 from collections.abc import Callable
-from dataclasses import fields
 from functools import partial
 from typing import Any
 
 import click
 
-from w2vfast.config import ENCODING_ERRORS
-from w2vfast.descriptions import Option, Options, flag, our_flag, with_config
+from w2vfast.settings.declarations import ENCODING_ERRORS
+from w2vfast.settings.layers import Layered, resolved, user_layers
+from w2vfast.settings.option import Option, options_in
+from w2vfast.settings.spelling import flag, our_flag
 from w2vfast.system.inputs import UTF8
 from w2vfast.system.progress import messages_shown
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _DEFAULT = click.core.ParameterSource.DEFAULT
-_GROUPS = "Options", "Output", "Corpus", "Phrases", "Model", "Schedule", "Job"
+_GROUPS = "Options", "Output", "Corpus", "Table", "Phrases", "Model", "Schedule", "Job"
 
 
 class GroupedOption(click.Option):
@@ -46,35 +47,36 @@ class Command(click.Command):
             raise
 
     def invoke(self, ctx: click.Context) -> Any:
-        for option in self.params:  # settings must tell a chosen value from a default
-            if isinstance(option, GroupedOption) and ctx.get_parameter_source(str(option.name)) is _DEFAULT:
-                del ctx.params[str(option.name)]
         names = [str(option.name) for option in self.params if isinstance(option, GroupedOption)]
-        ctx.params = with_config(ctx.params, [name for name in names if name != "config"])
+        keywords = {name: ctx.params.pop(name) for name in names}
+        given = {name: keywords[name] for name in names if ctx.get_parameter_source(name) is not _DEFAULT}
+        chosen, _ = resolved(user_layers(given, [name for name in names if name != "config"]))
+        ctx.params |= chosen
         with messages_shown(ctx.params.pop("quiet", False), with_flags=True):
             return super().invoke(ctx)
 
 
-def _click_option(name: str, default: Any, option: Option) -> Decorator:
-    kind: Any = option.kind if option.kind in (int, float) else str
+def _click_option(name: str, option: Option) -> Decorator:
+    details: dict[str, Any] = {"cls": GroupedOption, "group": option.group, "help": option.help}
+    if option.kind is bool:
+        return click.option(flag(name), is_flag=True, **details)
     if isinstance(option.kind, tuple):
-        kind = click.Choice(option.kind)
-    details: dict[str, Any] = {"is_flag": True} if option.kind is bool else {"type": kind, "metavar": option.metavar}
-    names = ["-o"] * (name == "output") + [flag(name)]
-    shown = default is not None and option.kind is not bool
-    return click.option(
-        *names, cls=GroupedOption, group=option.group, default=default, show_default=shown, help=option.help, **details
-    )
+        details["type"] = click.Choice(option.kind)
+    elif option.kind in (int, float):
+        details["type"] = option.kind
+    if option.default is not None:
+        details |= {"default": option.default, "show_default": True}
+    names = ["-o", flag(name)] if name == "output" else [flag(name)]
+    return click.option(*names, metavar=option.metavar, multiple=option.repeatable, **details)
 
 
-def options_of(settings: type[Options]) -> Decorator:
+def options_of(settings: type[Layered]) -> Decorator:
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         general = partial(click.option, cls=GroupedOption, group="Options")
         command = general("-q", "--quiet", is_flag=True, help="Show only warnings and errors.")(command)
         command = general("--config", metavar="FILE.toml", help="Defaults for these options, by keyword.")(command)
-        for entry in reversed(fields(settings)):
-            if "option" in entry.metadata:
-                command = _click_option(entry.name, entry.default, entry.metadata["option"])(command)
+        for name, option in reversed(options_in(settings).items()):
+            command = _click_option(name, option)(command)
         return command
 
     return decorate

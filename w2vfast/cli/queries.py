@@ -10,8 +10,8 @@ import click
 
 import w2vfast
 from w2vfast.cli.options import Command, vectors_argument
-from w2vfast.config import FORMATS
 from w2vfast.errors import UnknownWordError
+from w2vfast.settings.declarations import FORMATS
 from w2vfast.system.outputs import check_outputs
 from w2vfast.system.progress import tell
 
@@ -72,21 +72,22 @@ def similar(path: str, words: tuple[str, ...], every: bool, top: int, as_json: b
     Example:
       w2vfast similar vectors.bin king --top 5
     """
+    from w2vfast.vectors.vectors import similar_to_each
+
     if every and words:
         raise click.UsageError("give --all or words, not both")
-    vectors, unknown = w2vfast.load(path, **reading), 0
+    vectors = w2vfast.load(path, **reading)
+    unknown = 0
     if every:
         _print_table(vectors, top, as_json)
         return
     for batch in [list(words)] if words else _word_batches():
-        answers = vectors._similar_to_each(list(filter(vectors._has_vector, batch)), top)
-        for word in batch:
-            if vectors._has_vector(word):
-                _print_neighbours({"word": word}, next(answers), as_json, "" if len(words) == 1 else f"{_cell(word)}\t")
-                continue
-            unknown += 1
-            suggest = unknown <= 5 or len(batch) == 1  # a search for close spellings is slow
-            tell(f"error: {vectors._unknown(word) if suggest else UnknownWordError.of(word, [])}")
+        for word, answer in zip(batch, similar_to_each(vectors, batch, top), strict=True):
+            if isinstance(answer, UnknownWordError):
+                unknown += 1
+                tell(f"error: {answer}")
+            else:
+                _print_neighbours({"word": word}, answer, as_json, "" if len(words) == 1 else f"{_cell(word)}\t")
     if unknown:
         raise click.exceptions.Exit(1)
 
@@ -107,17 +108,15 @@ def analogy(path: str, words: tuple[str, str, str], top: int, as_json: bool, **r
 
 
 def _score_line(name: str, kind: str, result: dict[str, Any]) -> str:
-    score = (
-        "none"
-        if result["score"] is None
-        else f"{result['score']:.1%}"
-        if kind == "analogy"
-        else f"{result['score']:.3f}"
-    )
-    coverage = (
-        f"{result['answered']:,} of {result['total']:,} answered ({result['answered'] / max(1, result['total']):.0%})"
-    )
-    return f"{name:<32} {'accuracy' if kind == 'analogy' else 'Spearman'} {score:>6}  {coverage}"
+    if result["score"] is None:
+        score = "none"
+    elif kind == "analogy":
+        score = f"{result['score']:.1%}"
+    else:
+        score = f"{result['score']:.3f}"
+    measure = "accuracy" if kind == "analogy" else "Spearman"
+    share = result["answered"] / max(1, result["total"])
+    return f"{name:<32} {measure} {score:>6}  {result['answered']:,} of {result['total']:,} answered ({share:.0%})"
 
 
 @click.command(cls=Command)

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from w2vfast.config import Settings
 from w2vfast.errors import UsageError
+from w2vfast.settings.declarations import Settings
+from w2vfast.settings.layers import Layer, Origin
 from w2vfast.system.outputs import check_outputs, write_compressed
 from w2vfast.system.progress import logger, messages_shown
 
@@ -40,7 +41,8 @@ _FLAGS: dict[str, tuple[type, Any, str]] = {
 def _parse(arguments: tuple[str, ...]) -> tuple[dict[str, Any], list[str]]:
     """As in the C tool, a flag's first occurrence counts. Also returns the arguments that mean nothing to it."""
     given: dict[str, Any] = {}
-    ignored, remaining = [], iter(arguments)
+    ignored = []
+    remaining = iter(arguments)
     for name in remaining:
         if name not in _FLAGS:
             ignored.append(name)
@@ -55,26 +57,30 @@ def _parse(arguments: tuple[str, ...]) -> tuple[dict[str, Any], list[str]]:
 
 
 def _settings(flags: dict[str, Any]) -> Settings:
-    sampled, cbow = flags["-negative"] > 0, flags["-cbow"]
+    sampled = flags["-negative"] > 0
+    cbow = flags["-cbow"]
     if flags["-train"] is None:
         raise UsageError("-train must name the text")
     if flags["-output"] and not (sampled or flags["-hs"]):
         raise UsageError("-hs 0 with -negative 0 would train nothing")
-    return Settings(
-        model="cbow" if cbow else "skipgram",
-        objective="ns" if sampled else "hs",
-        also_hs=sampled and bool(flags["-hs"]),
-        negative=max(1, flags["-negative"]),
-        dim=flags["-size"],
-        window=flags["-window"],
-        sample=max(0, flags["-sample"]),
-        threads=flags["-threads"],
-        epochs=flags["-iter"],
-        min_count=max(0, flags["-min-count"]),
-        learning_rate=(0.05 if cbow else 0.025) if flags["-alpha"] is None else flags["-alpha"],
-        read_vocab=flags["-read-vocab"],
-        encoding_errors="replace",  # the C tool takes any bytes
-    )
+    keywords = {
+        "model": "cbow" if cbow else "skipgram",
+        "objective": "ns" if sampled else "hs",
+        "negative": flags["-negative"] if sampled else None,
+        "dim": flags["-size"],
+        "window": flags["-window"],
+        "sample": max(0, flags["-sample"]),
+        "threads": flags["-threads"],
+        "epochs": flags["-iter"],
+        "min_count": max(0, flags["-min-count"]),
+        "learning_rate": flags["-alpha"],
+        "read_vocab": flags["-read-vocab"],
+        "encoding_errors": "replace",  # the C tool takes any bytes
+    }
+    if flags["-alpha"] is None:
+        keywords["learning_rate"] = 0.05 if cbow else 0.025
+    also_hs = Layer(Origin.GIVEN, {"also_hs": sampled and bool(flags["-hs"])})
+    return Settings.from_keywords(keywords).with_layers(also_hs)
 
 
 def _save_vocabulary(corpus: "Corpus", path: str) -> None:
@@ -90,7 +96,8 @@ def _with_sentence_end_first(vectors: "Vectors") -> "Vectors":
 
     from w2vfast.vectors.vectors import Vectors
 
-    dim, others = vectors.matrix.shape[1], [row for row, word in enumerate(vectors.words) if word != _SENTENCE_END]
+    dim = vectors.matrix.shape[1]
+    others = [row for row, word in enumerate(vectors.words) if word != _SENTENCE_END]
     matrix = vectors.matrix[[0, *others]]
     matrix[0] = (
         vectors[_SENTENCE_END] if _SENTENCE_END in vectors else np.random.default_rng(1).uniform(-0.5, 0.5, dim) / dim
@@ -104,9 +111,15 @@ def _run(flags: dict[str, Any]) -> None:
     from w2vfast.training.job import Job
     from w2vfast.vectors.kmeans import word_classes
 
-    settings, source, output = _settings(flags), Source(flags["-train"]), flags["-output"]
+    settings = _settings(flags)
+    source = Source(flags["-train"])
+    output = flags["-output"]
     check_outputs([output, flags["-save-vocab"]], [*source.paths, flags["-read-vocab"]])
-    vectors, corpus = Job(source, settings).run() if output else (None, read_corpus(source, settings))
+    vectors = None
+    if output:
+        vectors, corpus = Job(source, settings).run()
+    else:
+        corpus = read_corpus(source, settings)
     if vectors is not None and flags["-classes"] > 0:
         vectors = _with_sentence_end_first(vectors)
         with write_compressed(output) as file:
@@ -125,7 +138,7 @@ class _Word2vecCommand(click.Command):
                 [
                     (
                         f"{name} {'FILE' if kind is str else 'N'}",
-                        text + f"  [default: {default}]" * (default is not None),
+                        text if default is None else f"{text}  [default: {default}]",
                     )
                     for name, (kind, default, text) in _FLAGS.items()
                 ]

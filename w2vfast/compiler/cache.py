@@ -66,7 +66,8 @@ class DiskCache(caching.NullCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with suppress(OSError, RuntimeError):  # RuntimeError: there is no home directory
             stored = self._path(sig).read_bytes()
-            checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+            checksum = stored[:_CHECKSUM_BYTES]
+            payload = stored[_CHECKSUM_BYTES:]
             if hashlib.sha256(payload).digest() == checksum:
                 return compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))
         _announce_compilation()

@@ -40,7 +40,8 @@ class _Rows:
     def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
         addresses, self.size, _ = cgutils.unpack_tuple(builder, value)
         self.vectors = vectors_per_row(kind[2])
-        self._builder, self._addresses = builder, context.make_array(kind[0])(context, builder, addresses).data
+        self._builder = builder
+        self._addresses = context.make_array(kind[0])(context, builder, addresses).data
 
     def addresses(self, first: Any, count: int) -> list[Any]:
         builder = self._builder
@@ -52,7 +53,8 @@ class _Numbers:
 
     def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
         array = context.make_array(kind)(context, builder, value)
-        self._builder, self._start = builder, builder.ptrtoint(array.data, _I64)
+        self._builder = builder
+        self._start = builder.ptrtoint(array.data, _I64)
         self._strides = cgutils.unpack_tuple(builder, array.strides)
         if kind.layout in "CF":  # a constant stride saves a register
             self._strides[kind.layout == "C"] = _I64(4)
@@ -86,10 +88,13 @@ class _Prefetcher:
     """Fetches a row at each tile. A core can await only so many cache lines, and would stall if asked for all."""
 
     def __init__(self, builder: Any, rows: _Rows, first: Any) -> None:
-        self._builder, self._rows, self.next = builder, rows, cgutils.alloca_once_value(builder, first)
+        self._builder = builder
+        self._rows = rows
+        self.next = cgutils.alloca_once_value(builder, first)
 
     def fetch_one(self) -> None:
-        builder, index = self._builder, self._builder.load(self.next)
+        builder = self._builder
+        index = self._builder.load(self.next)
         with builder.if_then(builder.icmp_signed("<", index, self._rows.size)):
             (row,) = self._rows.addresses(index, 1)
             for column in range(0, min(self._rows.vectors * VECTOR_BYTES, PREFETCHED_BYTES), CACHE_LINE):
@@ -138,11 +143,13 @@ def set_dot_products(_: Any, scores: Any, left: Any, right: Any, upcoming: Any) 
         prefetcher = _Prefetcher(builder, later, _I64(0))
 
         def emit_rows(height: int) -> None:
-            down, width = xs.addresses(_I64(0), height), FULL_TILE_WIDTH if height == TILE_HEIGHT else TILE_WIDTH
+            down = xs.addresses(_I64(0), height)
+            width = FULL_TILE_WIDTH if height == TILE_HEIGHT else TILE_WIDTH
             with cgutils.for_range_slice(builder, _I64(0), ys.size, _I64(width)) as (j, _):
                 if height > 1:  # one row's tiles wait on their own loads
                     prefetcher.fetch_one()
-                across, sums = ys.addresses(j, width), _Sums(builder, height, width)
+                across = ys.addresses(j, width)
+                sums = _Sums(builder, height, width)
                 with cgutils.for_range(builder, _I64(xs.vectors)) as loop:
                     column = builder.mul(loop.index, _I64(VECTOR_BYTES))
                     loaded = [emit_load(builder, builder.add(row, column)) for row in across]
@@ -172,7 +179,8 @@ def add_products(_: Any, result: Any, weights: Any, left: Any, right: Any, upcom
         prefetcher = _Prefetcher(builder, later, arguments[5])
 
         def emit_rows(height: int) -> None:
-            lefts, results = xs.addresses(_I64(0), height), zs.addresses(_I64(0), height)
+            lefts = xs.addresses(_I64(0), height)
+            results = zs.addresses(_I64(0), height)
 
             def emit_strip(columns: list[Any]) -> None:
                 prefetcher.fetch_one()
@@ -201,11 +209,12 @@ def add_products(_: Any, result: Any, weights: Any, left: Any, right: Any, upcom
 
 
 @intrinsic
-def set_sum(_: Any, target: Any, factor: Any, sources: Any) -> Any:
-    """target = factor · the sum of the sources."""
+def set_sum(_: Any, target: Any, divisor: Any, sources: Any) -> Any:
+    """target = the sum of the sources / divisor."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        rows, scale = _Rows(context, builder, sources, arguments[2]), emit_splat(builder, arguments[1])
+        rows = _Rows(context, builder, sources, arguments[2])
+        scale = emit_splat(builder, builder.fdiv(ir.FloatType()(1), arguments[1]))
 
         def emit_strip(columns: list[Any]) -> None:
             sums = _Sums(builder, 1, len(columns))

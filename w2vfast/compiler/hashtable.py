@@ -8,7 +8,8 @@ from w2vfast.arrays import Array, batches
 from w2vfast.compiler.jit import inline, kernel
 from w2vfast.compiler.rng import random_bits, uniform_int
 
-KEY, VALUE = 0, 1
+KEY = 0
+VALUE = 1
 _NO_KEY = -1  # no table may use it
 _MAX_LOAD = 0.7
 
@@ -43,7 +44,8 @@ def _move(old: Array, new: Array) -> None:
     for slot in range(len(old)):
         if old[slot, VALUE]:
             place = free_slot(new, old[slot, KEY])
-            new[place, KEY], new[place, VALUE] = old[slot, KEY], old[slot, VALUE]
+            new[place, KEY] = old[slot, KEY]
+            new[place, VALUE] = old[slot, VALUE]
 
 
 def with_room(slots: Array, keys: int) -> Array:

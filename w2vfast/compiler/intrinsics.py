@@ -1,5 +1,6 @@
 """Machine operations that Numba has no spelling for."""
 
+import operator
 from typing import Any
 
 from llvmlite import ir
@@ -7,7 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-_I32, _I64 = ir.IntType(32), ir.IntType(64)
+_I32 = ir.IntType(32)
+_I64 = ir.IntType(64)
 
 
 @intrinsic
@@ -26,6 +28,26 @@ def address_of(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def get(_: Any, array: Any, index: Any) -> Any:
+    """array[index], for an index that is never negative. Numba would test a signed one at each use."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.get_function(operator.getitem, array.dtype(array, types.uint64))(builder, arguments)
+
+    return array.dtype(array, types.int64), emit
+
+
+@intrinsic
+def put(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """array[index] = value, likewise."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        context.get_function(operator.setitem, types.void(array, types.uint64, array.dtype))(builder, arguments)
+
+    return types.void(array, types.int64, array.dtype), emit
+
+
+@intrinsic
 def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """One of two integers, without a branch: for conditions that the CPU would guess wrong."""
 
@@ -41,7 +63,9 @@ def emit_prefetch(builder: Any, address: Any) -> None:
     pointer = builder.inttoptr(address, cgutils.voidptr_t)
     kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
     # Only as far as the second level: the first has few places for lines that are on their way.
-    for_reading, second_level, data_cache = _I32(0), _I32(2), _I32(1)
+    for_reading = _I32(0)
+    second_level = _I32(2)
+    data_cache = _I32(1)
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     builder.call(function, [pointer, for_reading, second_level, data_cache])
 

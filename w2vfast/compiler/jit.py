@@ -7,7 +7,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import codegen, compiler, config
-from numba.extending import overload_method, register_jitable
+from numba.core.typing import templates
+from numba.extending import overload, register_jitable
 
 from w2vfast.compiler.cache import DiskCache
 from w2vfast.errors import Error
@@ -65,18 +66,24 @@ def inline(function: Function) -> Function:
     return cast(Function, register_jitable(**_INLINED)(function))
 
 
-def _register(cls: type, name: str, method: Callable[..., Any]) -> None:
-    """Numba looks a name up once for all NamedTuples. So methods of one name must take the same parameters,
-    and no field may have that name.
+def _declare(name: str, first_method: Callable[..., Any]) -> None:
+    """As Numba's `overload_method`, but for our classes alone: that would claim the name in every named tuple.
+
+    Numba looks a name up once for all of them, so methods of one name must take the same parameters.
     """
 
-    @wraps(method)
+    @wraps(first_method)
     def choose(self: Any, *arguments: Any) -> Callable[..., Any] | None:
         return _methods[name].get(self.instance_class)
 
-    if name not in _methods:
-        overload_method(numba.types.BaseNamedTuple, name, strict=False, jit_options=_INLINED)(choose)
-    _methods.setdefault(name, {})[cls] = method
+    template = templates.make_overload_method_template(numba.types.BaseNamedTuple, name, choose, inline="never")
+
+    class OnlyOurs(template):  # type: ignore[misc, valid-type]
+        def _resolve(self, kind: Any, attribute: str) -> Any:
+            return super()._resolve(kind, attribute) if kind.instance_class in _methods[name] else None
+
+    templates.infer_getattr(OnlyOurs)
+    overload(choose, strict=False, jit_options=_INLINED)(choose)
 
 
 def inline_methods(cls: Class) -> Class:
@@ -86,5 +93,8 @@ def inline_methods(cls: Class) -> Class:
     """
     for name, member in vars(cls).items():
         if isfunction(member) and not name.startswith("_"):
-            _register(cls, name, member)
+            if name not in _methods:
+                _methods[name] = {}
+                _declare(name, member)
+            _methods[name][cls] = member
     return cls

@@ -22,6 +22,7 @@ from w2vfast.compiler.target import CACHE_LINE, LANES
 PREFETCHED_BYTES = 2048
 
 
+@inline
 def round_up(number: int, step: int) -> int:
     return -(-number // step) * step
 
@@ -50,21 +51,8 @@ class Rows(NamedTuple):
     def head(self, size: int) -> "Rows":
         return Rows(self.addresses, int(size), self.layout)
 
-
-@inline_methods
-class RowQueue(NamedTuple):
-    """Rows that will be needed soon, for the matrix products to prefetch while they work."""
-
-    room: Rows
-    length: Array
-
-    def push(self, address: int) -> None:
-        self.room.addresses[np.uint64(self.length[0])] = address
-        self.length[0] = min(self.length[0] + 1, self.room.size - 1)
-
-    def pop_all(self) -> Rows:
-        rows, self.length[0] = self.room.head(self.length[0]), 0
-        return rows
+    def part(self, first: int, size: int) -> "Rows":
+        return Rows(self.addresses[first:], int(size), self.layout)
 
 
 def scratch_rows(size: int, dim: int) -> Rows:

@@ -104,7 +104,8 @@ def _loader(lanes: int) -> Any:
     return load
 
 
-load, load_scores = _loader(LANES), _loader(SCORE_LANES)
+load = _loader(LANES)
+load_scores = _loader(SCORE_LANES)
 
 
 @intrinsic
@@ -139,7 +140,8 @@ def exp(_: Any, vector: Any) -> Any:
         for beyond, limit in (">", _EXP_LIMIT), ("<", -_EXP_LIMIT):
             x = builder.select(builder.fcmp_ordered(beyond, x, every(limit)), every(limit), x)
         # Adding 1.5 · 2^23 rounds to a whole number, and leaves n + 127 in the lowest bits.
-        rounder, log2_e = every(1.5 * 2**23 + 127), every(math.log2(math.e))
+        rounder = every(1.5 * 2**23 + 127)
+        log2_e = every(math.log2(math.e))
         rounded = emit_multiply_add(builder, x, log2_e, rounder)
         f = emit_multiply_add(builder, x, log2_e, builder.fsub(rounder, rounded))
         integers = ir.VectorType(_I32, vector.lanes)

@@ -32,7 +32,8 @@ class Barrier(NamedTuple):
     backoff: Backoff
 
     def wait(self) -> None:
-        counter, attempt = address_of(self.arrivals, 0), 0
+        counter = address_of(self.arrivals, 0)
+        attempt = 0
         complete = (fetch_add(counter, 1) // self.parties + 1) * self.parties
         while load_acquire(counter) < complete:
             self.backoff.pause(attempt)

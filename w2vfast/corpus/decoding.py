@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vfast.config import TextSettings
 from w2vfast.corpus.escapes import ESCAPE
 from w2vfast.corpus.tokenizer import MAX_TOKEN_BYTES
+from w2vfast.settings.declarations import TextSettings
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8, Reader
 from w2vfast.system.progress import bar
@@ -67,14 +67,13 @@ def to_block(
     try:
         data = (text.lower() if settings.lowercase else text).encode()
     except UnicodeEncodeError as error:
-        data, fault = error.object[: error.start].encode(), "half of a surrogate pair is not text"
+        data = error.object[: error.start].encode()
+        fault = "half of a surrogate pair is not text"
     if escaped:
         data = data.replace(b"\0", ESCAPE)
     if (nul := data.find(0)) >= 0:
-        data, fault = (
-            data[:nul],
-            "a NUL byte: this is a binary file or an archive, or text that needs --encoding utf-16",
-        )
+        data = data[:nul]
+        fault = "a NUL byte: this is a binary file or an archive, or text that needs --encoding utf-16"
     return Block(data, source, first, fault)
 
 

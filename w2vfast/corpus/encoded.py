@@ -15,7 +15,7 @@ from w2vfast.system.files import PathLike
 from w2vfast.system.scratch import ScratchArray
 from w2vfast.system.store import Store
 from w2vfast.system.threads import ThreadPool
-from w2vfast.text.preparation import Phrases
+from w2vfast.text.preparation import Phrases, preparation_array, preparation_in
 
 FORMAT_VERSION = 2
 _RENUMBERED_AT_ONCE = 1 << 18
@@ -48,7 +48,8 @@ class Corpus:
         size = len(vocabulary)
         if not self.scratch and size <= len(numbers) and np.array_equal(numbers[:size], np.arange(size)):
             return result
-        scratch, numbers = self.scratch or ScratchArray(temp_dir), np.append(numbers, np.uint32(UNKNOWN))
+        scratch = self.scratch or ScratchArray(temp_dir)
+        numbers = np.append(numbers, np.uint32(UNKNOWN))
 
         def rewrite(first: int, stop: int) -> None:
             ids = np.empty(stop - first, np.uint32)
@@ -88,7 +89,7 @@ def corpus_store(directory: PathLike) -> Store:
 def save_corpus(corpus: Corpus, store: Store) -> None:
     fields = {name: getattr(corpus, name) for name in ("lines", "min_count", "fingerprint")}
     words = {"words": corpus.vocabulary.word_bytes, "counts": corpus.vocabulary.counts}
-    preparation = np.frombuffer(corpus.preparation._to_json(), np.uint8)
+    preparation = preparation_array(corpus.preparation)
     store.save(
         {"text": fields}, {"preparation": preparation, "ids": corpus.ids, "occurrences": corpus.occurrences, **words}
     )
@@ -97,7 +98,6 @@ def save_corpus(corpus: Corpus, store: Store) -> None:
 def load_corpus(directory: PathLike) -> Corpus:
     fields, arrays = corpus_store(directory).load()
     vocabulary = Vocabulary(arrays["words"].copy(), arrays["counts"].copy())  # writable, as kernels are compiled for
-    preparation = Phrases(fields["text"].pop("lowercase", False))  # all that version 1 has
-    if "preparation" in arrays:
-        preparation = Phrases._from_json(arrays["preparation"].tobytes(), directory)
+    lowercase = fields["text"].pop("lowercase", False)  # all of the preparation that version 1 has
+    preparation = preparation_in(arrays, directory) or Phrases(lowercase)
     return Corpus(arrays["ids"], vocabulary, arrays["occurrences"], preparation=preparation, **fields["text"])

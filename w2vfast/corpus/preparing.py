@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypeVar
 
-from w2vfast.config import TextSettings
 from w2vfast.corpus.decoding import Block
-from w2vfast.corpus.joining import Joiner
+from w2vfast.corpus.phrases.joining import Joiner
 from w2vfast.corpus.punctuation import only_words
 from w2vfast.errors import UsageError
+from w2vfast.settings.declarations import TextSettings
+from w2vfast.settings.layers import Layer, Origin
 from w2vfast.system.threads import ThreadPool
 from w2vfast.text.preparation import Phrases
 
@@ -23,9 +24,13 @@ def with_phrases_loaded(settings: Chosen) -> Chosen:
     phrases = Phrases.load(settings.phrases) if isinstance(settings.phrases, str | os.PathLike) else settings.phrases
     if not isinstance(phrases, Phrases):
         raise UsageError(f"--phrases must be a path or a w2vfast.Phrases, not {repr(phrases)[:60]}")
-    lowercase = settings.given.get("lowercase", settings.lowercase or phrases.lowercase)
-    tokenize = settings.given.get("tokenize", "words" if phrases.tokenize == "words" else settings.tokenize)
-    return replace(settings, phrases=phrases, lowercase=lowercase, tokenize=tokenize)
+    brought: dict[str, object] = {}
+    if phrases.lowercase:
+        brought["lowercase"] = True
+    if phrases.tokenize != "space":
+        brought["tokenize"] = phrases.tokenize
+    loaded = Layer(settings.origin("phrases"), {"phrases": phrases})
+    return settings.with_layers(loaded, Layer(Origin.PHRASES, brought))
 
 
 def preparation_of(settings: TextSettings) -> Phrases:

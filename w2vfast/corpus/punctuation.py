@@ -22,7 +22,10 @@ _PLAIN = np.frombuffer(_ASCII + bytes(128), np.uint8)
 def _character(text: Array, at: Any) -> tuple[Any, Any]:
     """Its code point, and its length in UTF-8."""
     data = np.int64(load_eight_bytes(address_of(text, at)))
-    first, second, third, fourth = data & 255, data >> 8 & 63, data >> 16 & 63, data >> 24 & 63
+    first = data & 255
+    second = data >> 8 & 63
+    third = data >> 16 & 63
+    fourth = data >> 24 & 63
     if first < 0x80:
         return first, 1
     if first < 0xE0:
@@ -34,14 +37,16 @@ def _character(text: Array, at: Any) -> tuple[Any, Any]:
 
 @kernel
 def _blank(text: Array, kinds: Array, result: Array) -> None:
-    at, size = np.uint64(0), np.uint64(len(result))
+    at = np.uint64(0)
+    size = np.uint64(len(result))
     while at < size:
         result[at] = plain = _PLAIN[text[at]]
         if plain:
             at += np.uint64(1)
             continue
         code, length = _character(text, at)
-        stop, kept = at + np.uint64(length), kinds[code] == IN_WORD
+        stop = at + np.uint64(length)
+        kept = kinds[code] == IN_WORD
         if kinds[code] == JOINER and at and result[at - np.uint64(1)] > _SPACE:
             kept = kinds[_character(text, stop)[0]] == IN_WORD
         for byte in range(at, stop):

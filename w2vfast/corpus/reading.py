@@ -2,46 +2,54 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from w2vfast.arrays import Array, batches
-from w2vfast.config import TABLE_OPTIONS, CorpusSettings
 from w2vfast.corpus.encoded import Corpus, corpus_store, encode, load_corpus, save_corpus
 from w2vfast.corpus.preparing import preparation_of, prepared, with_phrases_loaded
 from w2vfast.corpus.sources import Fingerprint, Source
 from w2vfast.corpus.token_ids import UNKNOWN, starts_line, word_of
 from w2vfast.corpus.vocabulary import SENTENCE_END, Vocabulary, read_vocabulary
 from w2vfast.errors import Error, UsageError
+from w2vfast.settings.declarations import TABLE_OPTIONS, CorpusSettings
 from w2vfast.system.files import PathLike
 from w2vfast.system.outputs import check_outputs
 from w2vfast.system.progress import logger
 from w2vfast.system.threads import ThreadPool, in_background
+from w2vfast.text.preparation import Phrases
 
 log = logger(__name__)
 _LONG_TOKEN_BYTES = 45
 _WORRYING_SHARE = 0.25
 
 
+def _lacking(stored: Phrases, asked: Phrases) -> str | None:
+    if asked.lowercase and not stored.lowercase:
+        return "--lowercase"
+    if asked.tokenize == "words" and stored.tokenize != "words":
+        return "--tokenize words"
+    if asked.passes and asked.passes != stored.passes:
+        return "these --phrases"
+    return None
+
+
 def read_tokens(source: Source, settings: CorpusSettings, pool: ThreadPool, fingerprinted: bool) -> Corpus:
     """With all the words that the source has."""
     if source.encoded:
         corpus = load_corpus(source.encoded)
-        stored, asked = corpus.preparation, preparation_of(settings)
-        lacking = {
-            "--lowercase": asked.lowercase and not stored.lowercase,
-            "--tokenize words": asked.tokenize == "words" != stored.tokenize,
-            "these --phrases": asked.passes and asked.passes != stored.passes,
-        }
-        for name in filter(lacking.get, lacking):
-            raise UsageError(f"{source.encoded} was encoded without {name}; encode the text again with it")
+        if lacking := _lacking(corpus.preparation, preparation_of(settings)):
+            raise UsageError(f"{source.encoded} was encoded without {lacking}; encode the text again with it")
         return corpus
-    blocks, fingerprint = source.blocks(settings, pool), Fingerprint()
+    blocks = source.blocks(settings, pool)
+    fingerprint = Fingerprint()
     blocks = fingerprint.passing(blocks) if fingerprinted else blocks
     corpus = encode(prepared(blocks, settings, pool), settings.temp_dir, pool)
     if not len(corpus.ids):
         raise Error("the corpus is empty: it holds no tokens")
-    counts, starts = corpus.vocabulary.counts, corpus.vocabulary.starts
+    counts = corpus.vocabulary.counts
+    starts = corpus.vocabulary.starts
     sizes = ((rows, np.diff(starts[rows.start : rows.stop + 1]) - 1) for rows in batches(counts))
     long_tokens = sum(counts[rows][size > _LONG_TOKEN_BYTES].sum() for rows, size in sizes)
     if 2 * long_tokens > len(corpus.ids) and not settings.group_by:
@@ -65,13 +73,15 @@ def _ranked(counts: Array, settings: CorpusSettings, wanted: Array | None) -> Ar
 
 def _has_neighbours(corpus: Corpus) -> bool:
     """Whether any line has two words of the vocabulary."""
-    line, last_line = 0, -1
+    line = 0
+    last_line = -1
     for part in batches(corpus.ids):
         lines = line + np.cumsum(starts_line(corpus.ids[part]), dtype=np.int64)
         known = np.append(last_line, lines[word_of(corpus.ids[part]) < len(corpus.vocabulary)])
         if (np.diff(known) == 0).any():
             return True
-        line, last_line = lines[-1], known[-1]
+        line = lines[-1]
+        last_line = known[-1]
     return False
 
 
@@ -81,8 +91,11 @@ def _with_vocabulary(corpus: Corpus, vocabulary: Vocabulary, settings: CorpusSet
 
 def read_held_out(source: Source, trained: Corpus, settings: CorpusSettings, pool: ThreadPool) -> Corpus:
     """Other text, in the vocabulary of the trained corpus."""
-    phrases, table = trained.preparation, dict.fromkeys(() if source.looks_like_table else TABLE_OPTIONS)
-    settings = replace(settings, lowercase=phrases.lowercase, tokenize=phrases.tokenize, phrases=phrases, **table)  # type: ignore[arg-type]
+    phrases = trained.preparation
+    changes: dict[str, Any] = {"lowercase": phrases.lowercase, "tokenize": phrases.tokenize, "phrases": phrases}
+    if not source.looks_like_table(settings.column):
+        changes |= {name: declared.default for name, declared in TABLE_OPTIONS.items()}
+    settings = replace(settings, **changes)
     tokens = read_tokens(source, settings, pool, fingerprinted=False)
     corpus = _with_vocabulary(tokens, trained.vocabulary, settings, pool)
     if not _has_neighbours(corpus):
@@ -92,7 +105,8 @@ def read_held_out(source: Source, trained: Corpus, settings: CorpusSettings, poo
 
 def _listed(path: PathLike, corpus: Corpus, settings: CorpusSettings, pool: ThreadPool) -> Vocabulary:
     """The first row of word2vec.c's files is no word, unless the text has it."""
-    listed, first = read_vocabulary(path, settings.encoding, settings.encoding_errors), np.zeros(1, np.uint32)
+    listed = read_vocabulary(path, settings.encoding, settings.encoding_errors)
+    first = np.zeros(1, np.uint32)
     if (
         listed.take(first).words() == [SENTENCE_END]
         and corpus.vocabulary.numbers_of(listed.take(first), pool) == UNKNOWN
@@ -124,8 +138,11 @@ def choose_words(corpus: Corpus, settings: CorpusSettings, pool: ThreadPool, kno
 
 def _report(corpus: Corpus, settings: CorpusSettings) -> None:
     dropped = 1 - corpus.tokens / len(corpus.ids)
-    flags = f"--min-count {settings.min_count}" + " with --max-vocab" * bool(settings.max_vocab)
-    flags += " with --read-vocab" * bool(settings.read_vocab)
+    flags = f"--min-count {settings.min_count}"
+    if settings.max_vocab:
+        flags += " with --max-vocab"
+    if settings.read_vocab:
+        flags += " with --read-vocab"
     if not _has_neighbours(corpus):
         raise Error(
             f"no line has two words of the vocabulary (at {flags}), so no word has a context; "
@@ -146,7 +163,7 @@ def _report(corpus: Corpus, settings: CorpusSettings) -> None:
 def read_corpus(source: Source, settings: CorpusSettings, directory: PathLike | None = None) -> Corpus:
     """Read a corpus without training on it, and write it to the directory and to --save-vocab where those are given."""
     check_outputs([settings.save_vocab], [*source.paths, settings.read_vocab, settings.phrases])
-    settings = with_phrases_loaded(settings)
+    settings = with_phrases_loaded(settings).consistent()
     store = None if directory is None else corpus_store(directory)
     with ThreadPool(settings.threads) as pool, store.locked() if store else nullcontext():
         corpus = choose_words(read_tokens(source, settings, pool, fingerprinted=bool(store)), settings, pool)

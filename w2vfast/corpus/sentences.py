@@ -8,10 +8,10 @@ import numpy as np
 import orjson
 
 from w2vfast.arrays import Array, batches
-from w2vfast.config import TextSettings
 from w2vfast.corpus.decoding import BLOCK_BYTES, Block, to_block
 from w2vfast.corpus.escapes import escape
 from w2vfast.errors import UsageError
+from w2vfast.settings.declarations import TextSettings
 
 IN_MEMORY = "the corpus"
 NOT_LETTERS = "To train on sentences, give each as a list of tokens, such as line.split()"
@@ -33,23 +33,26 @@ def line_of(tokens: Any, number: int, settings: TextSettings) -> str:
     if "\0" in line:
         raise UsageError(f"item {number} of the corpus holds a NUL byte, which no token may")
     if line.split() != tokens:
-        for token in (token for token in tokens if not isinstance(token, str) or not token.strip()):
-            raise UsageError(
-                f"item {number} of the corpus has the token {token!r}; a token is an integer, "
-                "or a string that is not empty or blank"
-            )
+        for token in tokens:
+            if not isinstance(token, str) or not token.strip():
+                raise UsageError(
+                    f"item {number} of the corpus has the token {token!r}; a token is an integer, "
+                    "or a string that is not empty or blank"
+                )
         line = " ".join(line.split() if settings.tokenize == "words" else map(escape, tokens))
     return line + "\n"
 
 
 def line_blocks(lines: Iterable[str], source: str, settings: TextSettings) -> Iterator[Block]:
-    held, size = [], 0
+    held = []
+    size = 0
     for line in lines:
         held.append(line)
         size += len(line)
         if size >= BLOCK_BYTES:
             yield to_block("".join(held), source, False, settings, escaped=True)
-            held, size = [], 0
+            held = []
+            size = 0
     yield to_block("".join(held), source, False, settings, escaped=True)
 
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from w2vfast.config import TextSettings
 from w2vfast.corpus.decoding import Block, file_blocks
 from w2vfast.corpus.sentences import NOT_LETTERS, sentence_blocks, walk_blocks
-from w2vfast.corpus.tables import is_parquet, table_blocks
+from w2vfast.corpus.tables.reading import is_parquet, starts_with_column, table_blocks
 from w2vfast.errors import Error, UsageError
+from w2vfast.settings.declarations import TextSettings
 from w2vfast.system.files import STANDARD_STREAM, PathLike, explained, uncompressed_name
 from w2vfast.system.progress import logger
 from w2vfast.system.store import is_store
@@ -21,6 +21,10 @@ from w2vfast.system.threads import ThreadPool
 
 log = logger(__name__)
 _TABLE_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet"}
+
+
+def _is_named_as_table(path: PathLike) -> bool:
+    return uncompressed_name(path).suffix.lower() in _TABLE_SUFFIXES
 
 
 def _files_in(path: PathLike) -> list[PathLike]:
@@ -70,7 +74,8 @@ class Source:
             raise UsageError("a corpus holds either paths or token lists, not both")
         if os.fspath(path) != STANDARD_STREAM and not os.path.exists(path):
             looks_like_text = isinstance(path, str) and not Path(path).suffix and os.sep not in path
-            raise Error(f"there is no file {os.fspath(path)[:300]!r}" + f". {NOT_LETTERS}" * looks_like_text)
+            message = f"there is no file {os.fspath(path)[:300]!r}"
+            raise Error(f"{message}. {NOT_LETTERS}" if looks_like_text else message)
         return path
 
     def _find_files(self, paths: list[PathLike]) -> None:
@@ -87,9 +92,11 @@ class Source:
         unwanted = set(map(os.path.realpath, paths)) - self._named
         self.paths = [path for path in self.paths if os.path.realpath(path) not in unwanted] or self.paths
 
-    @property
-    def looks_like_table(self) -> bool:
-        return self._is_frame or any(uncompressed_name(path).suffix.lower() in _TABLE_SUFFIXES for path in self.paths)
+    def looks_like_table(self, column: str | None) -> bool:
+        """By its name, or by having this column in its first line."""
+        if self._is_frame or any(map(_is_named_as_table, self.paths)):
+            return True
+        return bool(column and self.paths and starts_with_column(self.paths[0], column))
 
     def blocks(self, settings: TextSettings, pool: ThreadPool) -> Iterator[Block]:
         if self.encoded:
@@ -111,11 +118,12 @@ class Source:
             raise UsageError(f"--group-by and --order-by need a table; {remedy}")
         if self._is_frame:
             raise UsageError(f"the corpus is a data frame; {remedy}")
-        for path in filter(is_parquet, self.paths):
-            raise UsageError(f"{path} is a Parquet table; {remedy}")
-        if self.looks_like_table:
-            name = next(path for path in self.paths if uncompressed_name(path).suffix.lower() in _TABLE_SUFFIXES)
-            log.warning("%s is read as plain text; if it is a table, %s", name, remedy)
+        for path in self.paths:
+            if is_parquet(path):
+                raise UsageError(f"{path} is a Parquet table; {remedy}")
+        named = [path for path in self.paths if _is_named_as_table(path)]
+        if named:
+            log.warning("%s is read as plain text; if it is a table, %s", named[0], remedy)
 
 
 class Fingerprint:

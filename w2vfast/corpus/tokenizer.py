@@ -21,7 +21,8 @@ LINE_FEED = 10
 
 _SPACES = [space.encode() for space in SPACES]
 _WIDE_SPACES = np.array([int.from_bytes(space, "little") for space in _SPACES if len(space) > 1], np.uint64)
-_SPACE, _MAY_START_SPACE = 1, 2
+_SPACE = 1
+_MAY_START_SPACE = 2
 _BYTE_KINDS = np.zeros(256, np.uint8)
 for _space in _SPACES:
     _BYTE_KINDS[_space[0]] = _SPACE if len(_space) == 1 else _MAY_START_SPACE
@@ -76,7 +77,8 @@ def _find(table: WordTable, size: int, key: int, address: int, length: int) -> A
 
 @inline
 def _wide_space_length(address: int) -> int:
-    three, two = load_eight_bytes(address) & np.uint64(0xFFFFFF), load_eight_bytes(address) & np.uint64(0xFFFF)
+    three = load_eight_bytes(address) & np.uint64(0xFFFFFF)
+    two = load_eight_bytes(address) & np.uint64(0xFFFF)
     length = 0
     for space in _WIDE_SPACES:
         length |= 3 * (space == three) | 2 * (space == two)
@@ -86,17 +88,20 @@ def _wide_space_length(address: int) -> int:
 @inline
 def _find_edges(text: Array, position: Any, line: int, edges: Array, lines: Array) -> tuple[int, Any, int]:
     """Note where the next tokens start and stop, and on which line. There is no branch on where a token ends."""
-    one, was_space = np.uint64(1), np.uint64(1)
+    one = np.uint64(1)
+    was_space = np.uint64(1)
     found = space_until = np.uint64(0)
     while position < np.uint64(len(text) - PADDING + 1) and found < np.uint64(2 * STRIP):
         kind = _BYTE_KINDS[text[position]]
         if kind == _MAY_START_SPACE:
             space_until = position + np.uint64(_wide_space_length(address_of(text, position)))
         is_space = np.uint64((kind == _SPACE) | (position < space_until))
-        edges[found], lines[found] = position, line
+        edges[found] = position
+        lines[found] = line
         found += is_space ^ was_space
         line += text[position] == LINE_FEED
-        was_space, position = is_space, position + one
+        was_space = is_space
+        position = position + one
     return np.int64(found) // 2, max(position, space_until), line  # type: ignore[return-value]
 
 
@@ -106,23 +111,33 @@ def scan(text: Array, table: WordTable, ids: Array, misses: Array, scratch: Arra
 
     Returns the number of tokens, misses and line ends, the last token's line, and whether a long token ended the scan.
     """
-    edges, lines, keys = scratch[0], scratch[1], scratch[2]
-    position, line, last_line, tokens, missed = np.uint64(0), 0, 0, 0, 0
+    edges = scratch[0]
+    lines = scratch[1]
+    keys = scratch[2]
+    position = np.uint64(0)
+    line = 0
+    last_line = 0
+    tokens = 0
+    missed = 0
     while position < np.uint64(len(text) - PADDING):
         found, position, line = _find_edges(text, position, line, edges, lines)
         for i in range(found):
             keys[i] = _key(address_of(text, edges[2 * i]), edges[2 * i + 1] - edges[2 * i])
             prefetch(address_of(table.slots, first_slot(table.slots, keys[i])))
         for i in range(found):
-            start, length = edges[2 * i], edges[2 * i + 1] - edges[2 * i]
+            start = edges[2 * i]
+            length = edges[2 * i + 1] - edges[2 * i]
             word = _find(table, table.size, keys[i], address_of(text, start), length)
             if word == UNKNOWN:
                 if length > MAX_TOKEN_BYTES:
                     return tokens, missed, lines[2 * i], last_line, True
-                misses[missed, 0], misses[missed, 1], misses[missed, 2] = tokens, start, length
+                misses[missed, 0] = tokens
+                misses[missed, 1] = start
+                misses[missed, 2] = length
                 missed += 1
             ids[tokens] = token_id(word, lines[2 * i] != last_line)
-            tokens, last_line = tokens + 1, lines[2 * i]
+            tokens = tokens + 1
+            last_line = lines[2 * i]
     return tokens, missed, line, last_line, False
 
 
@@ -131,16 +146,22 @@ def insert(text: Array, table: WordTable, ids: Array, misses: Array) -> int:
     """Add the words that a scan missed, mend its ids, and count them all. Returns the table's new size."""
     size = table.size
     for miss in range(len(misses)):
-        token, start, length = misses[miss, 0], misses[miss, 1], misses[miss, 2]
+        token = misses[miss, 0]
+        start = misses[miss, 1]
+        length = misses[miss, 2]
         key = _key(address_of(text, start), length)
         word = _find(table, size, key, address_of(text, start), length)
         if word == UNKNOWN:
-            word, size, spelling, slot = size, size + 1, table.starts[size], free_slot(table.slots, key)
+            word = size
+            size += 1
+            spelling = table.starts[word]
+            slot = free_slot(table.slots, key)
             for at in range(length):
                 table.word_bytes[spelling + at] = text[start + at]
             table.word_bytes[spelling + length] = LINE_FEED
             table.starts[size] = spelling + length + 1
-            table.slots[slot, KEY], table.slots[slot, VALUE] = key, size
+            table.slots[slot, KEY] = key
+            table.slots[slot, VALUE] = size
         ids[token] = token_id(word, starts_line(ids[token]))
     for token in range(len(ids)):
         table.counts[word_of(ids[token])] += 1

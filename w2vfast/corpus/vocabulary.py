@@ -55,7 +55,8 @@ class Vocabulary:
     @cached_property
     def starts(self) -> Array:
         """Of each word in the word_bytes, and one past the last."""
-        starts, found = np.zeros(len(self) + 1, np.int64), 1
+        starts = np.zeros(len(self) + 1, np.int64)
+        found = 1
         for part in batches(self.word_bytes):
             ends = np.flatnonzero(self.word_bytes[part] == LINE_FEED)
             starts[found : found + len(ends)] = ends + part.start + 1
@@ -71,7 +72,8 @@ class Vocabulary:
     def spell(self, words: Array) -> Array:
         """The bytes of these words, in this order."""
         sizes = [int((self.starts[words[rows] + 1] - self.starts[words[rows]]).sum()) for rows in batches(words)]
-        result, written = np.empty(sum(sizes), np.uint8), 0
+        result = np.empty(sum(sizes), np.uint8)
+        written = 0
         for rows, size in zip(batches(words), sizes, strict=True):
             spell(self.word_bytes, self.starts, words[rows], result[written:])
             written += size
@@ -116,7 +118,8 @@ def read_vocabulary(path: PathLike, encoding: str = UTF8, encoding_errors: str =
             continue
         if not (entry := _ENTRY.fullmatch(line) or _SPACED_ENTRY.fullmatch(line)):
             raise Error(f"{path}, line {number}: expected a word and its count, in UTF-8, not {line.strip()[:60]!r}")
-        word, size = entry[1], len(entry[1].encode(errors="surrogateescape"))
+        word = entry[1]
+        size = len(entry[1].encode(errors="surrogateescape"))
         is_text = checked_text(word, "replace") == word
         if not is_text and size < _CUT_AT and encoding_errors == "strict":
             raise Error(f"{path}, line {number}: this is not UTF-8 text; see --encoding and --encoding-errors")

@@ -46,7 +46,8 @@ class Table:
 
     def _scan(self, block: Block) -> _Scan:
         text = np.frombuffer(block.text + b" " * tokenizer.PADDING, np.uint8)
-        ids, misses = np.empty(len(text) // 2, np.uint32), np.empty((len(text) // 2, 3), np.int32)
+        ids = np.empty(len(text) // 2, np.uint32)
+        misses = np.empty((len(text) // 2, 3), np.int32)
         scratch = np.empty((3, 2 * tokenizer.STRIP), np.int64)
         tokens, missed, line_ends, last_line, too_long = tokenizer.scan(text, self.words, ids, misses, scratch)
         return _Scan(block, text, ids[:tokens], misses[:missed], line_ends, last_line, too_long)
@@ -64,7 +65,8 @@ class Table:
 
     def add(self, blocks: Iterable[Block], pool: ThreadPool) -> Iterator[Array]:
         """Count the blocks' tokens, and yield their ids."""
-        line, at_line_start = 1, True
+        line = 1
+        at_line_start = True
         for scan in pool.stream(self._scan, blocks):
             line = (1 if scan.block.first else line) + scan.line_ends
             if scan.too_long:

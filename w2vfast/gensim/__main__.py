@@ -11,7 +11,7 @@ _USAGE = "usage: python -m w2vfast.gensim (SCRIPT | -m MODULE) [ARGS...]"
 
 def main(arguments: list[str]) -> None:
     is_module = arguments[:1] == ["-m"]
-    sys.argv = arguments[is_module:]
+    sys.argv = arguments[1:] if is_module else arguments
     if not sys.argv or sys.argv[0].startswith("-"):
         asked = sys.argv[:1] in (["-h"], ["--help"])
         print(_USAGE, file=sys.stdout if asked else sys.stderr)

@@ -53,7 +53,8 @@ def _leave_to_gensim(model: Any, work: str, reason: str) -> None:
 
 
 def _segments(model: Any, sentences: Any, seed: int, may_change: bool) -> Iterator[Segment]:
-    call, numbering = _calls.get(id(model), _Call()), by_vocabulary(model.wv.key_to_index)
+    call = _calls.get(id(model), _Call())
+    numbering = by_vocabulary(model.wv.key_to_index)
     if may_change or not (call.corpus or is_constant(sentences)):
         return read_ahead(read_segments(sentences, numbering, threads_of(model)))
     if not call.corpus:

@@ -9,17 +9,17 @@ from gensim import models
 
 from w2vfast.arrays import Array, batches
 from w2vfast.compiler.rows import aligned_zeros, row_type
-from w2vfast.config import MAX_DIM, MAX_NEGATIVE
 from w2vfast.gensim.segments import segment_tokens
 from w2vfast.model.huffman import Paths
-from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.weights import INPUT, NGRAMS, Weights
 from w2vfast.parallel.hogwild import Hogwild
+from w2vfast.settings.hyperparameters import MAX_DIM, MAX_NEGATIVE, Hyperparameters
+from w2vfast.subwords.lists import by_frequency
 from w2vfast.system.cores import Threads
 from w2vfast.system.resources import usable_cpus
 from w2vfast.system.signals import defer_signals
 from w2vfast.training.trainer import Trainer
-from w2vfast.vectors.ngrams import NgramLists, by_frequency
+from w2vfast.vectors.ngrams import NgramLists
 
 #: gensim's methods that our epoch takes the place of.
 _REPLACED = "_do_train_job", "_do_train_epoch", "_job_producer", "_worker_loop", "_worker_loop_corpusfile"
@@ -65,7 +65,8 @@ def obstacle(model: Any) -> str | None:
 
 
 def _tree(model: Any) -> Paths:
-    nodes, codes = model.wv.expandos["point"], model.wv.expandos["code"]
+    nodes = model.wv.expandos["point"]
+    codes = model.wv.expandos["code"]
     steps = 2 * (len(model.wv) - 2 - np.concatenate(nodes)) + 1 - np.concatenate(codes)
     return Paths(np.cumsum([0, *map(len, nodes)]), steps.astype(np.uint32))
 
@@ -78,7 +79,8 @@ def _trainer(model: Any, seed: int, ngrams: NgramLists | None, threads: Threads,
     """The noise distribution and the subsampling are read from the model's tables, which its user may have edited."""
     hyper = Hyperparameters(
         model="skipgram" if model.sg else "cbow",
-        objectives=("ns",) * bool(model.negative) + ("hs",) * bool(model.hs),
+        objective="ns" if model.negative else "hs",
+        also_hs=bool(model.negative and model.hs),
         dim=model.wv.vector_size,
         window=int(model.window),
         fixed_window=not model.shrink_windows,
@@ -103,7 +105,9 @@ def _trainer(model: Any, seed: int, ngrams: NgramLists | None, threads: Threads,
 
 def _scales(locks: Array, rows: int) -> Array:
     """gensim repeats a short array of them."""
-    return np.resize(locks, rows if (locks != 1).any() else 0).astype(np.float32)
+    if (locks == 1).all():
+        return np.zeros(0, np.float32)
+    return np.resize(locks, rows).astype(np.float32)
 
 
 def _ngrams(model: Any) -> tuple[NgramLists, Array]:
@@ -116,10 +120,13 @@ def _ngrams(model: Any) -> tuple[NgramLists, Array]:
 @contextmanager
 def trainer_of(model: Any, seed: int, tokens: int) -> Iterator[Trainer]:
     """It trains on padded copies of the model's matrices, which are copied back however the block ends."""
-    matrices, dim, ngrams = _matrices(model), model.wv.vector_size, None
+    matrices = _matrices(model)
+    dim = model.wv.vector_size
+    ngrams = None
     rows = {name: np.arange(len(matrix)) for name, matrix in matrices.items()}
     if _has_subwords(model) and model.wv.bucket:
-        matrices[NGRAMS], (ngrams, rows[NGRAMS]) = model.wv.vectors_ngrams, _ngrams(model)
+        matrices[NGRAMS] = model.wv.vectors_ngrams
+        (ngrams, rows[NGRAMS]) = _ngrams(model)
     weights = Weights({name: aligned_zeros(len(rows[name]), row_type(dim)) for name in rows}, dim)
     parts = [(name, part) for name in rows for part in batches(weights.values(name))]
     for name, part in parts:
@@ -132,8 +139,9 @@ def trainer_of(model: Any, seed: int, tokens: int) -> Iterator[Trainer]:
         finally:
             with defer_signals():
                 is_finite = weights.are_finite()
-                for name, part in parts if is_finite else ():
-                    matrices[name][rows[name][part]] = weights.values(name)[part]
+                if is_finite:
+                    for name, part in parts:
+                        matrices[name][rows[name][part]] = weights.values(name)[part]
                 model.wv.norms = None
     if not is_finite:
         raise Diverged

@@ -12,7 +12,6 @@ import numpy as np
 from w2vfast.corpus.token_ids import word_of
 from w2vfast.gensim.engine import threads_of, trainer_of
 from w2vfast.gensim.segments import Segment, Sentences, StoredSegments, by_first_appearance, read_segments
-from w2vfast.model.sgd import KEPT, LOSS
 from w2vfast.system.threads import ThreadPool
 
 #: Users' logging settings name this one.
@@ -26,7 +25,10 @@ def count_words(
 ) -> tuple[int, int, StoredSegments | None]:
     """Sets the model's `raw_vocab`. Returns the numbers of tokens and sentences, and the corpus if it was stored."""
     numbering, keys = by_first_appearance()
-    stored, counts, tokens, lines = StoredSegments(keys) if store else None, np.zeros(0, np.int64), 0, 0
+    stored = StoredSegments(keys) if store else None
+    counts = np.zeros(0, np.int64)
+    tokens = 0
+    lines = 0
     words = 0
     for segment in read_segments(sentences, numbering, threads_of(model)):
         words = max(words, int(word_of(segment.ids.max())) + 1) if len(segment.ids) else words
@@ -35,7 +37,8 @@ def count_words(
         np.add.at(counts, word_of(segment.ids), 1)
         if stored:
             stored.add(segment)
-        tokens, lines = tokens + len(segment.ids), lines + segment.sentences
+        tokens = tokens + len(segment.ids)
+        lines = lines + segment.sentences
         if lines % progress_per < segment.sentences:
             log.info("PROGRESS: at sentence #%i, processed %i words, keeping %i word types", lines, tokens, words)
     model.raw_vocab = defaultdict(int, zip(keys, counts[:words].tolist(), strict=True))
@@ -62,7 +65,8 @@ def train_epoch(
     from_file: bool,
 ) -> tuple[int, int, int]:
     """Returns the numbers of tokens trained on, of all tokens, and of segments."""
-    started, reported = time.monotonic() - 1e-5, 0.0
+    started = time.monotonic() - 1e-5
+    reported = 0.0
     examples = tokens = kept = jobs = 0
     loss = 0.0
 
@@ -72,11 +76,16 @@ def train_epoch(
 
     with trainer_of(model, seed, total_words or model.corpus_total_words) as trainer:
         for ids, sentences in segments:
-            first_rate, examples, tokens, jobs = rate(), examples + sentences, tokens + len(ids), jobs + 1
+            first_rate = rate()
+            examples = examples + sentences
+            tokens = tokens + len(ids)
+            jobs = jobs + 1
             measured = min(1, _MEASURED_TOKENS / max(1, len(ids))) if model.compute_loss else 0
             ids.flags.writeable = False  # as a mapped corpus is, so that the same compiled kernel serves
-            for stats in trainer.rounds(trainer.schedule.part(ids, jobs, (first_rate, rate()), measured)):
-                kept, loss = kept + int(stats[KEPT]), loss + (float(stats[LOSS]) / measured if measured else 0)
+            for tally in trainer.rounds(trainer.schedule.part(ids, jobs, (first_rate, rate()), measured)):
+                kept += int(tally.kept)
+                if measured:
+                    loss += tally.loss / measured
             if (seconds := time.monotonic() - started) >= reported + report_delay:
                 model._log_progress(None, Queue(), epoch, examples, total_examples, tokens, total_words, kept, seconds)
                 reported = seconds

@@ -44,7 +44,8 @@ def read_segments(sentences: Sentences, numbering: Numbering, threads: int) -> I
         words += numbering(sentence)
         if len(words) + len(starts) >= length:
             yield _segment(words, starts)
-            words, starts = [], []
+            words = []
+            starts = []
     if starts:
         yield _segment(words, starts)
 
@@ -71,7 +72,9 @@ class StoredSegments:
 
     def __init__(self, keys: Iterable[Hashable] | None = None) -> None:
         """`keys` are those that the segments are numbered by, unless they are the model's."""
-        self._file, self._keys, self._length = ScratchArray(None), keys, 0
+        self._file = ScratchArray(None)
+        self._keys = keys
+        self._length = 0
         self._places: list[tuple[int, int, int]] = []
         self._numbers: Array | None = None
 
@@ -82,7 +85,8 @@ class StoredSegments:
 
     def shuffled(self, numbering: Numbering, seed: int) -> Iterator[Segment]:
         if self._keys is not None:
-            self._numbers, self._keys = np.array([*numbering(self._keys), UNKNOWN], np.uint32), None
+            self._numbers = np.array([*numbering(self._keys), UNKNOWN], np.uint32)
+            self._keys = None
         for number in np.random.default_rng(seed).permutation(len(self._places)):
             position, length, sentences = self._places[number]
             ids = self._file.read(position, length)

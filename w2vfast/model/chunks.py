@@ -47,8 +47,10 @@ def subsample(epoch: Epoch, chunk: int, key: np.uint64, words: Array, lines: Arr
     for position in range(chunk * CHUNK_TOKENS, min((chunk + 1) * CHUNK_TOKENS, len(epoch.ids))):
         word = word_of(epoch.ids[position])
         line += starts_line(epoch.ids[position])
-        words[kept], lines[kept] = word, line
+        words[kept] = word
+        lines[kept] = line
         survives = uniform_u32(random_bits(key, position)) < epoch.keep[min(word, len(epoch.keep) - 1)]
+        # Sums in place of branches, which the CPU would guess wrong.
         known += word < epoch.vocab_size
         kept += (word < epoch.vocab_size) & survives
     return known, kept

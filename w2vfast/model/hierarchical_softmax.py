@@ -1,18 +1,18 @@
 """Hierarchical softmax."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.intrinsics import address_of, prefetch
 from w2vfast.compiler.jit import inline_methods
-from w2vfast.compiler.rows import RowQueue
+from w2vfast.compiler.products import RowQueue
+from w2vfast.compiler.scores import fill_cells
 from w2vfast.model.huffman import Paths
-from w2vfast.model.hyperparameters import Hyperparameters
-from w2vfast.model.logistic import MAX_OUTPUTS, Logistic, fill, new_logistic
+from w2vfast.model.logistic import MAX_OUTPUTS, Logistic, new_logistic
 from w2vfast.model.protocols import Batch, Block, MatrixView, ObjectiveSpec
+from w2vfast.settings.hyperparameters import Hyperparameters
 
 #: Of a path, from its end. The others are in the cache, and a fixed number spares the CPU a wrong guess.
 _PREFETCHED_NODES = 6
@@ -26,36 +26,32 @@ class HierarchicalSoftmax(NamedTuple):
     logistic: Logistic
     paths: Paths
 
+    def step(self, block: Block) -> float:
+        logistic = self.logistic
+        loss = 0.0
+        for target in range(block.size):
+            start, stop = self.paths.of_word(block.targets[target])
+            for first in range(start, stop, MAX_OUTPUTS):
+                size = min(MAX_OUTPUTS, stop - first)
+                for j in range(size):
+                    logistic.outputs.addresses[j] = self.outputs.row(self.paths.node(first + j))
+                    logistic.labels[j] = self.paths.branch(first + j)
+                for i in range(block.hidden.size):
+                    fill_cells(logistic.weights, i, 0, size, block.weights[i, target])
+                loss += logistic.learn(block, size)
+        return loss
+
     def begin(self, key: np.uint64) -> None:
         """Nothing is drawn."""
 
     def prepare(self, batch: Batch) -> None:
         for position in range(batch.first, batch.stop):
-            prefetch(address_of(self.paths.steps, self.paths.starts[batch.words[position]]))
-            prefetch(address_of(self.paths.steps, self.paths.starts[batch.words[position] + 1] - 1))
+            self.paths.prefetch_path(batch.words[position])
 
     def prefetch(self, word: int, upcoming: RowQueue) -> None:
-        last = self.paths.starts[word + 1] - 1
-        for back in range(_PREFETCHED_NODES):
-            upcoming.push(self.outputs.prefetch_address(self.step_at(max(0, last - back)) >> 1))
-
-    def step_at(self, place: int) -> Any:
-        return np.int64(self.paths.steps[np.uint64(place)])  # signed: with both kinds, Numba would use floats
-
-    def step(self, block: Block) -> float:
-        logistic, loss = self.logistic, 0.0
-        for target in range(block.size):
-            word = block.targets[target]
-            for first in range(self.paths.starts[word], self.paths.starts[word + 1], MAX_OUTPUTS):
-                size = min(MAX_OUTPUTS, self.paths.starts[word + 1] - first)
-                for j in range(size):
-                    step = self.step_at(first + j)
-                    logistic.outputs.addresses[j] = self.outputs.row(step >> 1)
-                    logistic.labels[j] = np.int32(step & 1)
-                for i in range(block.hidden.size):
-                    fill(address_of(logistic.weights, i), size, block.weights[i, target])
-                loss += logistic.learn(block, size)
-        return loss
+        _, stop = self.paths.of_word(word)
+        for back in range(1, _PREFETCHED_NODES + 1):
+            upcoming.push(self.outputs.prefetch_address(self.paths.node(max(0, stop - back))))
 
     def merge(self, cumulative_rate: float, everything: bool) -> None:
         self.outputs.merge(cumulative_rate, everything)

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.jit import kernel
+from w2vfast.compiler.intrinsics import address_of, get, prefetch
+from w2vfast.compiler.jit import inline_methods, kernel
 
 
+@inline_methods
 class Paths(NamedTuple):
     """Word w's path is steps[starts[w]:starts[w + 1]]. A step is 2 · node + the branch taken there.
 
@@ -17,12 +19,30 @@ class Paths(NamedTuple):
     starts: Array
     steps: Array
 
+    def of_word(self, word: int) -> tuple[int, int]:
+        """Where its steps start and stop."""
+        return get(self.starts, word), get(self.starts, word + 1)
+
+    def node(self, place: int) -> int:
+        return get(self.steps, place) >> 1
+
+    def branch(self, place: int) -> int:
+        return get(self.steps, place) & 1
+
+    def prefetch_path(self, word: int) -> None:
+        start, stop = self.of_word(word)
+        prefetch(address_of(self.steps, start))
+        prefetch(address_of(self.steps, stop - 1))
+
 
 def huffman_paths(counts: Array) -> Paths:
-    words, by_count = len(counts), np.argsort(-counts, kind="stable")
-    arrivals, depths = np.zeros(2 * words - 1, np.int64), np.zeros(2 * words - 1, np.int64)
+    words = len(counts)
+    by_count = np.argsort(-counts, kind="stable")
+    arrivals = np.zeros(2 * words - 1, np.int64)
+    depths = np.zeros(2 * words - 1, np.int64)
     _join_lightest(np.concatenate([counts[by_count], np.zeros(words - 1, np.int64)]), arrivals, depths, words)
-    arrivals[by_count], depths[by_count] = arrivals[:words].copy(), depths[:words].copy()
+    arrivals[by_count] = arrivals[:words].copy()
+    depths[by_count] = depths[:words].copy()
     starts = np.concatenate([[0], np.cumsum(depths[:words])])
     paths = Paths(starts, np.empty(starts[-1], np.uint32))
     _write_paths(paths, arrivals, words)
@@ -35,13 +55,16 @@ def _join_lightest(weights: Array, arrivals: Array, depths: Array, words: int) -
 
     Leaves and new nodes each come in order of weight, so the lightest of all is at the end of one of two queues.
     """
-    leaf, inner = words - 1, 2 * words - 2
+    leaf = words - 1
+    inner = 2 * words - 2
     for node in range(words - 2, -1, -1):
         for branch in range(2):
             if leaf >= 0 and (inner == words + node or weights[leaf] <= weights[inner]):
-                child, leaf = leaf, leaf - 1
+                child = leaf
+                leaf = leaf - 1
             else:
-                child, inner = inner, inner - 1
+                child = inner
+                inner = inner - 1
             weights[words + node] += weights[child]
             arrivals[child] = 2 * node + branch
     for child in range(words + 1, 2 * words - 1):

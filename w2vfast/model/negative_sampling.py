@@ -7,15 +7,17 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.compiler.gemm import FULL_TILE_WIDTH
-from w2vfast.compiler.intrinsics import address_of
+from w2vfast.compiler.intrinsics import get, put
 from w2vfast.compiler.jit import inline, inline_methods
-from w2vfast.compiler.rows import RowQueue, aligned_zeros
-from w2vfast.compiler.simd import SCORE_LANES, equal_bits, load_scores, splat, store, total
-from w2vfast.model.hyperparameters import Hyperparameters
-from w2vfast.model.logistic import Logistic, fill, new_logistic
+from w2vfast.compiler.products import RowQueue
+from w2vfast.compiler.rows import aligned_zeros, round_up
+from w2vfast.compiler.scores import cells, fill, fill_cells, is_among_first, set_cells
+from w2vfast.compiler.simd import SCORE_LANES, splat, total
+from w2vfast.model.logistic import Logistic, new_logistic
 from w2vfast.model.noise import NoiseStream, new_noise_stream
 from w2vfast.model.protocols import MAX_HIDDEN, MAX_TARGETS, Batch, Block, MatrixView, ObjectiveSpec
 from w2vfast.model.sampling import alias_table, log_noise_probabilities, log_target_probabilities
+from w2vfast.settings.hyperparameters import Hyperparameters
 
 #: A block's noise words, as a share of the negatives that one of its hidden vectors is due. Each counts the more.
 _NOISE_SHARE = 0.55
@@ -51,71 +53,66 @@ class NegativeSampling(NamedTuple):
     exclude_window: bool
     predictions: Array  # room for the summed weights of each hidden vector
 
-    def begin(self, key: np.uint64) -> None:
-        self.noise.restart(key)
-
-    def prepare(self, batch: Batch) -> None:
-        for position in range(batch.first, batch.stop):
-            self.outputs.prefetch_lookup(batch.words[position])
-
-    def prefetch(self, word: int, upcoming: RowQueue) -> None:
-        upcoming.push(self.outputs.prefetch_address(word))
-
     def step(self, block: Block) -> float:
-        draws = self.noise_words_for(block, self.set_targets(block))
-        size, loss = block.size, 0.0
+        self.set_targets(block)
+        draws = self.noise_words_for(block)
+        targets = block.size
+        loss = 0.0
         for done in range(0, draws, _NOISE_PER_STEP):
             count = min(_NOISE_PER_STEP, draws - done)
-            self.set_noise(block, size, count, self.negative / draws)
-            loss += self.logistic.learn(block, size + count)
-            size = 0
+            self.set_noise(block, targets, count, self.negative / draws)
+            loss += self.logistic.learn(block, targets + count)
+            targets = 0  # they take part only once
         return loss
 
-    def set_output(self, j: int, word: int) -> None:
-        self.logistic.outputs.addresses[np.uint64(j)] = self.outputs.row(word)
-        if len(self.nce_offsets):
-            self.logistic.offsets[j] = self.nce_offsets[word]
-
-    def set_targets(self, block: Block) -> float:
-        """Returns the most predictions that a hidden vector makes."""
-        most = np.float32(0)
+    def set_targets(self, block: Block) -> None:
+        """The first outputs, with label 1 and the block's weights."""
         for j in range(block.size):
-            self.set_output(j, block.targets[np.uint64(j)])
-        fill(address_of(self.logistic.labels, 0), MAX_TARGETS, 1)
+            self.set_output(j, get(block.targets, j))
+        fill(self.logistic.labels, 0, MAX_TARGETS, 1)
         for i in range(block.hidden.size):
-            source, copy = address_of(block.weights, i), address_of(self.logistic.weights, i)
             sums = splat(0)
-            for column in range(0, 4 * MAX_TARGETS, 4 * SCORE_LANES):
-                store(copy + column, load_scores(source + column))
-                sums = sums + load_scores(source + column)
+            for j in range(0, MAX_TARGETS, SCORE_LANES):
+                set_cells(self.logistic.weights, i, j, cells(block.weights, i, j))
+                sums = sums + cells(block.weights, i, j)
             self.predictions[i] = total(sums)
-            most = max(most, self.predictions[i])
-        return float(most)
-
-    def noise_words_for(self, block: Block, predictions: float) -> int:
-        """M: never fewer than k. A block with several targets has as many more as fill its last tile."""
-        draws = max(self.negative, int(_NOISE_SHARE * self.negative * predictions))
-        return draws + (block.size > 1) * (-(block.size + draws) % FULL_TILE_WIDTH)
 
     def set_noise(self, block: Block, start: int, count: int, share: float) -> None:
-        weights, first = self.logistic.weights, self.noise.take(count, self.outputs, block.upcoming)
-        fill(address_of(self.logistic.labels, start), count, 0)
+        """So many outputs from `start` on, with label 0. Each has that weight in each prediction."""
+        first = self.noise.take(count, self.outputs, block.upcoming)
+        fill(self.logistic.labels, start, count, 0)
         for i in range(block.hidden.size):
-            fill(address_of(weights, i) + 4 * start, count, share * self.predictions[i])
+            fill_cells(self.logistic.weights, i, start, count, share * self.predictions[i])
         for j in range(count):
             word = self.noise.word_at(first + j)
             if self.exclude_window:
                 word = self.outside_window(block, word)
             self.set_output(start + j, word)
-            is_target = equal_bits(address_of(block.targets, 0), word) & ((1 << block.size) - 1)
-            if is_target and not len(self.nce_offsets):
-                self.skip_for_own_target(block, is_target, start + j, share)
+            if not len(self.nce_offsets) and is_among_first(block.targets, block.size, word):
+                self.skip_for_own_target(block, word, start + j, share)
 
-    def skip_for_own_target(self, block: Block, is_target: int, column: int, share: float) -> None:
+    def set_output(self, j: int, word: int) -> None:
+        put(self.logistic.outputs.addresses, j, self.outputs.row(word))
+        if len(self.nce_offsets):
+            self.logistic.offsets[j] = self.nce_offsets[word]
+
+    def noise_words_for(self, block: Block) -> int:
+        """M: never fewer than k. A block with several targets has as many more as fill its last tile."""
+        most_predictions = 0.0
+        for i in range(block.hidden.size):
+            most_predictions = max(most_predictions, self.predictions[i])
+        draws = max(self.negative, int(_NOISE_SHARE * self.negative * most_predictions))
+        if block.size > 1:
+            return round_up(block.size + draws, FULL_TILE_WIDTH) - block.size
+        return draws
+
+    def skip_for_own_target(self, block: Block, word: int, column: int, share: float) -> None:
+        """A noise word counts only in the predictions of other words."""
         for i in range(block.hidden.size):
             others = 0.0
             for j in range(block.size):
-                others += block.weights[i, j] * (1 - (is_target >> j & 1))
+                if get(block.targets, j) != word:
+                    others += block.weights[i, j]
             self.logistic.weights[i, column] = share * others
 
     def outside_window(self, block: Block, word: int) -> int:
@@ -126,13 +123,26 @@ class NegativeSampling(NamedTuple):
             word = self.noise.word_at(self.noise.take(1, self.outputs, block.upcoming))
         return int(block.targets[0])
 
+    def begin(self, key: np.uint64) -> None:
+        self.noise.restart(key)
+
+    def prepare(self, batch: Batch) -> None:
+        for position in range(batch.first, batch.stop):
+            self.outputs.prefetch_lookup(batch.words[position])
+
+    def prefetch(self, word: int, upcoming: RowQueue) -> None:
+        upcoming.push(self.outputs.prefetch_address(word))
+
     def merge(self, cumulative_rate: float, everything: bool) -> None:
         self.outputs.merge(cumulative_rate, everything)
 
 
 def negative_sampling(counts: Array, hyper: Hyperparameters, nce: bool) -> ObjectiveSpec:
-    k, log_q = hyper.negative, log_noise_probabilities(counts, hyper.noise_exponent)
-    table, offsets, loss = alias_table(np.exp(log_q)), np.zeros(0, np.float32), (1 + k) * math.log(2)
+    k = hyper.negative
+    log_q = log_noise_probabilities(counts, hyper.noise_exponent)
+    table = alias_table(np.exp(log_q))
+    offsets = np.zeros(0, np.float32)
+    loss = (1 + k) * math.log(2)
     if nce:
         # The model is P(w | h) = p(w) · exp(h·u_w). With u = 0 it starts out normalised, as NCE assumes.
         log_p = log_target_probabilities(counts, hyper.sample)
@@ -150,7 +160,8 @@ def negative_sampling(counts: Array, hyper: Hyperparameters, nce: bool) -> Objec
 
 def _draws_per_token(hyper: Hyperparameters) -> int:
     """At most."""
-    k, pairs = hyper.negative, 1 if hyper.model == "cbow" else 2 * hyper.window
+    k = hyper.negative
+    pairs = 1 if hyper.model == "cbow" else 2 * hyper.window
     if hyper.model == "cbow" or not hyper.in_blocks:
         return pairs * k if hyper.independent_negatives else (1 + pairs // MAX_HIDDEN) * (k + FULL_TILE_WIDTH)
     steps = math.ceil((MAX_HIDDEN + pairs) / MAX_TARGETS)

@@ -6,13 +6,13 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.compiler.jit import inline_methods
-from w2vfast.compiler.rows import RowQueue
+from w2vfast.compiler.products import RowQueue
 from w2vfast.model.hierarchical_softmax import hierarchical_softmax
 from w2vfast.model.huffman import Paths, huffman_paths
-from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.negative_sampling import negative_sampling
 from w2vfast.model.protocols import Batch, Block, Objective, ObjectiveSpec
 from w2vfast.model.softmax import softmax
+from w2vfast.settings.hyperparameters import Hyperparameters
 
 
 def objective_spec(name: str, counts: Array, hyper: Hyperparameters, tree: Paths | None = None) -> ObjectiveSpec:

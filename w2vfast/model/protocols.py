@@ -10,10 +10,12 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.compiler.gemm import TILE_HEIGHT
-from w2vfast.compiler.rows import RowQueue, Rows
+from w2vfast.compiler.products import RowQueue
+from w2vfast.compiler.rows import Rows
 
 #: The most hidden vectors and targets in a block.
-MAX_HIDDEN, MAX_TARGETS = TILE_HEIGHT, 16
+MAX_HIDDEN = TILE_HEIGHT
+MAX_TARGETS = 16
 
 
 class Batch(NamedTuple):
@@ -38,6 +40,11 @@ class Block(NamedTuple):
     rate: float
     measured: bool  # whether to work out the loss
     upcoming: RowQueue
+
+
+class Outcome(NamedTuple):
+    loss: float  # summed, if it was measured
+    predictions: float
 
 
 class MatrixView(Protocol):
@@ -98,10 +105,11 @@ class Model(Protocol):
     def stride(self) -> int:
         """The positions that one call of `train` covers."""
 
-    def train(
-        self, objective: Objective, batch: Batch, position: int, rate: float, measured: bool
-    ) -> tuple[float, float]:
-        """Form blocks, and let the objective step on each. Returns the summed loss and the number of predictions."""
+    def prefetch_ahead(self, objective: Objective, batch: Batch, position: int) -> None:
+        """Queue the rows that later calls of `train` will need. It changes no result."""
+
+    def train(self, objective: Objective, batch: Batch, position: int, rate: float, measured: bool) -> Outcome:
+        """Form blocks, and let the objective step on each."""
 
 
 class ObjectiveSpec(NamedTuple):

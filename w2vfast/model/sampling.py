@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.intrinsics import choose
+from w2vfast.compiler.intrinsics import address_of, choose, prefetch
 from w2vfast.compiler.jit import inline, kernel
 from w2vfast.compiler.rng import uniform_int, uniform_u32
 
-_THRESHOLD, _ALIAS = 0, 1
+_THRESHOLD = 0
+_ALIAS = 1
 
 
 def keep_probabilities(counts: Array, sample: float) -> Array:
@@ -38,7 +39,8 @@ def alias_table(probabilities: Array) -> Array:
     """Walker's alias method. A draw picks a row uniformly, and then either that outcome or its alias."""
     size = len(probabilities)
     table = np.empty((size, 2), np.uint32)
-    table[:, _THRESHOLD], table[:, _ALIAS] = 2**32 - 1, np.arange(size)
+    table[:, _THRESHOLD] = 2**32 - 1
+    table[:, _ALIAS] = np.arange(size)
     shares = probabilities * size
     _top_up(table, shares, np.argsort(shares >= 1, kind="stable"), int(np.count_nonzero(shares < 1)))
     return table
@@ -50,13 +52,21 @@ def _top_up(table: Array, shares: Array, outcomes: Array, donor: int) -> None:
     for position in range(len(outcomes)):
         if position == donor or donor == len(outcomes):
             break
-        short, rich = outcomes[position], outcomes[donor]
-        table[short, _THRESHOLD], table[short, _ALIAS] = np.uint32(shares[short] * 2**32), rich
+        short = outcomes[position]
+        rich = outcomes[donor]
+        table[short, _THRESHOLD] = np.uint32(shares[short] * 2**32)
+        table[short, _ALIAS] = rich
         shares[rich] -= 1 - shares[short]
-        donor += shares[rich] < 1
+        if shares[rich] < 1:
+            donor += 1
 
 
 @inline
 def draw(table: Array, bits: Any) -> Any:
     outcome = uniform_int(bits, len(table))
     return choose(uniform_u32(bits) < table[outcome, _THRESHOLD], outcome, table[outcome, _ALIAS])
+
+
+@inline
+def prefetch_draw(table: Array, bits: Any) -> None:
+    prefetch(address_of(table, uniform_int(bits, len(table))))

@@ -13,11 +13,28 @@ from w2vfast.model.protocols import MAX_TARGETS, Batch, Model, Objective
 
 #: Positions from one merge of the hottest rows to the next.
 BATCH_SIZE = 512
-#: Places in a worker's statistics. KEPT counts the tokens that survive subsampling.
-TOKENS, STEPS, PREDICTIONS, LOSS, KEPT, STATS_SIZE = range(6)
+#: The streams of a chunk's random draws.
 _SUBSAMPLING, _RADII, _MEASURING, _NOISE = range(4)
 
 
+class Tally(NamedTuple):
+    """What some training has covered."""
+
+    tokens: float = 0
+    steps: float = 0
+    predictions: float = 0  # those whose loss was measured
+    loss: float = 0
+    kept: float = 0  # the tokens that survived subsampling
+
+    def plus(self, other: "Tally") -> "Tally":
+        return Tally(*np.add(self, other).tolist())
+
+    @property
+    def mean_loss(self) -> float | None:
+        return self.loss / self.predictions if self.predictions else None
+
+
+_TALLY = np.dtype([(name, np.float64) for name in Tally._fields])
 #: The task that a worker is at. It trains at positions start..end-1 of the chunk's `size` words.
 _TASK = np.dtype(
     [
@@ -41,13 +58,22 @@ class Worker(NamedTuple):
     words: Array  # room for the chunk's words after subsampling
     lines: Array  # and for the number of the line that each is on
     task: Array
-    stats: Array
+    tally: Array
 
 
 def new_worker(model: Model, objective: Objective) -> Worker:
     words = aligned_zeros(CHUNK_TOKENS + MAX_TARGETS, np.uint32)
     lines = aligned_zeros(CHUNK_TOKENS + MAX_TARGETS, np.uint32)
-    return Worker(model, objective, words, lines, aligned_zeros(1, _TASK), aligned_zeros(STATS_SIZE, np.float64))
+    return Worker(model, objective, words, lines, aligned_zeros(1, _TASK), aligned_zeros(1, _TALLY))
+
+
+def take_tally(workers: list[Worker]) -> Tally:
+    """The sum of theirs, which start anew."""
+    tallies = [worker.tally.view(np.float64) for worker in workers]
+    total = np.sum(tallies, axis=0)
+    for tally in tallies:
+        tally.fill(0)
+    return Tally(*total.tolist())
 
 
 @inline
@@ -69,8 +95,8 @@ def begin_task(worker: Worker, epoch: Epoch, number: int) -> None:
     task.fall_per_word = (task.first_rate - rate_at(epoch, number + 1)) / max(1, task.end - task.start)
     task.tokens_per_word = tokens / max(1, size)
 
-    worker.stats[TOKENS] += tokens * (part + 1) // parts - tokens * part // parts
-    worker.stats[KEPT] += task.end - task.start
+    worker.tally[0].tokens += tokens * (part + 1) // parts - tokens * part // parts
+    worker.tally[0].kept += task.end - task.start
     worker.objective.begin(random_bits(key, _NOISE + part))
 
 
@@ -84,6 +110,7 @@ def has_batch(worker: Worker) -> bool:
 def train_batch(worker: Worker, epoch: Epoch) -> None:
     """Train at the task's next positions, and then exchange changes with the other workers."""
     model = worker.model
+    tally = worker.tally[0]
     task = worker.task[0]
     stop = min(task.position + BATCH_SIZE, task.end)
     batch = Batch(worker.words, worker.lines, task.size, task.position, stop, random_bits(task.key, _RADII))
@@ -93,8 +120,13 @@ def train_batch(worker: Worker, epoch: Epoch) -> None:
     for position in range(batch.first, batch.stop, model.stride):
         rate = task.first_rate - task.fall_per_word * (position - task.start)
         measured = uniform_u32(random_bits(measuring, position)) < epoch.measured
-        loss, predictions = model.train(worker.objective, batch, position, rate, measured)
-        _record(worker.stats, measured, loss, predictions)
+        model.prefetch_ahead(worker.objective, batch, position)
+        outcome = model.train(worker.objective, batch, position, rate, measured)
+        if outcome.predictions:
+            tally.steps += 1
+        if measured:
+            tally.loss += outcome.loss
+            tally.predictions += outcome.predictions
     task.position = stop
 
     tokens = (batch.stop - batch.first) * task.tokens_per_word
@@ -108,15 +140,6 @@ def train_task(worker: Worker, epoch: Epoch, number: int) -> None:
     begin_task(worker, epoch, number)
     while has_batch(worker):
         train_batch(worker, epoch)
-
-
-@inline
-def _record(stats: Array, measured: bool, loss: float, predictions: float) -> None:
-    if predictions:
-        stats[STEPS] += 1
-    if measured:
-        stats[LOSS] += loss
-        stats[PREDICTIONS] += predictions
 
 
 @inline

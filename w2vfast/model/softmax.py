@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.gemm import add_products, set_dot_products
 from w2vfast.compiler.intrinsics import address_of
 from w2vfast.compiler.jit import inline_methods
-from w2vfast.compiler.rows import RowQueue, Rows, address_list, aligned_zeros, copy_row, round_up, scratch_rows
+from w2vfast.compiler.products import RowQueue, add_products, set_dot_products
+from w2vfast.compiler.rows import Rows, address_list, copy_row, round_up, scratch_rows
+from w2vfast.compiler.scores import new_table
 from w2vfast.compiler.simd import SCORE_LANES, exp, load, store, total, zeros
 from w2vfast.compiler.target import LANES
-from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.protocols import MAX_HIDDEN, Batch, Block, MatrixView, ObjectiveSpec
+from w2vfast.settings.hyperparameters import Hyperparameters
 
 #: Output rows that softmax updates at once, few enough to stay in the first-level cache.
 _ROWS_AT_ONCE = 24
@@ -40,7 +41,10 @@ class Softmax(NamedTuple):
 
     def to_errors(self, block: Block, i: int) -> float:
         """Turn hidden vector i's scores into rate · Σ weight · (onehot(target) − softmax(scores)). Returns its loss."""
-        scores, sums, predictions, target_scores = self.errors[i], zeros(), 0.0, 0.0
+        scores = self.errors[i]
+        sums = zeros()
+        predictions = 0.0
+        target_scores = 0.0
         for j in range(block.size):
             predictions += block.weights[i, j]
             target_scores += block.weights[i, j] * scores[block.targets[j]]
@@ -61,16 +65,17 @@ class Softmax(NamedTuple):
         return predictions * (math.log(total(sums)) + highest) - target_scores  # type: ignore[no-any-return]
 
     def step(self, block: Block) -> float:
-        before, upcoming, loss = self.before.head(block.hidden.size), block.upcoming.pop_all(), 0.0
+        before = self.before.head(block.hidden.size)
+        loss = 0.0
         for j in range(block.size):
             self.outputs.row(block.targets[j])  # replicas weigh their changes to a row by its uses
-        set_dot_products(self.errors, block.hidden, self.rows, upcoming)
+        set_dot_products(self.errors, block.hidden, self.rows, block.upcoming)
         for i in range(block.hidden.size):
             copy_row(before.addresses[i], block.hidden.addresses[i], before.layout)
             loss += self.to_errors(block, i)
         for first in range(0, self.rows.size, _ROWS_AT_ONCE):
-            rows = Rows(self.rows.addresses[first:], min(_ROWS_AT_ONCE, self.rows.size - first), self.rows.layout)
-            add_products(block.hidden, self.errors[:, first:], before, rows, upcoming, upcoming.size)
+            rows = self.rows.part(first, min(_ROWS_AT_ONCE, self.rows.size - first))
+            add_products(block.hidden, self.errors[:, first:], before, rows, block.upcoming)
         return loss
 
     def merge(self, cumulative_rate: float, everything: bool) -> None:
@@ -81,7 +86,7 @@ def softmax(words: int, hyper: Hyperparameters) -> ObjectiveSpec:
     width = round_up(words + SCORE_LANES, LANES)
 
     def build(outputs: MatrixView) -> Softmax:
-        errors = aligned_zeros(MAX_HIDDEN * width, np.float32).reshape(-1, width)
+        errors = new_table(MAX_HIDDEN, width)
         return Softmax(outputs, address_list(width, hyper.dim).head(words), errors, scratch_rows(MAX_HIDDEN, hyper.dim))
 
     return ObjectiveSpec(words, words, math.log(words), build, lambda p: 2 * p)

@@ -7,10 +7,11 @@ import numpy as np
 from w2vfast.arrays import Array, batches
 from w2vfast.compiler.rng import derive_key
 from w2vfast.compiler.rows import aligned_zeros, fill_uniformly, row_type
-from w2vfast.model.hyperparameters import Hyperparameters
+from w2vfast.settings.hyperparameters import Hyperparameters
 from w2vfast.system.threads import ThreadPool
 
-INPUT, NGRAMS = "input", "ngrams"
+INPUT = "input"
+NGRAMS = "ngrams"
 _HUGE_PAGE = 2 << 20
 
 

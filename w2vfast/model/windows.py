@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.intrinsics import address_of
+from w2vfast.compiler.intrinsics import address_of, choose, get
 from w2vfast.compiler.jit import inline, inline_methods
 from w2vfast.compiler.rng import random_bits, uniform_int
-from w2vfast.compiler.simd import SCORE_LANES, load_scores, store, total, where_equal
+from w2vfast.compiler.scores import entries, set_cells
+from w2vfast.compiler.simd import SCORE_LANES, total, where_equal
 from w2vfast.model.chunks import CHUNK_TOKENS
-from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.protocols import MAX_HIDDEN, MAX_TARGETS, Batch
+from w2vfast.settings.hyperparameters import Hyperparameters
 
 #: In a block, pairs within this share of the window always take part, with their expected weight.
 _NEAR_SHARE = 0.6
@@ -20,12 +21,20 @@ _NEAR_SHARE = 0.6
 @inline
 def span(batch: Batch, left: int, right: int, radius: int) -> tuple[int, int]:
     """From `radius` before the left position to `radius` after the right one, as far as their lines go."""
-    lines, first, stop = batch.lines, max(0, left - radius), min(batch.size, right + radius + 1)
-    while lines[np.uint64(first)] != lines[np.uint64(left)]:
+    first = max(0, left - radius)
+    while get(batch.lines, first) != get(batch.lines, left):
         first += 1
-    while lines[np.uint64(stop - 1)] != lines[np.uint64(right)]:
+    stop = min(batch.size, right + radius + 1)
+    while get(batch.lines, stop - 1) != get(batch.lines, right):
         stop -= 1
     return first, stop
+
+
+@inline
+def context_word(batch: Batch, first: int, centre: int, number: int) -> int:
+    """Of the window that starts at `first`, counted from 0 and without its centre."""
+    position = first + number
+    return get(batch.words, choose(position < centre, position, position + 1))
 
 
 @inline_methods
@@ -45,24 +54,28 @@ class Windows(NamedTuple):
     def radius(self, batch: Batch, position: int) -> int:
         return self.window if self.fixed else 1 + uniform_int(random_bits(batch.key, position), self.window)
 
-    def weigh(self, weights: int, batch: Batch, position: int, first: int, stop: int, radius: int) -> float:
-        """Write MAX_TARGETS weights: of a position's pairs with first..stop-1, then zeros. Returns their sum."""
-        low, high = max(first, position - radius) - first, min(stop, position + radius + 1) - first
-        middle, line, summed = len(self.by_distance) // 2, batch.lines[np.uint64(position)], 0.0
+    def weigh(self, weights: Array, i: int, batch: Batch, position: int, first: int, stop: int, radius: int) -> float:
+        """Fill row i: with the weights of a position's pairs with first..stop-1, then zeros. Returns their sum."""
+        low = min(max(first, position - radius) - first, MAX_TARGETS)
+        high = max(min(stop, position + radius + 1) - first, 0)
+        distance_0 = len(self.by_distance) // 2
+        summed = 0.0
         for j in range(0, MAX_TARGETS, SCORE_LANES):
-            from_low = load_scores(address_of(self.zeros_then_ones, MAX_TARGETS + j - min(low, MAX_TARGETS)))
-            from_high = load_scores(address_of(self.zeros_then_ones, MAX_TARGETS + j - max(high, 0)))
-            expected = load_scores(address_of(self.by_distance, middle + first + j - position))
-            pairs = where_equal(address_of(batch.lines, first + j), line, expected * (from_low - from_high))
-            store(weights + 4 * j, pairs)
-            summed += total(pairs)
+            from_low = entries(self.zeros_then_ones, MAX_TARGETS + j - low)
+            from_high = entries(self.zeros_then_ones, MAX_TARGETS + j - high)
+            in_reach = entries(self.by_distance, distance_0 + first + j - position) * (from_low - from_high)
+            on_line = where_equal(address_of(batch.lines, first + j), get(batch.lines, position), in_reach)
+            set_cells(weights, i, j, on_line)
+            summed += total(on_line)
         return summed
 
 
 def new_windows(hyper: Hyperparameters) -> Windows:
     reach = min(hyper.window, CHUNK_TOKENS)
     near = 0 if hyper.fixed_window else min(reach, round(_NEAR_SHARE * hyper.window))
-    distances = np.abs(np.arange(-reach - MAX_HIDDEN - MAX_TARGETS, reach + MAX_HIDDEN + MAX_TARGETS + 1))
-    weights = np.where(distances <= near, (hyper.window - distances + 1) / hyper.window, 1) * (distances > 0)
-    step = np.repeat(np.array([0, 1], np.float32), MAX_TARGETS)
-    return Windows(hyper.window, hyper.fixed_window, near, weights.astype(np.float32), step)
+    furthest = reach + MAX_HIDDEN + MAX_TARGETS
+    distances = np.abs(np.arange(-furthest, furthest + 1))
+    weights = np.where(distances <= near, (hyper.window - distances + 1) / hyper.window, 1)
+    weights[distances == 0] = 0
+    zeros_then_ones = np.repeat(np.array([0, 1], np.float32), MAX_TARGETS)
+    return Windows(hyper.window, hyper.fixed_window, near, weights.astype(np.float32), zeros_then_ones)

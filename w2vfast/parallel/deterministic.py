@@ -48,7 +48,8 @@ def _train_replica(
     replica: int,
 ) -> bool:
     """Train whole cycles together with the other replicas. Returns whether all copies had room."""
-    step, fitted = 0, True
+    step = 0
+    fitted = True
     for start in range(first, stop, barrier.parties * share):
         for task in range(start + replica * share, min(stop, start + (replica + 1) * share)):
             train_task(worker, epoch, task)
@@ -101,7 +102,8 @@ class Deterministic:
         return views
 
     def start(self, workers: list[Worker], epoch: Epoch) -> None:
-        self._workers, self._common = workers, (self._share, self._matrices, new_barrier(self.replicas))
+        self._workers = workers
+        self._common = (self._share, self._matrices, new_barrier(self.replicas))
         self._train = specialised(_train_replica, workers[0], epoch, 0, 0, *self._common, 0)
 
     def run_round(self, epoch: Epoch, first: int) -> int:

@@ -15,27 +15,28 @@ from w2vfast.compiler.intrinsics import address_of
 from w2vfast.compiler.jit import kernel
 from w2vfast.compiler.rows import aligned_zeros, copy_row
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
-from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.protocols import MatrixView
-from w2vfast.model.sgd import BATCH_SIZE, Worker
+from w2vfast.model.sgd import BATCH_SIZE, Worker, take_tally
 from w2vfast.parallel.hogwild import Hogwild
 from w2vfast.parallel.merge import merge_row
 from w2vfast.parallel.schedule import MergeSchedule, merge_schedule
 from w2vfast.parallel.sharing import Usage
-from w2vfast.system.cluster import Cluster
+from w2vfast.settings.hyperparameters import Hyperparameters
 from w2vfast.system.cores import Threads
+from w2vfast.system.mpi import MpiCluster
 from w2vfast.system.signals import defer_signals
 
 #: Tokens that all ranks together train in a step. Two ranks overshoot less, and get twice as many.
 SYNC_STEP_TOKENS = 160_000
 #: A long run gets longer steps, as long as it has this many, and no thread trains more tokens in one.
-STEPS_PER_RUN, MAX_TOKENS_PER_THREAD = 2000, 100_000
+STEPS_PER_RUN = 2000
+MAX_TOKENS_PER_THREAD = 100_000
 #: Two ranks merge half as many rows, and have rounds twice as long.
 STEPS_PER_ROUND = 32
 #: A row with this share of its matrix's uses is merged after every step.
 _MERGED_EACH_STEP = 1 / 8000
-#: How many times a row's updates count in the merge. With less for input rows, 16 ranks overshoot at the default rate.
-_INPUT_DAMPING, _DAMPING_OF_TWO_RANKS = 4, 0.25
+#: Two ranks overshoot little, so their updates count less in the merge.
+_DAMPING_OF_TWO_RANKS = 0.25
 _MIN_STEPS_PER_EPOCH = 48
 #: Numbers exchanged at once, by all ranks together.
 _SLAB_NUMBERS = 1 << 25
@@ -60,15 +61,19 @@ def _pack(matrix: _Matrix, first: int, stop: int, stride: int, records: Array, i
 
     `integers` is the same memory as `records`.
     """
-    size, dim = 0, records.shape[1] - 1
+    size = 0
+    dim = records.shape[1] - 1
     for row in range(first, stop, stride):
-        values, base, has_changed = matrix.rows[row].values, matrix.base[row].values, False
+        values = matrix.rows[row].values
+        base = matrix.base[row].values
+        has_changed = False
         for column in range(dim):
             has_changed |= values[column] != base[column]
-        for column in range(dim if has_changed else 0):
-            records[size, column] = values[column]
-        integers[size, dim] = row
-        size += has_changed
+        if has_changed:
+            for column in range(dim):
+                records[size, column] = values[column]
+            integers[size, dim] = row
+            size += 1
     return size
 
 
@@ -77,7 +82,8 @@ def _fold(matrix: _Matrix, records: Array, numbers: Array, order: Array, rates: 
     """`order` lists the records by row, and then by rank. A row's result replaces its last record."""
     dim = records.shape[1] - 1
     for at in range(len(order)):
-        record, row = order[at], numbers[order[at]]
+        record = order[at]
+        row = numbers[order[at]]
         for column in range(dim):
             room[0].values[column] = records[record, column]
         if at and row == numbers[order[at - 1]]:
@@ -106,7 +112,7 @@ class Distributed:
 
     replicas = 0
 
-    def __init__(self, threads: Threads, cluster: Cluster, tokens: int, hyper: Hyperparameters) -> None:
+    def __init__(self, threads: Threads, cluster: MpiCluster, tokens: int, hyper: Hyperparameters) -> None:
         """An epoch has so many tokens. All ranks cut it alike, whatever threads each has."""
         all_threads = cluster.gather(threads.size)
         self._step_tokens = tokens_per_rank(tokens, hyper, cluster.size, min(all_threads))
@@ -131,7 +137,7 @@ class Distributed:
         """All ranks must start with the same matrix."""
         base = aligned_zeros(len(matrix), matrix.dtype)
         base.view(np.uint8)[:] = matrix.view(np.uint8)
-        damping = _DAMPING_OF_TWO_RANKS if self._cluster.size <= 2 else 1 if usage.is_output else _INPUT_DAMPING
+        damping = usage.damping if self._cluster.size > 2 else _DAMPING_OF_TWO_RANKS
         schedule = merge_schedule(usage.uses, self._least_share, self._steps // 2)
         self._matrices.append(_Matrix(matrix, base, damping * usage.uses, schedule))
         return self._local.views(matrix, usage)
@@ -148,7 +154,8 @@ class Distributed:
 
     def _merge(self, matrix: _Matrix, first: int, stop: int, rates: Array) -> None:
         """Each row's cumulative rate is that of one rank's updates since the row was last merged."""
-        ranks, owners = self._cluster.size, np.arange(self._cluster.size)
+        ranks = self._cluster.size
+        owners = np.arange(self._cluster.size)
         most = -(-(stop - first) // ranks)
         records = np.empty((ranks, most, self._dim + 1), np.float32)
 
@@ -209,13 +216,11 @@ class Distributed:
                     is_final = is_stopped or step == self._steps or first + tasks == tasks_in(epoch)
                     self._merge_due(step, is_final, rate_at(epoch, first))
                     if is_final:
-                        self._share_stats()
+                        self._share_tally()
                 first += tasks
         return first
 
-    def _share_stats(self) -> None:
-        """The first worker gets those of all ranks."""
-        own = np.sum([worker.stats for worker in self._workers], axis=0)
-        for worker in self._workers:
-            worker.stats.fill(0)
-        self._workers[0].stats[:] = self._cluster.total(own)
+    def _share_tally(self) -> None:
+        """The first worker gets that of all ranks."""
+        total = self._cluster.total(np.array(take_tally(self._workers)))
+        self._workers[0].tally.view(np.float64)[:] = total

@@ -13,7 +13,10 @@ from w2vfast.parallel.merge import merge_row
 from w2vfast.parallel.schedule import MergeSchedule
 
 #: A slot holds a row's number, the place of its copy, and its uses since it was merged. Place 0 marks a free slot.
-_ROW, _PLACE, _USES, SLOT_SIZE = KEY, VALUE, 2, 3
+_ROW = KEY
+_PLACE = VALUE
+_USES = 2
+SLOT_SIZE = 3
 
 
 @inline
@@ -38,7 +41,8 @@ class Replica(NamedTuple):
             self.used[0] += 1
             if self.used[0] >= len(self.copies):
                 return address_of(self.copies, 0)
-            self.slots[slot, _ROW], self.slots[slot, _PLACE] = index, self.used[0]
+            self.slots[slot, _ROW] = index
+            self.slots[slot, _PLACE] = self.used[0]
             copy_row(address_of(self.copies, self.used[0]), address_of(self.shared, index), self.shared)
             prefetch_row(address_of(self.copies, self.used[0] + 4), self.shared)
             if not self.touched[index]:

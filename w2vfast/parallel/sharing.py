@@ -28,6 +28,14 @@ class Usage(NamedTuple):
     def rows(self) -> int:
         return len(self.uses)
 
+    @property
+    def damping(self) -> float:
+        """How many times an expected update counts in a merge.
+
+        With less for input rows, 16 ranks overshoot on text, and 32 threads on a small graph.
+        """
+        return 1.0 if self.is_output else 4.0
+
 
 class Sharing(Protocol):
     """Gives each worker its view of each matrix, and runs the workers.

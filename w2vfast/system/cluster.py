@@ -1,153 +1,45 @@
-"""The ranks of an MPI job: talking to each other, and ending together.
+"""The processes that work on one job. Without MPI there is just one."""
 
-A rank that fails cannot break into a collective operation of the others. So each group of those starts with `check`,
-and a rank that fails joins the others' next check, with its flag raised.
-"""
-
-import logging
-import os
-import socket
-import time
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
-
-import numpy as np
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Protocol, TypeVar
 
 from w2vfast.arrays import Array
-from w2vfast.errors import Error, UsageError, missing_extra
-from w2vfast.system.launcher import launched_copies, warn_of_binding
-from w2vfast.system.resources import allowed_cpus, usable_cpus
-from w2vfast.system.signals import Stopped, defer_signals, stopping_on_sigusr1
+from w2vfast.system.mpi import joined_mpi
+from w2vfast.system.resources import usable_cpus
 
 Value = TypeVar("Value")
-#: MPI's own waits spin, which starves ranks that share a core. After so long, a wait for the others to arrive sleeps.
-_SPIN_SECONDS, _NAP_SECONDS = 2e-3, 1e-4
-_BROADCAST_BYTES = 1 << 26
 
 
-class PeerFailed(Exception):
-    """Another rank has failed or was stopped."""
-
-
-class Cluster:
-    def __init__(self) -> None:
-        try:
-            from mpi4py import MPI
-        except ImportError:
-            raise missing_extra("mpi", "--mpi") from None
-        except RuntimeError:
-            raise Error("--mpi found no MPI library; load the cluster's MPI module, or pip install mpich") from None
-        self._mpi, self._world = MPI, MPI.COMM_WORLD.Dup()
-        self.rank, self.size = self._world.rank, self._world.size
-        self.bytes_sent, self.seconds_waiting = 0, 0.0
-        if self.size == 1 < launched_copies():
-            raise Error(f"{launched_copies()} copies were started, but MPI sees one; start them with mpi4py's own MPI")
-
-    def _wait(self, request: Any, may_sleep: bool = False) -> None:
-        """Data moves only within `Test`, so a wait for a transfer must not sleep."""
-        started = time.monotonic()
-        while not request.Test():
-            if may_sleep and time.monotonic() - started > _SPIN_SECONDS:
-                time.sleep(_NAP_SECONDS)
-            elif hasattr(os, "sched_yield"):
-                os.sched_yield()
-        self.seconds_waiting += time.monotonic() - started
-
-    def total(self, values: Array) -> Array:
-        result = np.empty_like(values)
-        self._wait(self._world.Iallreduce(values, result), may_sleep=True)
-        return result
-
-    def check(self, has_failed: bool = False) -> None:
-        with defer_signals():
-            if self.total(np.array([has_failed], np.int64))[0] and not has_failed:
-                raise PeerFailed
-
-    @contextmanager
-    def together(self) -> Iterator[None]:
-        """A block of collective operations. A failure inside leaves the others waiting, so it ends the job at once."""
-        with defer_signals():
-            self.check()
-            try:
-                yield
-            except BaseException:
-                traceback.print_exc()
-                self._world.Abort(1)
+class Cluster(Protocol):
+    rank: int
 
     def gather(self, value: Value) -> list[Value]:
         """Every rank's value, on every rank."""
-        with self.together():
-            values: list[Value] = self._world.allgather(value)
-        return values
 
     def broadcast(self, array: Array) -> None:
         """Fill it with rank 0's."""
-        data = array.view(np.uint8)
-        with self.together():
-            for first in range(0, len(data), _BROADCAST_BYTES):
-                self._wait(self._world.Ibcast(data[first : first + _BROADCAST_BYTES]))
 
-    def exchange(self, records: Array, starts: Array, sizes: Array) -> tuple[Array, Array]:
-        """Send rank r the sizes[r] rows from starts[r] on. Returns the rows received, by rank, and their numbers."""
-        counts, width = np.empty_like(sizes), records.shape[1]
-        self._wait(self._world.Ialltoall(sizes, counts))
-        received, kind = np.empty((counts.sum(), width), records.dtype), self._mpi.FLOAT
-        theirs = (width * counts).tolist(), (width * (np.cumsum(counts) - counts)).tolist()
-        ours = (width * sizes).tolist(), (width * starts).tolist()
-        self._wait(self._world.Ialltoallv([records, ours, kind], [received, theirs, kind]))
-        self.bytes_sent += int(sizes.sum() - sizes[self.rank]) * width * records.itemsize
-        return received, counts
+    def own_cpus(self) -> int: ...
 
     def traffic(self) -> dict[str, Any]:
-        """For the metrics: the bytes of rows that all ranks have sent, and a rank's mean time in waiting."""
-        sent, waited = np.sum(self.gather((self.bytes_sent, self.seconds_waiting)), axis=0)
-        return {"ranks": self.size, "bytes_sent": int(sent), "seconds_waiting": waited / self.size}
+        """For the metrics."""
+
+
+class SingleProcess:
+    rank = 0
+
+    def gather(self, value: Value) -> list[Value]:
+        return [value]
+
+    def broadcast(self, array: Array) -> None:
+        """It is rank 0's already."""
 
     def own_cpus(self) -> int:
-        """Ranks on one host divide the CPUs that they may all use."""
-        host = socket.gethostname()
-        cpus = allowed_cpus()
-        neighbours = [theirs for other, theirs in self.gather((host, cpus)) if other == host]
-        warn_of_binding(len(set().union(*neighbours)))
-        sharers = sum(not cpus.isdisjoint(theirs) for theirs in neighbours)
-        return max(1, usable_cpus() // sharers)
+        return usable_cpus()
 
-    def _end(self, failure: BaseException | None) -> None:
-        """Raise the first rank's failure on all. Rank 0 has saved its checkpoint before any rank gets past here."""
-        is_own = failure is not None and not isinstance(failure, PeerFailed)
-        with defer_signals() as signals:
-            if not isinstance(failure, PeerFailed):
-                with suppress(PeerFailed):
-                    self.check(is_own)
-            report: Any = getattr(failure, "with_flags", repr(failure)) if is_own else None
-            reports = self._world.allgather(failure.signal if isinstance(failure, Stopped) else report)
-            is_usage = any(self._world.allgather(isinstance(failure, UsageError)))  # all must have one exit status
-            self._world.Free()
-            if any(reports):
-                signals.clear()
-        kind = UsageError if is_usage else Error
-        for rank, report in enumerate(reports):
-            if report:
-                error = Stopped(report) if isinstance(report, int) else kind(f"rank {rank}: {report}")
-                raised = failure if failure and is_own and (rank == self.rank or self.rank) else error
-                vars(raised)["is_reported_elsewhere"] = self.rank > 0
-                raise raised
+    def traffic(self) -> dict[str, Any]:
+        return {}
 
 
-@contextmanager
-def joined_cluster() -> Iterator[Cluster]:
-    """Only rank 0 shows progress and messages."""
-    cluster, log = Cluster(), logging.getLogger("w2vfast")
-    level = log.level
-    log.setLevel(logging.CRITICAL if cluster.rank else level)
-    try:
-        with stopping_on_sigusr1():
-            yield cluster
-    except BaseException as failure:
-        cluster._end(failure)
-    else:
-        cluster._end(None)
-    finally:
-        log.setLevel(level)
+def joined_cluster(uses_mpi: bool) -> AbstractContextManager[Cluster]:
+    return joined_mpi() if uses_mpi else nullcontext(SingleProcess())

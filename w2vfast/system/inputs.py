@@ -23,7 +23,8 @@ class _AllStreams(io.RawIOBase):
     """The standard readers of bzip2 and xz stop in silence at a later stream that they cannot begin."""
 
     def __init__(self, file: IO[bytes], kind: type) -> None:
-        self._file, self._new = file, _DECOMPRESSORS[kind]
+        self._file = file
+        self._new = _DECOMPRESSORS[kind]
         self._decompressor = self._new()
 
     def readable(self) -> bool:
@@ -51,7 +52,9 @@ class Reader(io.RawIOBase):
     def __init__(self, path: PathLike) -> None:
         from xopen import xopen
 
-        self.name, self._peeked, self._open = display_name(path), b"", ExitStack()
+        self.name = display_name(path)
+        self._peeked = b""
+        self._open = ExitStack()
         is_stdin = os.fspath(path) == STANDARD_STREAM
         with explained(f"read {self.name}"):
             self._stored = self._open.enter_context(open(0 if is_stdin else path, "rb", closefd=not is_stdin))  # noqa: SIM115
@@ -61,10 +64,12 @@ class Reader(io.RawIOBase):
 
     def read(self, size: int = -1) -> bytes:
         if self._peeked and size >= 0:
-            data, self._peeked = self._peeked[:size], self._peeked[size:]
+            data = self._peeked[:size]
+            self._peeked = self._peeked[size:]
             return data
         try:
-            data, self._peeked = self._peeked + self._stream.read(size), b""
+            data = self._peeked + self._stream.read(size)
+            self._peeked = b""
         except Exception as error:  # each decompressor has exceptions of its own
             raise Error(f"cannot read {self.name}, which may be cut short or damaged: {error}") from error
         return data
@@ -72,7 +77,8 @@ class Reader(io.RawIOBase):
     def peek(self, size: int) -> bytes:
         """The first bytes, which will be read again."""
         if len(self._peeked) < size:
-            seen, self._peeked = self._peeked, b""
+            seen = self._peeked
+            self._peeked = b""
             self._peeked = seen + self.read(size - len(seen))
         return self._peeked[:size]
 
@@ -133,5 +139,7 @@ def numbered_lines(path: PathLike, encoding: str = UTF8) -> Iterator[tuple[int, 
             if "\0" in line or checked_text(line, "replace") != line:
                 name = encoding.removesuffix("-sig").upper()
                 raise Error(f"{reader.name}, line {number}: this is not {name} text; save it so, or see --encoding")
+            if number == 1:
+                line = line.removeprefix("\ufeff")
             if line.strip():
-                yield number, line.rstrip("\n").removeprefix("\ufeff" * (number == 1))
+                yield number, line.rstrip("\n")

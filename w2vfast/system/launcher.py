@@ -32,9 +32,8 @@ def warn_of_binding(cpus_of_ranks: int) -> None:
         return
     import psutil
 
-    offered = max(
-        len(allowed_cpus(parent.pid)) for parent in psutil.Process().parents()[:2]
-    )  # a script may lie between
+    launchers = psutil.Process().parents()[:2]  # a script may lie between
+    offered = max(len(allowed_cpus(launcher.pid)) for launcher in launchers)
     if cpus_of_ranks < offered:
         log.warning(
             "Open MPI has bound this host's ranks to %d of its %d CPUs; to use all, start with '%s'",

@@ -18,7 +18,8 @@ _log = logging.getLogger("w2vfast")
 
 def _in_keywords(record: logging.LogRecord) -> bool:
     record.with_flags = record.getMessage()
-    record.msg, record.args = with_keywords(record.getMessage()), ()
+    record.msg = with_keywords(record.getMessage())
+    record.args = ()
     return True
 
 
@@ -83,7 +84,8 @@ class Advance(Protocol):
 @contextmanager
 def messages_shown(quiet: bool = False, with_flags: bool = False) -> Iterator[None]:
     """Show warnings and, unless quiet, progress."""
-    handler, level = _Messages(logging.WARNING if quiet else logging.INFO), _log.level
+    handler = _Messages(logging.WARNING if quiet else logging.INFO)
+    level = _log.level
     handler.with_flags = with_flags
     _log.addHandler(handler)
     _log.setLevel(handler.level)

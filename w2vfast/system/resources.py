@@ -50,7 +50,8 @@ def _unused_address_space() -> float:
     """Under `ulimit -v` or `-d`. Libraries and stacks count against these, touched or not."""
     import psutil  # slow to import, and queries do not need it
 
-    process, kinds = psutil.Process(), {"RLIMIT_AS": "vms", "RLIMIT_DATA": "data"}
+    process = psutil.Process()
+    kinds = {"RLIMIT_AS": "vms", "RLIMIT_DATA": "data"}
     limits = {used: process.rlimit(getattr(psutil, kind))[0] for kind, used in kinds.items() if hasattr(psutil, kind)}
     unused = (limit - getattr(process.memory_info(), used) for used, limit in limits.items() if limit >= 0)
     return min(unused, default=math.inf)

@@ -44,7 +44,9 @@ def _sealed(content: dict[str, Any]) -> bytes:
 
 class Store:
     def __init__(self, directory: PathLike, kind: str, version: int) -> None:
-        self.directory, self._kind, self._version = Path(directory), kind, version
+        self.directory = Path(directory)
+        self._kind = kind
+        self._version = version
 
     def _generations(self) -> list[int]:
         return [int(match[1]) for name in os.listdir(self.directory) if (match := _ARRAY_FILE.fullmatch(name))]
@@ -152,7 +154,8 @@ class Store:
         return manifest, {name: self._array(**entry) for name, entry in manifest["arrays"].items()}
 
     def _array(self, file: str, dtype: str, shape: list[int], crc32: int) -> Array:
-        path, checksum = self.directory / file, 0
+        path = self.directory / file
+        checksum = 0
         if not path.exists():
             raise self._damaged(file, "is missing")
         with explained(f"read {path}"):

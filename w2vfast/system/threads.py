@@ -67,8 +67,10 @@ def in_background(function: Callable[..., Result], *arguments: Any) -> Result:
 def waiting_functions() -> tuple[int, int, int]:
     """The addresses of the C functions that offer the core to another thread and that sleep, and a short sleep."""
     if sys.platform == "win32":
-        functions, nap = (ctypes.windll.kernel32.SwitchToThread, ctypes.windll.kernel32.Sleep), 1
+        functions = (ctypes.windll.kernel32.SwitchToThread, ctypes.windll.kernel32.Sleep)
+        nap = 1
     else:
-        functions, nap = (ctypes.CDLL(None).sched_yield, ctypes.CDLL(None).usleep), 200
+        functions = (ctypes.CDLL(None).sched_yield, ctypes.CDLL(None).usleep)
+        nap = 200
     offer, sleep = (ctypes.cast(function, ctypes.c_void_p).value or 0 for function in functions)
     return offer, sleep, nap

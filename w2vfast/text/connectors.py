@@ -17,6 +17,8 @@ def read_connectors(name: PathLike | None, lowercase: bool) -> frozenset[str]:
     if name == "english":
         words = _ENGLISH.split()
         words += [word.capitalize() for word in words if len(word) > 1]  # "A" ends "Vitamin A"
+    elif name:
+        words = [word for _, line in numbered_lines(name) for word in line.split()]
     else:
-        words = [word for _, line in (numbered_lines(name) if name else ()) for word in line.split()]
+        words = []
     return frozenset(map(str.lower, words) if lowercase else words)

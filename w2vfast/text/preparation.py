@@ -1,12 +1,15 @@
 """The steps from a document to its tokens: lower-casing, tokenizing, and joining phrases."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from w2vfast.config import TOKENIZERS
+import numpy as np
+
+from w2vfast.arrays import Array
 from w2vfast.errors import Error
+from w2vfast.settings.declarations import TOKENIZERS
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import Reader
 from w2vfast.system.outputs import write_compressed
@@ -58,7 +61,8 @@ class Phrases:
             if token in self.connectors:
                 result.append(token)
             elif start is not None and (phrase := (*result[start:], token)) in phrases:
-                result[start:], start = ["_".join(phrase)], None
+                result[start:] = ["_".join(phrase)]
+                start = None
             else:
                 start = len(result)
                 result.append(token)
@@ -94,3 +98,15 @@ class Phrases:
         with Reader(path) as reader:
             start = reader.peek(64)  # a corpus given by mistake is not read whole
             return cls._from_json(reader.read() if b"{" in start else start, reader.name)
+
+
+def preparation_array(preparation: Phrases) -> Array:
+    """As npz files, encoded corpora and checkpoints store it."""
+    return np.frombuffer(preparation._to_json(), np.uint8)
+
+
+def preparation_in(arrays: Mapping[str, Array], name: PathLike) -> Phrases | None:
+    """From the arrays of such a store, if they have one."""
+    if "preparation" not in arrays:
+        return None
+    return Phrases._from_json(arrays["preparation"].tobytes(), name)

@@ -1,39 +1,46 @@
 """From weights to the vectors that the user gets, and their files."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 from w2vfast.arrays import Array
-from w2vfast.config import Settings
 from w2vfast.model.weights import INPUT, Weights
+from w2vfast.settings.declarations import Settings
+from w2vfast.system.files import PathLike
 from w2vfast.system.progress import logger
-from w2vfast.training.lexicon import Lexicon
+from w2vfast.training.rows import ModelRows
 from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.formats.dispatch import write_vectors
-from w2vfast.vectors.vectors import Vectors
+from w2vfast.vectors.vectors import Vectors, vectors_of
 
 log = logger(__name__)
 
 
-def exported(lexicon: Lexicon, matrix: Callable[[str], Array], settings: Settings) -> Contents:
+def exported(rows: ModelRows, matrix: Callable[[str], Array], settings: Settings) -> Contents:
     """The vectors that --export names. It overwrites the input matrix that it is given."""
     vectors = matrix(settings.objective if settings.export == "output" else INPUT)
     if settings.export == "average":
         vectors += matrix(settings.objective)
         vectors /= 2
-    return lexicon.contents(vectors, lexicon.subwords(matrix))
+    return rows.contents(vectors, rows.subwords(matrix))
 
 
-def write_outputs(lexicon: Lexicon, weights: Weights, settings: Settings) -> Vectors:
+def write_outputs(rows: ModelRows, weights: Weights, settings: Settings) -> Vectors:
     """Uses up the weights."""
     matrix = cache(weights.take)
-    vectors = exported(lexicon, matrix, settings)
-    if settings.format == "fasttext":
-        outputs = lexicon.in_order(matrix("ns")) if settings.objective == "ns" else None
-        vectors = vectors._replace(outputs=outputs, settings=vars(settings))
-    second = lexicon.contents(matrix(settings.objective)) if settings.save_output else vectors
-    for path, contents in (settings.output, vectors), (settings.save_output, second):
-        if path is not None:
-            write_vectors(path, contents, settings.format)
-            log.info("wrote %s vectors to %s", f"{len(vectors.words):,}", path)
-    return Vectors._of(vectors)
+    vectors = exported(rows, matrix, settings)
+    if settings.output:
+        contents = vectors
+        if settings.format == "fasttext":
+            outputs = rows.in_order(matrix("ns")) if settings.objective == "ns" else None
+            contents = replace(vectors, outputs=outputs, settings=settings.fixed_values())
+        _write(settings.output, contents, settings.format)
+    if settings.save_output:
+        _write(settings.save_output, rows.contents(matrix(settings.objective)), settings.format)
+    return vectors_of(vectors)
+
+
+def _write(path: PathLike, contents: Contents, format: str | None) -> None:
+    write_vectors(path, contents, format)
+    log.info("wrote %s vectors to %s", f"{len(contents.words):,}", path)

@@ -16,13 +16,12 @@ def run_epochs(
     trainer: Trainer,
     tokens: int,
     valid: Array | None,
-    checkpoint: Checkpoint | None,
+    checkpoint: Checkpoint,
     on_epoch: Callable[[dict[str, Any]], None],
 ) -> None:
     def save() -> None:
-        if checkpoint:
-            with defer_signals():
-                checkpoint.save(trainer.state, trainer.weights)
+        with defer_signals():
+            checkpoint.save(trainer.state, trainer.weights)
 
     total = trainer.hyper.epochs * tokens
     try:
@@ -32,14 +31,13 @@ def run_epochs(
                     before = trainer.tokens_done
                     with defer_signals() as signals:
                         trainer.train_round()
-                        if signals or (checkpoint and checkpoint.is_due()):
+                        if signals or checkpoint.is_due():
                             save()
                     advance(trainer.tokens_done - before, trainer.status())
                 on_epoch(trainer.end_epoch({} if valid is None else {"valid_loss": trainer.held_out_loss(valid)}))
         trainer.check_result()
     except TrainingFailed:
-        if checkpoint:
-            checkpoint.mark_failed()
+        checkpoint.mark_failed()
         raise
     except BaseException:
         save()

@@ -5,11 +5,11 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import fields
 from typing import Any, BinaryIO
 
-from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
+from w2vfast.settings.declarations import Settings
+from w2vfast.settings.option import options_in
 from w2vfast.system.files import PathLike, explained
 from w2vfast.system.outputs import open_in_place
 from w2vfast.system.progress import logger
@@ -25,7 +25,8 @@ def _plain(value: Any) -> str:
 
 class Metrics:
     def __init__(self, path: PathLike | None) -> None:
-        self._path, self._epochs = path, 0
+        self._path = path
+        self._epochs = 0
         self._seconds: dict[str, float] = {}
         self._file: BinaryIO | None = None
 
@@ -39,7 +40,8 @@ class Metrics:
             self.close()
 
     def close(self) -> None:
-        file, self._file = self._file, None
+        file = self._file
+        self._file = None
         if file:
             with suppress(OSError):
                 file.close()
@@ -53,7 +55,7 @@ class Metrics:
     def start(self, settings: Settings, corpus: Corpus, vocab_size: int, finished_epochs: list[dict[str, Any]]) -> None:
         """A resumed run writes its earlier epochs again, so that each stands once however the last start ended."""
         self._epochs = settings.epochs
-        values = {entry.name: getattr(settings, entry.name) for entry in fields(settings) if "option" in entry.metadata}
+        values = {name: getattr(settings, name) for name in options_in(settings)}
         if not isinstance(settings.valid, str | os.PathLike | None):
             values["valid"] = _plain(settings.valid)
         if self._path:

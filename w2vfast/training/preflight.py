@@ -6,28 +6,30 @@ from collections import Counter
 from pathlib import Path
 
 from w2vfast.compiler.rows import row_type
-from w2vfast.config import Settings
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.sources import Source
 from w2vfast.errors import Error, UsageError
-from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.sampling import keep_probabilities
+from w2vfast.settings.declarations import Settings
 from w2vfast.system.files import PathLike, uncompressed_name
 from w2vfast.system.outputs import check_outputs, is_stream
 from w2vfast.system.progress import logger
 from w2vfast.system.resources import usable_memory
 from w2vfast.system.store import MANIFEST
+from w2vfast.training.rows import ModelRows
 from w2vfast.training.schedule import multiplications_per_token
 from w2vfast.vectors.formats.dispatch import check_words, format_for
 
 log = logger(__name__)
 #: Besides the matrices: Python with Numba, and each word's string, count and tables.
-_FIXED_BYTES, _BYTES_PER_WORD = 200e6, 200
+_FIXED_BYTES = 200e6
+_BYTES_PER_WORD = 200
 _MULTIPLICATIONS_PER_SECOND = 2e10  # on one thread, roughly
 _SLOW_SOFTMAX_WORDS = 2000
 
 
-def check_paths(settings: Settings, *sources: Source) -> None:
+def check_paths(settings: Settings, corpus: Source, held_out: Source | None) -> None:
+    sources = [corpus, held_out] if held_out else [corpus]
     inputs = [settings.read_vocab, settings.init_from, settings.update, settings.phrases, settings.checkpoint]
     if settings.checkpoint and (Path(settings.checkpoint) / MANIFEST).exists():
         # What an earlier start wrote is no part of the corpus. That start checked that it replaced no input.
@@ -46,7 +48,8 @@ def check_paths(settings: Settings, *sources: Source) -> None:
 
 def check_memory(settings: Settings, words: int, extra_rows: int = 0) -> None:
     rows = words * (1 + len(settings.objectives)) + extra_rows
-    needed, usable = rows * row_type(settings.dim).itemsize + words * _BYTES_PER_WORD + _FIXED_BYTES, usable_memory()
+    needed = rows * row_type(settings.dim).itemsize + words * _BYTES_PER_WORD + _FIXED_BYTES
+    usable = usable_memory()
     if needed > usable:
         raise Error(
             f"{words:,} words at --dim {settings.dim} need {needed / 1e9:.1f} GB of memory, and this job may use "
@@ -54,24 +57,48 @@ def check_memory(settings: Settings, words: int, extra_rows: int = 0) -> None:
         )
 
 
-def check_vector_files(settings: Settings, words: list[str]) -> None:
-    for path in filter(None, (settings.output, settings.save_output)):
-        check_words(words, format_for(path, settings.format))
+def check_run(settings: Settings, corpus: Corpus, rows: ModelRows, extra_rows: int, checkpoint_bytes: int) -> None:
+    """Refuse what would fail later. Threads keep the extra rows. The checkpoint's bytes are besides its weights."""
+    check_memory(settings, len(rows.words), rows.ngram_rows + extra_rows)
+    _check_disks(settings, rows, checkpoint_bytes)
+    for path in settings.vector_files:
+        check_words(rows.words, format_for(path, settings.format))
+    if (
+        settings.subwords
+        and settings.output
+        and format_for(settings.output, settings.format) not in ("npz", "fasttext")
+    ):
+        log.warning(
+            "%s will not hold the n-grams of --subwords, so unknown words will have no vectors; write an npz file",
+            settings.output,
+        )
+    _warn_of_costs(corpus, settings)
 
 
-def check_disks(settings: Settings, words: int, ngrams: int, other_checkpoint_bytes: int) -> None:
+def _least_file_bytes(settings: Settings, rows: ModelRows, format: str) -> int:
+    vectors = len(rows.words)
+    if format in ("text", "glove"):
+        vectors *= 2  # a decimal takes at least twice the room
+    elif format == "npz":
+        vectors += rows.ngram_rows
+    elif format == "fasttext":
+        vectors += len(rows.words) + (settings.buckets if settings.subwords else 0)
+    return 4 * settings.dim * vectors
+
+
+def _check_disks(settings: Settings, rows: ModelRows, other_checkpoint_bytes: int) -> None:
     """A save needs room for two copies of the weights. The outputs come when one copy is left."""
-    matrix, outputs = 4 * words * settings.dim, Counter[int]()
-    for path in filter(None, (settings.output, settings.save_output)):
-        if not is_stream(path) and os.path.basename(path) == str(uncompressed_name(path)):
-            directory, is_text = Path(path).resolve().parent, format_for(path, settings.format) in ("text", "glove")
-            buckets = {"npz": ngrams, "fasttext": words + settings.buckets * settings.subwords}
-            extra = 4 * settings.dim * buckets.get(format_for(path, settings.format), 0)
-            outputs[directory.stat().st_dev] += matrix * (2 if is_text else 1) + extra  # at least
-            _check_room(path, directory, outputs[directory.stat().st_dev])
+    output_bytes = Counter[int]()  # by device
+    for path in settings.vector_files:
+        is_compressed = os.path.basename(path) != str(uncompressed_name(path))
+        if not is_stream(path) and not is_compressed:
+            directory = Path(path).resolve().parent
+            device = directory.stat().st_dev
+            output_bytes[device] += _least_file_bytes(settings, rows, format_for(path, settings.format))
+            _check_room(path, directory, output_bytes[device])
     if settings.checkpoint:
-        weights, beside = matrix * (1 + len(settings.objectives)), outputs[os.stat(settings.checkpoint).st_dev]
-        weights += 4 * ngrams * settings.dim
+        weights = 4 * settings.dim * (len(rows.words) * (1 + len(settings.objectives)) + rows.ngram_rows)
+        beside = output_bytes[os.stat(settings.checkpoint).st_dev]
         needed = other_checkpoint_bytes + weights + max(weights, beside)
         _check_room(f"the checkpoint {settings.checkpoint}", settings.checkpoint, needed)
 
@@ -84,7 +111,7 @@ def _check_room(what: PathLike, directory: PathLike, needed: int) -> None:
         )
 
 
-def warn_of_costs(corpus: Corpus, settings: Settings) -> None:
+def _warn_of_costs(corpus: Corpus, settings: Settings) -> None:
     words = len(corpus.vocabulary)
     kept = (keep_probabilities(corpus.vocabulary.counts, settings.sample) * corpus.occurrences).sum()
     if (dropped := 1 - kept / corpus.tokens) > 0.5:
@@ -93,7 +120,7 @@ def warn_of_costs(corpus: Corpus, settings: Settings) -> None:
             *(settings.sample, 100 * dropped),
         )
     if settings.objective == "softmax" and words >= _SLOW_SOFTMAX_WORDS:
-        work = kept * settings.epochs * multiplications_per_token(Hyperparameters.of(settings), words)
+        work = kept * settings.epochs * multiplications_per_token(settings, words)
         log.warning(
             "softmax scores all %s words for each prediction, %s times the arithmetic of "
             "--objective nce --negative 25: expect roughly %s CPU-minutes. --max-vocab lowers the cost",

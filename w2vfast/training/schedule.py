@@ -9,14 +9,18 @@ import numpy as np
 from w2vfast.arrays import Array
 from w2vfast.compiler.rng import derive_key, random_bits
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch
-from w2vfast.model.hyperparameters import Hyperparameters
-from w2vfast.model.sgd import KEPT
+from w2vfast.model.sgd import Tally
+from w2vfast.settings.hyperparameters import Hyperparameters
 
 _CERTAIN = 2**32
 _MULTIPLICATIONS_PER_TASK = 4e8  # about 20 ms
 #: The loss is measured on a sample of the windows: about this many, or this share if that is more.
-_MEASURED_WINDOWS, _MEASURED_SHARE = 20_000, 1 / 128
-_TRAINING, _VALIDATION, _ORDER = 1, 2, -1
+_MEASURED_WINDOWS = 20_000
+_MEASURED_SHARE = 1 / 128
+#: The streams of a run's random draws.
+_TRAINING = 1
+_VALIDATION = 2
+_ORDER = 2**64 - 1
 
 
 @dataclass
@@ -26,7 +30,7 @@ class TrainState:
     tasks_per_chunk: int
     replicas: int  # 0 unless the run is deterministic on several threads
     task: int = 0  # the next one of this epoch
-    stats: list[float] = field(default_factory=lambda: [0.0] * KEPT)  # of this epoch; the format holds no more
+    tally: Tally = field(default_factory=Tally)  # of this epoch
     seconds: float = 0  # spent on this epoch
     steps: float = 0  # taken in finished epochs
     epochs: list[dict[str, Any]] = field(default_factory=list)  # the record of each finished one
@@ -53,13 +57,15 @@ def learning_rate(hyper: Hyperparameters, epochs_done: int) -> float:
 
 class Schedule:
     def __init__(self, counts: Array, tokens: int, hyper: Hyperparameters, tasks_per_chunk: int, keep: Array) -> None:
-        self._words, self._hyper, self._tasks_per_chunk = len(counts), hyper, tasks_per_chunk
+        self._words = len(counts)
+        self._hyper = hyper
+        self._tasks_per_chunk = tasks_per_chunk
         self._measured = min(1, max(_MEASURED_SHARE, _MEASURED_WINDOWS / max(1, tokens * keep @ counts / counts.sum())))
         self._keep = (keep[: np.flatnonzero(keep < 1).max(initial=-1) + 2] * _CERTAIN).astype(np.int64)
 
     def _pass(self, ids: Array, key: np.uint64, rates: tuple[float, float], measured: float) -> Epoch:
         chunks = np.arange(-(-len(ids) // CHUNK_TOKENS))
-        order = np.argsort(random_bits(derive_key(int(key), _ORDER % 2**64), chunks))
+        order = np.argsort(random_bits(derive_key(int(key), _ORDER), chunks))
         return Epoch(ids, self._words, self._keep, order, self._tasks_per_chunk, *rates, int(measured * _CERTAIN), key)
 
     def epoch(self, ids: Array, number: int) -> Epoch:

@@ -1,5 +1,6 @@
 """Trains matrices on an array of token ids, a round at a time. It knows nothing of files or words."""
 
+import math
 import time
 from collections.abc import Iterator
 from functools import reduce
@@ -9,16 +10,17 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.errors import TrainingFailed
-from w2vfast.model.architectures import new_model
+from w2vfast.model.cbow import new_cbow
 from w2vfast.model.chunks import Epoch, rate_at, tasks_in
 from w2vfast.model.huffman import Paths
-from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.objectives import SumObjective, objective_spec
 from w2vfast.model.sampling import keep_probabilities
-from w2vfast.model.sgd import LOSS, PREDICTIONS, STATS_SIZE, STEPS, TOKENS, new_worker
+from w2vfast.model.sgd import Tally, new_worker, take_tally
+from w2vfast.model.skipgram import new_skipgram
 from w2vfast.model.weights import INPUT, NGRAMS, Weights
-from w2vfast.parallel.composed import composed_matrix
 from w2vfast.parallel.sharing import Sharing
+from w2vfast.settings.hyperparameters import Hyperparameters
+from w2vfast.subwords.composed import composed_matrix
 from w2vfast.system.signals import defer_signals
 from w2vfast.system.threads import in_background
 from w2vfast.training.schedule import Schedule, TrainState, first_state, learning_rate
@@ -28,10 +30,6 @@ from w2vfast.vectors.ngrams import NgramLists
 #: A loss this many times that of an untrained model means divergence.
 _DIVERGED = 10
 _NO_SCALES = np.zeros(0, np.float32)
-
-
-def _mean_loss(stats: Any) -> float | None:
-    return float(stats[LOSS] / stats[PREDICTIONS]) if stats[PREDICTIONS] else None
 
 
 class Trainer:
@@ -65,41 +63,29 @@ class Trainer:
             keep = keep_probabilities(counts, hyper.sample)
         tasks = self.state.tasks_per_chunk
         self.schedule = Schedule(counts, len(ids), hyper, tasks, keep)
-        self.usage = matrix_usage(self._specs, counts * keep / counts.sum(), hyper, tasks, ngrams)
+        self._usage = matrix_usage(self._specs, counts * keep / counts.sum(), hyper, tasks, ngrams)
         self._epoch = self.schedule.epoch(ids, len(self.state.epochs))
 
     def extra_rows(self) -> int:
         """Those that threads keep, besides the matrices."""
-        return sum(self._sharing.extra_rows(usage) for usage in self.usage.values())
+        return sum(self._sharing.extra_rows(usage) for usage in self._usage.values())
 
     def start(self, weights: Weights, scales: Array = _NO_SCALES) -> None:
         """`scales` has, for each word, the share of its gradient that its input vector takes."""
         self.weights = weights
-        views = {
-            name: self._sharing.views(weights.matrices[name][: usage.rows], usage) for name, usage in self.usage.items()
-        }
-        if self._ngrams:
-            updates = self.usage[INPUT].updates_per_lookup
-            schedule = self._sharing.batch_schedule(self.usage[INPUT])
-            pairs = zip(views[INPUT], views[NGRAMS], strict=True)
-            views[INPUT] = [
-                composed_matrix(own, ngrams, self._ngrams, self.hyper, updates, schedule) for own, ngrams in pairs
-            ]
-        self._workers = [
-            new_worker(
-                new_model(inputs, scales, self.hyper),
-                reduce(SumObjective, [spec.build(views[name][own]) for name, spec in self._specs.items()]),
-            )
-            for own, inputs in enumerate(views[INPUT])
-        ]
+        views = {}
+        for name, usage in self._usage.items():
+            views[name] = self._sharing.views(weights.matrices[name][: usage.rows], usage)
+        new_model = new_cbow if self.hyper.model == "cbow" else new_skipgram
+        self._workers = []
+        for own, inputs in enumerate(views[INPUT]):
+            if self._ngrams:
+                usage = self._usage[INPUT]
+                schedule = self._sharing.batch_schedule(usage)
+                inputs = composed_matrix(inputs, views[NGRAMS][own], self._ngrams, self.hyper, usage, schedule)
+            objectives = [spec.build(views[name][own]) for name, spec in self._specs.items()]
+            self._workers.append(new_worker(new_model(inputs, scales, self.hyper), reduce(SumObjective, objectives)))
         self._sharing.start(self._workers, self._epoch)
-
-    def _round(self, epoch: Epoch, first: int) -> tuple[int, Array]:
-        """Returns the next task, and the round's statistics."""
-        for worker in self._workers:
-            worker.stats.fill(0)
-        stop = self._sharing.run_round(epoch, first)
-        return stop, np.sum([worker.stats for worker in self._workers], axis=0)
 
     @property
     def is_finished(self) -> bool:
@@ -112,19 +98,29 @@ class Trainer:
     @property
     def tokens_done(self) -> int:
         epochs = self.state.epochs
-        return (len(epochs) * epochs[0]["tokens"] if epochs else 0) + int(self.state.stats[TOKENS])
+        done = int(self.state.tally.tokens)
+        if epochs:
+            done += len(epochs) * epochs[0]["tokens"]
+        return done
 
     def status(self) -> str:
-        rate, loss = rate_at(self._epoch, self.state.task), _mean_loss(self.state.stats)
-        return f"epoch {len(self.state.epochs) + 1}, rate {rate:.4g}" + (f", loss {loss:.4f}" if loss else "")
+        status = f"epoch {len(self.state.epochs) + 1}, rate {rate_at(self._epoch, self.state.task):.4g}"
+        loss = self.state.tally.mean_loss
+        return f"{status}, loss {loss:.4f}" if loss else status
 
     def train_round(self) -> None:
-        state, started = self.state, time.monotonic()
-        state.task, stats = self._round(self._epoch, state.task)
-        state.stats = (stats[: len(state.stats)] + state.stats).tolist()
+        state = self.state
+        started = time.monotonic()
+        state.task = self._sharing.run_round(self._epoch, state.task)
+        state.tally = state.tally.plus(take_tally(self._workers))
         state.seconds += time.monotonic() - started
-        if not (_mean_loss(state.stats) or 0) <= _DIVERGED * sum(spec.untrained_loss for spec in self._specs.values()):
+        if self.has_diverged(state.tally):
             raise self._divergence()
+
+    def has_diverged(self, tally: Tally) -> bool:
+        untrained_loss = sum(spec.untrained_loss for spec in self._specs.values())
+        loss = tally.mean_loss or 0
+        return math.isnan(loss) or loss > _DIVERGED * untrained_loss
 
     def _divergence(self) -> TrainingFailed:
         rate = self.hyper.learning_rate
@@ -132,30 +128,33 @@ class Trainer:
             f"training diverged at rate {rate:g}; try a lower --learning-rate, such as {min(rate / 4, 0.025):g}"
         )
 
-    def rounds(self, epoch: Epoch) -> Iterator[Array]:
-        """Train a pass that is no part of the run's state, and yield each round's statistics."""
+    def rounds(self, epoch: Epoch) -> Iterator[Tally]:
+        """Train a pass that is no part of the run's state, and yield what each round has covered."""
         task = 0
         while task < tasks_in(epoch):
             with defer_signals():
-                task, stats = self._round(epoch, task)
-            yield stats
+                task = self._sharing.run_round(epoch, task)
+                tally = take_tally(self._workers)
+            yield tally
 
     def held_out_loss(self, ids: Array) -> float | None:
-        return _mean_loss(sum(self.rounds(self.schedule.validation(ids)), np.zeros(STATS_SIZE)))
+        return reduce(Tally.plus, self.rounds(self.schedule.validation(ids)), Tally()).mean_loss
 
     def end_epoch(self, more: dict[str, Any]) -> dict[str, Any]:
         """Move on to the next epoch, and return this one's record."""
-        state, number = self.state, len(self.state.epochs) + 1
+        state = self.state
+        number = len(self.state.epochs) + 1
         record = {
             "event": "epoch",
             "epoch": number,
-            "tokens": int(state.stats[TOKENS]),
-            "loss": _mean_loss(state.stats),
+            "tokens": int(state.tally.tokens),
+            "loss": state.tally.mean_loss,
             "learning_rate": learning_rate(self.hyper, number),
             "seconds": state.seconds,
             **more,
         }
-        steps, records = state.steps + state.stats[STEPS], [*state.epochs, record]
+        steps = state.steps + state.tally.steps
+        records = [*state.epochs, record]
         self.state = TrainState(state.tasks_per_chunk, state.replicas, steps=steps, epochs=records)
         self._epoch = self.schedule.epoch(self.ids, number)
         return record

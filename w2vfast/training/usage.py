@@ -6,10 +6,10 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.model.chunks import CHUNK_TOKENS
-from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.protocols import MAX_TARGETS, ObjectiveSpec
 from w2vfast.model.weights import INPUT, NGRAMS
 from w2vfast.parallel.sharing import Usage
+from w2vfast.settings.hyperparameters import Hyperparameters
 from w2vfast.vectors.ngrams import NgramLists
 
 

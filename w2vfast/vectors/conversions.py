@@ -19,7 +19,7 @@ def prepended(old: Contents, words: list[str]) -> Contents:
             raise UsageError(f"{word!r} would have two rows")
         taken.add(word)
     counts = None if old.counts is None else np.pad(old.counts, (len(words), 0))
-    return old._replace(words=words + old.words, matrix=np.pad(old.matrix, ((len(words), 0), (0, 0))), counts=counts)
+    return replace(old, words=words + old.words, matrix=np.pad(old.matrix, ((len(words), 0), (0, 0))), counts=counts)
 
 
 def aligned(old: Contents, ours: Array, theirs: Array) -> Contents:
@@ -33,7 +33,7 @@ def aligned(old: Contents, ours: Array, theirs: Array) -> Contents:
     left, _, right = np.linalg.svd((unit(ours).T @ unit(theirs)).astype(np.float64))
     rotation = (left @ right).astype(np.float32)
     subwords = old.subwords and replace(old.subwords, matrix=old.subwords.matrix @ rotation)
-    return old._replace(matrix=old.matrix @ rotation, subwords=subwords)
+    return replace(old, matrix=old.matrix @ rotation, subwords=subwords)
 
 
 def keyed_vectors(contents: Contents) -> Any:
@@ -41,14 +41,20 @@ def keyed_vectors(contents: Contents) -> Any:
         from gensim.models.fasttext import FastTextKeyedVectors, KeyedVectors
     except ImportError:
         raise missing_extra("gensim", "to_gensim") from None
-    words, matrix, counts, _, subwords = contents[:5]
+    words = contents.words
+    matrix = contents.matrix
+    counts = contents.counts
+    subwords = contents.subwords
     result = FastTextKeyedVectors(matrix.shape[1], *subwords.hashing) if subwords else KeyedVectors(matrix.shape[1])
-    result.index_to_key, result.key_to_index = list(words), {word: row for row, word in enumerate(words)}
-    result.vectors, result.next_index = matrix.copy(), len(words)
+    result.index_to_key = list(words)
+    result.key_to_index = {word: row for row, word in enumerate(words)}
+    result.vectors = matrix.copy()
+    result.next_index = len(words)
     result.expandos["count"] = np.arange(len(words), 0, -1) if counts is None else counts.copy()
     if subwords:
         result.vectors_ngrams = np.zeros((subwords.hashing.buckets, matrix.shape[1]), np.float32)
-        result.vectors_ngrams[subwords.used], result.vectors_vocab = subwords.matrix, matrix.copy()
+        result.vectors_ngrams[subwords.used] = subwords.matrix
+        result.vectors_vocab = matrix.copy()
         subwords.decompose(words, result.vectors_vocab)
         result.recalc_char_ngram_buckets()
     return result

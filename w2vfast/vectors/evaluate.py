@@ -30,10 +30,12 @@ def _count_correct(questions: list[list[list[int]]], units: Array) -> int:
 
     Its cosine is a sum of three cosines, and questions share their words: one product per word serves them all.
     """
-    asked, half = sorted({rows[0] for question in questions for rows in question[:3]}), len(questions) // 2
+    asked = sorted({rows[0] for question in questions for rows in question[:3]})
+    half = len(questions) // 2
     if half and len(asked) * len(units) > _SCORES_AT_ONCE:
         return _count_correct(questions[:half], units) + _count_correct(questions[half:], units)
-    correct, cosines = 0, dict(zip(asked, units[asked] @ units.T, strict=True))
+    correct = 0
+    cosines = dict(zip(asked, units[asked] @ units.T, strict=True))
     for (a, b), group in groupby(questions, key=lambda question: question[:2]):
         difference = cosines[b[0]] - cosines[a[0]]
         difference[a + b] = -np.inf
@@ -48,8 +50,10 @@ def _score_analogies(vectors: Vectors, analogies: Analogies, restrict: int | Non
     def summary(correct: int, answered: int, total: int) -> dict[str, Any]:
         return {"score": correct / answered if answered else None, "answered": answered, "total": total}
 
-    rows, units = _rows_by_word(vectors.words[:restrict]), unit(vectors.matrix[:restrict])
-    sections, sums = [], np.zeros(3, np.int64)
+    rows = _rows_by_word(vectors.words[:restrict])
+    units = unit(vectors.matrix[:restrict])
+    sections = []
+    sums = np.zeros(3, np.int64)
     for name, questions in analogies.sections:
         known = [found for question in questions if all(found := [rows.get(word.upper(), []) for word in question])]
         counts = _count_correct(known, units) if known else 0, len(known), len(questions)
@@ -70,10 +74,11 @@ def _score_similarities(vectors: Vectors, similarities: Similarities) -> dict[st
     def spelling(word: str) -> str | None:
         if word.upper() in rows:
             return vectors.words[rows[word.upper()][0]]
-        return (word.lower() if vectors._preparation.lowercase else word) if vectors._subwords else None
+        return (word.lower() if vectors.preparation.lowercase else word) if vectors.subwords else None
 
     pairs = ((spelling(a), spelling(b), score) for a, b, score in similarities.pairs)
-    known, spearman = [pair for pair in pairs if None not in pair], None
+    known = [pair for pair in pairs if None not in pair]
+    spearman = None
     if known:
         firsts, seconds, scores = zip(*known, strict=True)
         cosines = (unit(vectors[firsts]) * unit(vectors[seconds])).sum(axis=1)

@@ -9,7 +9,8 @@ import numpy as np
 
 from w2vfast.arrays import Array, batches
 
-_FNV_START, _FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
+_FNV_START = np.uint32(2166136261)
+_FNV_PRIME = np.uint32(16777619)
 _SENTENCE_END = b"</s>"  # fastText gives it no n-grams
 _WORDS_AT_ONCE = 4096
 Words = Sequence[str] | Sequence[bytes]
@@ -35,11 +36,16 @@ class Hashing(NamedTuple):
         """FNV-1a over signed bytes. The n-grams at all characters of all words grow together, a character at a time."""
         encoded = (word if isinstance(word, bytes) else word.encode(errors="surrogatepass") for word in words)
         marked = [b"" if word == _SENTENCE_END else b"<%b>" % word for word in encoded]
-        text, lengths = np.frombuffer(b"".join(marked) + b"<", np.int8), np.array(list(map(len, marked)), np.int64)
-        continues, ends = text & -0x40 == -0x80, np.cumsum(lengths)
+        text = np.frombuffer(b"".join(marked) + b"<", np.int8)
+        lengths = np.array(list(map(len, marked)), np.int64)
+        continues = text & -0x40 == -0x80
+        ends = np.cumsum(lengths)
         at = np.flatnonzero(~continues[:-1])
-        word, hashes = np.searchsorted(ends, at, "right"), np.full(len(at), _FNV_START)
-        is_first, owners, found = at == (ends - lengths)[word], [word[:0]], [hashes[:0]]
+        word = np.searchsorted(ends, at, "right")
+        hashes = np.full(len(at), _FNV_START)
+        is_first = at == (ends - lengths)[word]
+        owners = [word[:0]]
+        found = [hashes[:0]]
         for n in range(1, min(self.max_n, lengths.max(initial=0)) + 1):
             growing = np.arange(len(at))
             while len(growing):
@@ -49,8 +55,11 @@ class Hashing(NamedTuple):
             goes_on = at < ends[word]
             if n >= self.min_n:
                 kept = goes_on & ~is_first if n == 1 else slice(None)  # "<" and ">" alone are no n-grams
-                owners, found = [*owners, word[kept]], [*found, hashes[kept] % np.uint32(self.buckets)]
-            at, word, hashes = at[goes_on], word[goes_on], hashes[goes_on]
+                owners = [*owners, word[kept]]
+                found = [*found, hashes[kept] % np.uint32(self.buckets)]
+            at = at[goes_on]
+            word = word[goes_on]
+            hashes = hashes[goes_on]
         owner = np.concatenate(owners)
         return np.bincount(owner, minlength=len(words)), np.concatenate(found)[np.argsort(owner, kind="stable")]
 
@@ -58,13 +67,6 @@ class Hashing(NamedTuple):
         parts = [self._of_batch(words[at : at + _WORDS_AT_ONCE]) for at in range(0, len(words) or 1, _WORDS_AT_ONCE)]
         sizes, buckets = map(np.concatenate, zip(*parts, strict=True))
         return NgramLists(np.append(0, np.cumsum(sizes)), buckets)
-
-
-def by_frequency(lists: NgramLists, counts: Array) -> tuple[NgramLists, Array]:
-    """Give a row to each bucket in use, the busiest first. Returns lists of those rows, and each row's bucket."""
-    used, rows = np.unique(lists.rows, return_inverse=True)
-    order = np.argsort(-np.bincount(rows, np.repeat(counts, lists.sizes), len(used)), kind="stable")
-    return NgramLists(lists.starts, np.argsort(order).astype(np.uint32)[rows]), used[order]
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +93,9 @@ class Subwords:
         for part in batches(np.broadcast_to(0, (len(words), self.matrix.shape[1] // 4))):
             lists = self.hashing.buckets_of(words[part])
             longest_first = np.argsort(-lists.sizes, kind="stable")
-            rows, starts, sizes = self.rows_of(lists.rows), lists.starts[longest_first], lists.sizes[longest_first]
+            rows = self.rows_of(lists.rows)
+            starts = lists.starts[longest_first]
+            sizes = lists.sizes[longest_first]
             sums = np.zeros((len(sizes), self.matrix.shape[1]), np.float32)
             for nth in range(sizes[0] if len(self.used) else 0):
                 found = rows[starts[sizes > nth] + nth]

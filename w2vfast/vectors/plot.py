@@ -19,7 +19,8 @@ from w2vfast.vectors.vectors import Vectors
 
 log = logger(__name__)
 MAX_LABELS = 2000
-_COMMONEST, _PLACED_LABELS = 100, 200
+_COMMONEST = 100
+_PLACED_LABELS = 200
 _GAP = 4  # points from a dot to its label
 _WIDE_FONTS = "Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "WenQuanYi Zen Hei", "Arial Unicode MS"
 
@@ -36,7 +37,8 @@ def picture(path: PathLike, size: tuple[float, float]) -> Iterator[Any]:
     style: Any = {"font.family": fonts, "text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
     with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        drawing, kind = figure.Figure(size, dpi=120, layout="constrained"), Path(path).suffix[1:].lower()
+        drawing = figure.Figure(size, dpi=120, layout="constrained")
+        kind = Path(path).suffix[1:].lower()
         if kind == "pgf" or kind not in drawing.canvas.get_supported_filetypes():  # pgf would run the words through TeX
             raise UsageError(f"{path} must end in the suffix of a picture format, such as .png, .svg or .pdf")
         yield drawing
@@ -57,7 +59,8 @@ def _label(text: str) -> str:
 def _place_labels(axes: Any, labels: list[Any]) -> None:
     """Move each label to the nearest place beside its dot that the frame, the dots and earlier labels leave free."""
     axes.figure.draw_without_rendering()
-    labels, per_point = labels[:_PLACED_LABELS], axes.figure.dpi / 72
+    labels = labels[:_PLACED_LABELS]
+    per_point = axes.figure.dpi / 72
     dots = axes.transData.transform([label.xy for label in labels])
     taken = np.hstack([dots - per_point, dots + per_point])  # boxes: left, bottom, right, top
     for label in labels:
@@ -68,7 +71,8 @@ def _place_labels(axes: Any, labels: list[Any]) -> None:
             moved = box.translated(dx, dy)
             covers = (taken[:, :2] < moved.max).all(axis=1) & (taken[:, 2:] > moved.min).all(axis=1)
             if axes.bbox.contains(*moved.min) and axes.bbox.contains(*moved.max) and not covers.any():
-                label.xyann, box = (_GAP + dx / per_point, dy / per_point), moved
+                label.xyann = (_GAP + dx / per_point, dy / per_point)
+                box = moved
                 break
         taken = np.vstack([taken, box.extents])
 
@@ -87,7 +91,8 @@ def plot_words(vectors: Vectors, words: Sequence[str], top: int, path: PathLike)
     directions, spreads, _ = np.linalg.svd(units - units.mean(axis=0), full_matrices=False)
     points = np.pad(directions * spreads, ((0, 0), (0, 1)))[:, :2]
     with picture(path, (9, 6)) as figure:
-        axes, labels = figure.subplots(), []
+        axes = figure.subplots()
+        labels = []
         axes.scatter(*points.T, s=12, c=[f"C{group}" for group in groups.values()])
         axes.set(xticks=[], yticks=[], xlabel="first principal component", ylabel="second principal component")
         axes.margins(0.1)
@@ -129,7 +134,7 @@ def plot_curves(metrics: Sequence[PathLike], path: PathLike) -> None:
             ):
                 if points := [(epoch["epoch"], epoch[curve]) for epoch in epochs if curve in epoch]:
                     (line,) = axes.plot(*zip(*points, strict=True), style, color=f"C{number}", markersize=4)
-                    legend.setdefault(_label(name) + " (held out)" * (curve == "valid_loss"), line)
+                    legend.setdefault(f"{_label(name)} (held out)" if curve == "valid_loss" else _label(name), line)
         for axes, quantity in (losses, "loss (nats per predicted word)"), (rates, "learning rate at the epoch's end"):
             axes.set(xlabel="epoch", ylabel=quantity)
             axes.xaxis.get_major_locator().set_params(integer=True)

@@ -179,7 +179,8 @@ def read_test_set(path: PathLike, columns: Columns | None = None, encoding: str 
     header, rows = (
         (None, rows) if at is None else (rows[at], [row for row in rows[:at] if row.is_section] + rows[at + 1 :])
     )
-    words, used = _word_columns(header) if header else [], _data_columns(rows)
+    words = _word_columns(header) if header else []
+    used = _data_columns(rows)
     if len(words) == 4 or has_sections:
         return _analogies(path, rows, words if len(words) == 4 else None)
     numeric = [column for column in used if _is_numeric(rows, column)]
@@ -195,5 +196,7 @@ def read_test_set(path: PathLike, columns: Columns | None = None, encoding: str 
         return _similarities(path, rows, [*(column for column in used if column != numeric[-1]), numeric[-1]])
     example = next(row for row in rows if _SCORE.fullmatch(row.at(numeric[0])))
     digits = [example.at(column) for column in numeric]
-    hint = f" (is the score {digits[0]} or {'.'.join(digits)}?)" * (len(digits) == 2 and "".join(digits).isdecimal())
+    hint = ""
+    if len(digits) == 2 and "".join(digits).isdecimal():
+        hint = f" (is the score {digits[0]} or {'.'.join(digits)}?)"
     raise _ambiguous(path, example, f"it is not clear which columns are meant{hint}")

@@ -13,19 +13,18 @@ from w2vfast.arrays import Array
 from w2vfast.errors import UnknownWordError, UsageError
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8
-from w2vfast.text.preparation import Phrases
 from w2vfast.vectors.conversions import aligned, keyed_vectors, prepended
 from w2vfast.vectors.cosines import cosines_with, nearest, unit
 from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.formats.dispatch import read_vectors, write_vectors
-from w2vfast.vectors.ngrams import Subwords
+from w2vfast.vectors.ranking import top_k
 
 #: An integer stands for its decimal spelling, as it does in a corpus.
 Word: TypeAlias = str | int
 Neighbours: TypeAlias = list[tuple[str, float]]
 
 _SUGGESTED_FROM = 100_000
-_SCORES_AT_ONCE = 1 << 23
+_SUGGESTIONS = 5  # a search for close spellings is slow
 _DOCUMENTS_AT_ONCE = 1024
 
 
@@ -44,7 +43,7 @@ def _check_top(top: int) -> None:
         raise UsageError(f"--top must be a whole number from 1 up, not {top!r}")
 
 
-class Vectors:
+class Vectors(Contents):
     """Word vectors: `vectors["king"]`, `"king" in vectors`, `len(vectors)`.
 
     Attributes:
@@ -53,12 +52,8 @@ class Vectors:
         counts: How often each word occurred in training, or None if that is not known.
     """
 
-    counts: Array | None = None
-    _preparation = Phrases()
-    _subwords: Subwords | None = None
-
     def __init__(self, words: Sequence[str], matrix: Array) -> None:
-        self.words, self.matrix = list(words), np.asarray(matrix, np.float32)
+        super().__init__(list(words), np.asarray(matrix, np.float32))
         if self.matrix.ndim != 2 or len(self.matrix) != len(self.words) or not self.matrix.shape[1]:
             raise UsageError(
                 f"{len(self.words):,} words need a matrix with as many rows, not of shape {self.matrix.shape}"
@@ -100,7 +95,7 @@ class Vectors:
         return self._rows[str(word)]
 
     def _has_vector(self, word: object) -> bool:
-        return word in self or (self._subwords is not None and isinstance(word, str | Integral))
+        return word in self or (self.subwords is not None and isinstance(word, str | Integral))
 
     def _lookup(self, words: list[Any]) -> tuple[Array, Array]:
         """Their vectors, and their rows. A word that has only n-grams has row -1."""
@@ -109,8 +104,8 @@ class Vectors:
         )
         vectors = np.empty((len(rows), self.dim), np.float32)
         vectors[rows >= 0] = self.matrix[rows[rows >= 0]]
-        if self._subwords and (rows < 0).any():
-            vectors[rows < 0] = self._subwords.of_unknown([str(words[at]) for at in np.flatnonzero(rows < 0)])
+        if self.subwords and (rows < 0).any():
+            vectors[rows < 0] = self.subwords.of_unknown([str(words[at]) for at in np.flatnonzero(rows < 0)])
         return vectors, rows
 
     def __getitem__(self, word: Word | Iterable[Word]) -> Array:
@@ -126,36 +121,30 @@ class Vectors:
     def __repr__(self) -> str:
         return f"<Vectors: {len(self):,} words, dim {self.dim}>"
 
-    @classmethod
-    def _of(cls, contents: Contents) -> "Vectors":
-        vectors = cls(contents.words, contents.matrix)
-        vectors.counts, vectors._preparation, vectors._subwords = contents[2:5]
-        return vectors
-
-    def _contents(self) -> Contents:
-        counts = self.counts if self.counts is not None and len(self.counts) == len(self) else None
-        subwords = self._subwords if self._subwords and self._subwords.matrix.shape[1] == self.dim else None
-        return Contents(self.words, self.matrix, counts, self._preparation, subwords)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles of earlier releases have other names for two attributes."""
+        renamed = {"_preparation": "preparation", "_subwords": "subwords"}
+        vars(self).update({renamed.get(name, name): value for name, value in state.items()})
 
     def save(self, path: PathLike, format: str | None = None) -> None:
         """Write "text", "binary", "glove", "npz" or "fasttext", atomically.
 
         By default the suffix decides; `.gz` compresses. Only npz keeps the counts, the preparation and the subwords.
         """
-        write_vectors(path, self._contents(), format)
+        write_vectors(path, contents_of(self), format)
 
     def prepend(self, words: Word | Iterable[Word]) -> "Vectors":
         """New vectors, with a row of zeros for each of these words first, such as `["<pad>", "<unk>"]`."""
-        return Vectors._of(prepended(self._contents(), list(map(str, _listed(words)))))
+        return vectors_of(prepended(contents_of(self), list(map(str, _listed(words)))))
 
     def aligned_to(self, other: "Vectors") -> "Vectors":
         """New vectors, rotated so that the words which both have lie as near as they can to the other's."""
         common = [word for word in self.words if word in other]
-        return Vectors._of(aligned(self._contents(), self[common], other[common]))
+        return vectors_of(aligned(contents_of(self), self[common], other[common]))
 
     def to_gensim(self) -> Any:
         """A copy as gensim's `KeyedVectors`, or `FastTextKeyedVectors` if there are subwords."""
-        return keyed_vectors(self._contents())
+        return keyed_vectors(contents_of(self))
 
     def embed(self, documents: Iterable[str | Iterable[Word] | None]) -> Array:
         """A matrix with the mean vector of each document: a text, or a list of tokens.
@@ -168,7 +157,8 @@ class Vectors:
         texts = iter(documents)
         while batch := [self._tokens(document) for document in islice(texts, _DOCUMENTS_AT_ONCE)]:
             places = {token: at for at, token in enumerate(dict.fromkeys(chain.from_iterable(batch)))}
-            vectors, sums = self[places], np.zeros((len(batch), self.dim), np.float32)
+            vectors = self[places]
+            sums = np.zeros((len(batch), self.dim), np.float32)
             for row, tokens in zip(sums, batch, strict=True):
                 distinct, times = np.unique(np.array([places[token] for token in tokens], int), return_counts=True)
                 row[:] = times / max(1, len(tokens)) @ vectors[distinct]
@@ -180,8 +170,8 @@ class Vectors:
             document = [document]  # one item
         if isinstance(document, bytes):
             raise UsageError("a document is a text or a list of tokens, not bytes; decode it")
-        tokens = self._preparation.apply(document) if isinstance(document, Iterable) else []  # None and NaN are empty
-        return tokens if self._subwords else [token for token in tokens if token in self._rows]
+        tokens = self.preparation.apply(document) if isinstance(document, Iterable) else []  # None and NaN are empty
+        return tokens if self.subwords else [token for token in tokens if token in self._rows]
 
     def neighbours(self, top: int = 10, *, words: Iterable[Word] | None = None) -> tuple[Array, Array]:
         """The rows and cosines of the exact `top` nearest words, for every word or for these. Each is a matrix.
@@ -191,9 +181,14 @@ class Vectors:
         _check_top(top)
         queries, own = (self.matrix, np.arange(len(self))) if words is None else self._lookup(_listed(words))
         top = max(0, min(top, len(self) - 1))
-        rows, cosines, done = np.empty((len(own), top), np.int64), np.empty((len(own), top), np.float32), 0
-        for found, values in nearest(self.matrix, queries, own, top) if top else ():
-            rows[done : done + len(found)], cosines[done : done + len(found)] = found, values
+        rows = np.empty((len(own), top), np.int64)
+        cosines = np.empty((len(own), top), np.float32)
+        done = 0
+        if not top:
+            return rows, cosines
+        for found, values in nearest(self.matrix, queries, own, top):
+            rows[done : done + len(found)] = found
+            cosines[done : done + len(found)] = values
             done += len(found)
         return rows, cosines
 
@@ -227,7 +222,8 @@ class Vectors:
             subtract: Words whose unit vectors are taken from it.
             candidates: Answer from these words only. Unknown ones are ignored.
         """
-        added, subtracted = _listed(query), _listed(subtract)
+        added = _listed(query)
+        subtracted = _listed(subtract)
         if added and all(isinstance(term, float | np.floating) for term in added):
             added = [np.array(added)]
         added += _listed(add)
@@ -240,19 +236,16 @@ class Vectors:
             allowed = np.zeros(len(self), np.bool_)
             allowed[[self.index(word) for word in _listed(candidates) if word in self]] = True
             cosines[~allowed] = -np.inf
-        return self._best(cosines, asked, top)
+        cosines[asked] = -np.inf
+        _check_top(top)
+        if not len(self):
+            return []
+        rows, values = top_k(cosines[None], min(top, len(self)))
+        return self._with_words(rows[0], values[0])
 
     def analogy(self, a: Word, b: Word, c: Word, top: int = 10) -> Neighbours:
         """a is to b as c is to what: the words nearest to b − a + c."""
         return self.similar([b, c], top, subtract=[a])
-
-    def _similar_to_each(self, words: list[str], top: int) -> Iterator[Neighbours]:
-        """As `similar` for each word, with one matrix product for many."""
-        step = 1 + _SCORES_AT_ONCE // (len(self) + 1)
-        for first in range(0, len(words), step):
-            vectors, rows = self._lookup(words[first : first + step])
-            for row, cosines in zip(rows, cosines_with(self.matrix, vectors), strict=True):
-                yield self._best(cosines, [row] if row >= 0 else [], top)
 
     def _direction(self, term: Word | Array) -> Array:
         vector = term if isinstance(term, np.ndarray) else self[term]
@@ -260,12 +253,43 @@ class Vectors:
             raise UsageError(f"a query vector must hold {self.matrix.shape[1]} finite numbers")
         return unit(vector)
 
-    def _best(self, cosines: Array, left_out: list[int], top: int) -> Neighbours:
-        _check_top(top)
-        cosines[left_out] = -np.inf
-        lowest = np.partition(cosines, -top)[-top] if top < len(cosines) else -np.inf
-        rows = np.flatnonzero(cosines >= max(lowest, -2))
-        return [(self.words[row], float(cosines[row])) for row in rows[np.argsort(-cosines[rows], kind="stable")[:top]]]
+    def _with_words(self, rows: Array, cosines: Array) -> Neighbours:
+        pairs = zip(rows.tolist(), cosines.tolist(), strict=True)
+        return [(self.words[row], cosine) for row, cosine in pairs if cosine > -np.inf]
+
+
+def vectors_of(contents: Contents) -> Vectors:
+    vectors = Vectors(contents.words, contents.matrix)
+    vectors.counts = contents.counts
+    vectors.preparation = contents.preparation
+    vectors.subwords = contents.subwords
+    vectors.settings = contents.settings
+    return vectors
+
+
+def contents_of(vectors: Vectors) -> Contents:
+    """Without the parts that no longer fit, after the user has replaced the words or the matrix."""
+    contents = Contents(vectors.words, vectors.matrix, preparation=vectors.preparation, settings=vectors.settings)
+    if vectors.counts is not None and len(vectors.counts) == len(vectors):
+        contents.counts = vectors.counts
+    if vectors.subwords and vectors.subwords.matrix.shape[1] == vectors.dim:
+        contents.subwords = vectors.subwords
+    return contents
+
+
+def similar_to_each(vectors: Vectors, words: list[str], top: int) -> Iterator[Neighbours | UnknownWordError]:
+    """As `similar` for each word, with one matrix product for many. The first unknown ones get close spellings."""
+    known = [word for word in words if vectors._has_vector(word)]
+    queries, own_rows = vectors._lookup(known)
+    batches = nearest(vectors.matrix, queries, own_rows, min(top, len(vectors)))
+    answers = (answer for rows, cosines in batches for answer in zip(rows, cosines, strict=True))
+    unknown = 0
+    for word in words:
+        if vectors._has_vector(word):
+            yield vectors._with_words(*next(answers))
+        else:
+            unknown += 1
+            yield vectors._unknown(word) if unknown <= _SUGGESTIONS else UnknownWordError.of(word, [])
 
 
 def load(
@@ -287,4 +311,4 @@ def load(
         encoding_errors: "replace" reads words that are not valid UTF-8, such as those that word2vec.c has cut.
         mmap: Map an npz file instead of reading it. The matrix is then read-only, and processes share one copy.
     """
-    return Vectors._of(read_vectors(path, format, limit, encoding, encoding_errors, mmap))
+    return vectors_of(read_vectors(path, format, limit, encoding, encoding_errors, mmap))

@@ -21,7 +21,8 @@ def write_binary(file: BinaryIO, words: list[str], matrix: Array) -> None:
 
 def _add_whole_rows(data: bytes, collector: RowCollector) -> bytes:
     """Returns the rest. The line feed after a vector is optional, so it is taken off the next word."""
-    size, position = _FLOAT.itemsize * collector.dim, 0
+    size = _FLOAT.itemsize * collector.dim
+    position = 0
     words: list[str] = []
     vectors = []
     for _ in range(collector.wanted(len(data))):

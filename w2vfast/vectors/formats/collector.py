@@ -27,7 +27,8 @@ class RowCollector:
     def take_header(self, rows: int, dim: int) -> None:
         if not 0 < dim <= MAX_DIM:
             raise Error(f"{self.name}: the header gives {dim:,} numbers per word; it must be from 1 to {MAX_DIM:,}")
-        self.promised, self.dim = rows, dim
+        self.promised = rows
+        self.dim = dim
 
     def fault(self, cause: str, rows_ahead: int = 0) -> Error:
         return Error(f"{self.name}, row {len(self.words) + rows_ahead + 1:,}: {cause}")

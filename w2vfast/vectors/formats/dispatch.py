@@ -2,12 +2,13 @@
 
 import re
 import warnings
+from dataclasses import replace
 
 import numpy as np
 
 from w2vfast.arrays import Array, batches
-from w2vfast.config import ENCODING_ERRORS, FORMATS
 from w2vfast.errors import Error, UsageError
+from w2vfast.settings.declarations import ENCODING_ERRORS, FORMATS
 from w2vfast.system.files import PathLike, uncompressed_name
 from w2vfast.system.inputs import Reader, check_encoding
 from w2vfast.system.outputs import write_compressed
@@ -63,7 +64,9 @@ def _check_finite(name: str, words: list[str], matrix: Array) -> None:
 
 
 def write_vectors(path: PathLike, contents: Contents, chosen: str | None) -> None:
-    words, matrix, format = contents.words, contents.matrix, format_for(path, chosen)
+    words = contents.words
+    matrix = contents.matrix
+    format = format_for(path, chosen)
     check_words(words, format)
     _check_finite(f"cannot write {path}", words, matrix)
     with write_compressed(path) as file:
@@ -71,10 +74,14 @@ def write_vectors(path: PathLike, contents: Contents, chosen: str | None) -> Non
             file.write(b"%d %d\n" % matrix.shape)
         elif format == "glove" and words and words[0].startswith("\ufeff"):
             file.write("\ufeff".encode())  # readers take off one byte order mark
-        if format in ("npz", "fasttext"):
-            (npz.write_npz if format == "npz" else fasttext.write_fasttext)(file, contents)
+        if format == "npz":
+            npz.write_npz(file, contents)
+        elif format == "fasttext":
+            fasttext.write_fasttext(file, contents)
+        elif format == "binary":
+            write_binary(file, words, matrix)
         else:
-            (write_binary if format == "binary" else write_text)(file, words, matrix)
+            write_text(file, words, matrix)
 
 
 def _format_of_content(reader: Reader, named: str, encoding: str) -> str:
@@ -97,7 +104,9 @@ def _format_of_content(reader: Reader, named: str, encoding: str) -> str:
 
 
 def _without_repeats(name: str, contents: Contents) -> Contents:
-    words, matrix, counts = contents[:3]
+    words = contents.words
+    matrix = contents.matrix
+    counts = contents.counts
     if len(set(words)) == len(words):
         return contents
     if not matrix.flags.writeable:
@@ -112,7 +121,7 @@ def _without_repeats(name: str, contents: Contents) -> Contents:
     kept = np.array(list(firsts.values()))
     for rows in batches(packed := matrix[: len(kept)]):
         packed[rows] = matrix[kept[rows]]
-    return contents._replace(words=list(firsts), matrix=packed, counts=None if counts is None else counts[kept])
+    return replace(contents, words=list(firsts), matrix=packed, counts=None if counts is None else counts[kept])
 
 
 def read_vectors(
@@ -130,10 +139,8 @@ def read_vectors(
                 sample.split(b"\n")[0].decode("latin-1")
             ):
                 raise Error(f"{reader.name} is {description}")
-        format, collector = (
-            chosen or _format_of_content(reader, named, encoding),
-            RowCollector(reader.name, limit, encoding, encoding_errors),
-        )
+        format = chosen or _format_of_content(reader, named, encoding)
+        collector = RowCollector(reader.name, limit, encoding, encoding_errors)
         if mmap and not (format == "npz" and reader.is_plain_file):
             raise npz.cannot_map(reader.name)
         if format == "npz":
@@ -141,7 +148,10 @@ def read_vectors(
         elif format == "fasttext":
             contents = fasttext.read_fasttext(reader, collector)
         else:
-            read_binary(reader, collector) if format == "binary" else read_text(reader, collector, format == "text")
+            if format == "binary":
+                read_binary(reader, collector)
+            else:
+                read_text(reader, collector, format == "text")
             contents = Contents(collector.words, collector.matrix())
     if not mmap:  # it would read the whole file
         _check_finite(reader.name, contents.words, contents.matrix)

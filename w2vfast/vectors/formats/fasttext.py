@@ -2,23 +2,27 @@
 
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from w2vfast.arrays import Array, batches
-from w2vfast.config import MAX_NGRAM
 from w2vfast.errors import Error
+from w2vfast.settings.hyperparameters import MAX_NGRAM
 from w2vfast.system.inputs import Reader
 from w2vfast.vectors.formats.collector import BLOCK_BYTES, MAX_DIM, RowCollector
 from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.ngrams import Hashing, Subwords
 
-MAGIC, _VERSION = struct.pack("<i", 793712314), 12
+MAGIC = struct.pack("<i", 793712314)
+_VERSION = 12
 #: dim, window, epochs, min count, negatives, word n-grams, loss, model, buckets, min n, max n, update rate, sample
 _SETTINGS = struct.Struct("<12id")
 _ENTRY = struct.Struct("<qb")  # after each word and a NUL: its count, and whether it is a label
-_NEGATIVE_SAMPLING, _MODELS, _SUPERVISED = 2, {"cbow": 1, "skipgram": 2}, 3
+_NEGATIVE_SAMPLING = 2
+_MODELS = {"cbow": 1, "skipgram": 2}
+_SUPERVISED = 3
 _DEFAULTS: dict[str, Any] = {"window": 5, "epochs": 5, "min_count": 5, "negative": 5, "model": "skipgram", "sample": 0}
 _FLOAT = np.dtype("<f4")
 
@@ -32,7 +36,9 @@ def is_model(start: bytes) -> bool:
 
 
 def write_fasttext(file: BinaryIO, contents: Contents) -> None:
-    words, (size, dim), given = contents.words, contents.matrix.shape, _DEFAULTS | dict(contents.settings or {})
+    words = contents.words
+    (size, dim) = contents.matrix.shape
+    given = _DEFAULTS | dict(contents.settings or {})
     subwords = contents.subwords
     min_n, max_n, buckets = subwords.hashing if subwords else (0, 0, 0)
     counts = np.ones(size, np.int64) if contents.counts is None else np.maximum(contents.counts, 1)
@@ -49,10 +55,8 @@ def write_fasttext(file: BinaryIO, contents: Contents) -> None:
         file.write(own.data)
     for part in batches(np.broadcast_to(0, (buckets, dim))):
         assert subwords
-        found, block = (
-            subwords.rows_of(np.arange(part.start, part.stop)),
-            np.zeros((part.stop - part.start, dim), _FLOAT),
-        )
+        found = subwords.rows_of(np.arange(part.start, part.stop))
+        block = np.zeros((part.stop - part.start, dim), _FLOAT)
         block[found >= 0] = subwords.matrix[found[found >= 0]]
         file.write(block.data)
     file.write(struct.pack("<?2q", False, size, dim))
@@ -64,7 +68,9 @@ class _Parser:
     """Takes memory only for what the file really holds, whatever its header claims."""
 
     def __init__(self, reader: Reader) -> None:
-        self._reader, self._data, self._at = reader, b"", 0
+        self._reader = reader
+        self._data = b""
+        self._at = 0
 
     def damaged(self, cause: str) -> Error:
         return Error(f"{self._reader.name} is a damaged fastText model: {cause}")
@@ -72,7 +78,8 @@ class _Parser:
     def _more(self, least: int) -> None:
         if not (block := self._reader.read(max(least, BLOCK_BYTES))):
             raise self.damaged("it ends before all that its header promises, so it may be cut short")
-        self._data, self._at = self._data[self._at :] + block, 0
+        self._data = self._data[self._at :] + block
+        self._at = 0
 
     def take(self, size: int) -> bytes:
         while (lacking := self._at + size - len(self._data)) > 0:
@@ -95,7 +102,8 @@ class _Parser:
 
 def _read_buckets(parser: _Parser, hashing: Hashing, dim: int) -> Subwords:
     """Rows of zeros take no memory."""
-    values, is_used = bytearray(), [np.zeros(0, np.bool_)]
+    values = bytearray()
+    is_used = [np.zeros(0, np.bool_)]
     for block in parser.rows(hashing.buckets, dim):
         if not np.isfinite(block).all():
             raise parser.damaged("an n-gram's row holds NaN or infinity")
@@ -107,7 +115,8 @@ def _read_buckets(parser: _Parser, hashing: Hashing, dim: int) -> Subwords:
 def read_fasttext(reader: Reader, collector: RowCollector) -> Contents:
     if not is_model(reader.peek(_SETTINGS.size)):
         raise Error(f"{reader.name} does not start as a fastText model does")
-    is_new, parser = reader.peek(4) == MAGIC, _Parser(reader)
+    is_new = reader.peek(4) == MAGIC
+    parser = _Parser(reader)
     if is_new and (version := parser.unpack("<2i")[1]) > _VERSION:
         raise Error(f"{reader.name} is a fastText model of version {version}; w2vfast reads those up to {_VERSION}")
     dim, *_, model, buckets, min_n, max_n, _, _ = parser.unpack(_SETTINGS.format)
@@ -123,20 +132,22 @@ def read_fasttext(reader: Reader, collector: RowCollector) -> Contents:
         raise parser.damaged(f"its input matrix has the shape {shape}, and its header gives {(size + buckets, dim)}")
     collector.take_header(size, dim)
     for block in parser.rows(size, dim):
-        done, block = len(collector.words), block[: collector.wanted(len(block))]
+        done = len(collector.words)
+        block = block[: collector.wanted(len(block))]
         spellings = [
             collector.decoded(word, ahead) for ahead, (word, _) in enumerate(entries[done : done + len(block)])
         ]
         collector.add(spellings, block)
-    subwords, matrix = _read_buckets(parser, Hashing(min_n, max_n, buckets), dim), collector.matrix()
+    subwords = _read_buckets(parser, Hashing(min_n, max_n, buckets), dim)
+    matrix = collector.matrix()
     *_, rows, columns = parser.unpack("<?2q" if is_new else "<2q")
     if not (0 <= rows <= size and columns == dim):
         raise parser.damaged(f"its output matrix has the shape {rows, columns}")
     for _ in parser.rows(rows, dim):
         pass  # a file that is cut here may be damaged elsewhere
-    contents = Contents(collector.words, matrix, np.array([count for _, count in entries], np.int64))
+    contents = Contents(collector.words, matrix, counts=np.array([count for _, count in entries], np.int64))
     if not buckets or max_n < max(1, min_n):
         return contents
     with np.errstate(all="ignore"):
         subwords.compose([word for word, _ in entries], matrix)
-    return contents._replace(subwords=subwords)
+    return replace(contents, subwords=subwords)

@@ -12,7 +12,7 @@ from numpy.lib.npyio import NpzFile
 from w2vfast.arrays import Array
 from w2vfast.errors import Error
 from w2vfast.system.inputs import Reader
-from w2vfast.text.preparation import Phrases
+from w2vfast.text.preparation import Phrases, preparation_array, preparation_in
 from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.ngrams import Hashing, Subwords
 
@@ -20,9 +20,12 @@ FORMAT_VERSION = 1
 MAGIC = b"PK\x03\x04"
 #: NumPy pads every word to the longest. One very long word must not multiply the file's size.
 _MAX_PADDING_BYTES = 1 << 30
-_LARGE, _SMALL = ("words", "vectors", "ngram_table"), ("counts", "preparation", "ngram_buckets", "ngram_hashing")
+_LARGE = ("words", "vectors", "ngram_table")
+_SMALL = ("counts", "preparation", "ngram_buckets", "ngram_hashing")
 #: An extra field pads each member's header, so that a mapped array starts on a cache line.
-_ALIGNMENT, _PADDING_FIELD, _HEADER_BYTES = 64, 0xD935, 30 + 20 + 4
+_ALIGNMENT = 64
+_PADDING_FIELD = 0xD935
+_HEADER_BYTES = 30 + 20 + 4
 
 
 def check_padding(words: list[str]) -> None:
@@ -39,7 +42,7 @@ def _arrays(contents: Contents) -> dict[str, Array]:
     if contents.counts is not None:
         arrays["counts"] = contents.counts
     if contents.preparation != Phrases():
-        arrays["preparation"] = np.frombuffer(contents.preparation._to_json(), np.uint8)
+        arrays["preparation"] = preparation_array(contents.preparation)
     return arrays | {"version": np.array(FORMAT_VERSION)}
 
 
@@ -96,7 +99,9 @@ def cannot_map(name: str) -> Error:
 def _subwords(arrays: dict[str, Array]) -> Subwords | None:
     if "ngram_table" not in arrays:
         return None
-    hashing, used, table = Hashing(*arrays["ngram_hashing"].tolist()), arrays["ngram_buckets"], arrays["ngram_table"]
+    hashing = Hashing(*arrays["ngram_hashing"].tolist())
+    used = arrays["ngram_buckets"]
+    table = arrays["ngram_table"]
     if table.shape != (len(used), arrays["vectors"].shape[1]) or not 0 < hashing.buckets < 2**31:
         raise ValueError("its n-gram arrays do not fit together")
     return Subwords(hashing, used, table)
@@ -110,12 +115,13 @@ def read_npz(reader: Reader, limit: int | None, mmap: bool) -> Contents:
         raise
     except Exception as error:  # zipfile, the decompressors and NumPy's parser each have their own
         raise Error(f"{reader.name} is a damaged npz or zip archive ({error}); copy or write it again") from None
-    words, matrix, counts = arrays["words"], arrays["vectors"], arrays.get("counts")
+    words = arrays["words"]
+    matrix = arrays["vectors"]
+    counts = arrays.get("counts")
     if words.dtype.kind != "U" or matrix.dtype.kind != "f" or matrix.ndim != 2 or words.shape != matrix.shape[:1]:
         raise Error(f"{reader.name}: `words` must be strings, and `vectors` a matrix of floats with a row for each")
     # Another program's archive may have an array of this name that means something else.
     counts = counts[:limit] if counts is not None and counts.shape == words.shape else None
     matrix = matrix[:limit].astype(np.float32, copy=limit is not None and not mmap)
-    stored = arrays.get("preparation")
-    preparation = Phrases() if stored is None else Phrases._from_json(stored.tobytes(), reader.name)
-    return Contents(words[:limit].tolist(), matrix, counts, preparation, subwords)
+    preparation = preparation_in(arrays, reader.name) or Phrases()
+    return Contents(words[:limit].tolist(), matrix, counts=counts, preparation=preparation, subwords=subwords)

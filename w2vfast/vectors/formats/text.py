@@ -69,7 +69,8 @@ def _split(line: str, collector: RowCollector, ahead: int) -> tuple[str, str]:
         if len(gaps) < collector.dim:
             raise _bad_row(line, collector, ahead)
         gap = gaps[-collector.dim]
-        word, numbers = line[: gap.end() - 1], " ".join(_fields(line[gap.end() :]))
+        word = line[: gap.end() - 1]
+        numbers = " ".join(_fields(line[gap.end() :]))
         if " " in word or gap[0].endswith("\t"):
             word = word.strip(" \t") or word
         # Surplus numbers mean a long row. A surplus integer is more likely part of a name, such as "apollo 11".
@@ -121,13 +122,16 @@ def _check_first_row(first: str, rows: int, dim: int, collector: RowCollector) -
 def read_text(reader: Reader, collector: RowCollector, may_have_header: bool) -> None:
     lines = _filled_lines(reader, collector)
     first, *second = list(islice(lines, 1 if collector.limit == 1 else 2)) or [""]
-    if not (first := first.removeprefix("\ufeff" * (collector.encoding != UTF8))):
+    if collector.encoding != UTF8:
+        first = first.removeprefix("\ufeff")
+    if not first:
         raise Error(f"{reader.name} is empty")
     if may_have_header and (header := HEADER.fullmatch(first)):
         collector.take_header(int(header[1]), int(header[2]))
         lines = chain(second, lines)
     elif dim := trailing_numbers(first.lstrip(" \t")):
-        collector.dim, lines = dim, chain([first], second, lines)
+        collector.dim = dim
+        lines = chain([first], second, lines)
         if may_have_header and second:
             _check_first_row(first, -1, trailing_numbers(second[0].lstrip(" \t")), collector)
     else:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from w2vfast.corpus.relations import Relation, literal
+from w2vfast.corpus.tables.relations import Relation, literal
 from w2vfast.errors import Error
 
 _SAMPLE_ROWS = 1000

@@ -10,26 +10,28 @@ from w2vfast.corpus.escapes import from_lines
 from w2vfast.corpus.vocabulary import Vocabulary
 from w2vfast.model.weights import NGRAMS
 from w2vfast.system.files import PathLike
-from w2vfast.text.preparation import Phrases
+from w2vfast.text.lexicon import Lexicon
+from w2vfast.text.preparation import Phrases, preparation_array, preparation_in
 from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.ngrams import Hashing, Subwords
 
 
-@dataclass(frozen=True)
-class Lexicon:
-    words: list[str]  # of each row: the text's words, commonest first, and then old ones that it lacks
-    counts: Array | None
-    preparation: Phrases
+@dataclass(eq=False, kw_only=True)
+class ModelRows(Lexicon):
+    """The text's words come first, the commonest first. Old words that it lacks follow."""
+
     order: Array | None = None  # the rows as they are given out, if that is another order
     hashing: Hashing | None = None
     buckets: Array | None = None  # of each row of n-grams
 
+    @property
+    def ngram_rows(self) -> int:
+        return 0 if self.buckets is None else len(self.buckets)
+
     def subwords(self, matrix: Callable[[str], Array]) -> Subwords | None:
-        return (
-            None
-            if self.hashing is None or self.buckets is None
-            else Subwords(self.hashing, self.buckets, matrix(NGRAMS))
-        )
+        if self.hashing is None or self.buckets is None:
+            return None
+        return Subwords(self.hashing, self.buckets, matrix(NGRAMS))
 
     def in_order(self, array: Array) -> Array:
         return array if self.order is None else array[self.order]
@@ -40,13 +42,13 @@ class Lexicon:
             subwords.compose(self.words, vectors)
         words = self.words if self.order is None else [self.words[row] for row in self.order]
         counts = None if self.counts is None else self.in_order(self.counts)
-        return Contents(words, self.in_order(vectors), counts, self.preparation, subwords)
+        return Contents(words, self.in_order(vectors), counts=counts, preparation=self.preparation, subwords=subwords)
 
     def arrays(self) -> dict[str, Array]:
         """As a checkpoint stores it."""
         arrays = {
             "words": Vocabulary.of(self.words, []).word_bytes,
-            "preparation": np.frombuffer(self.preparation._to_json(), np.uint8),
+            "preparation": preparation_array(self.preparation),
             "counts": self.counts,
             "order": self.order,
             "hashing": None if self.hashing is None else np.array(self.hashing),
@@ -55,14 +57,13 @@ class Lexicon:
         return {name: array for name, array in arrays.items() if array is not None}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Array], lowercase: bool, name: PathLike) -> "Lexicon":
+    def from_arrays(cls, arrays: dict[str, Array], lowercase: bool, name: PathLike) -> "ModelRows":
         """Version 1 of the format has only the words, and the case among its settings."""
-        stored, hashing = arrays.get("preparation"), arrays.get("hashing")
         return cls(
             from_lines(arrays["words"].tobytes()),
-            arrays.get("counts"),
-            Phrases(lowercase) if stored is None else Phrases._from_json(stored.tobytes(), name),
-            arrays.get("order"),
-            None if hashing is None else Hashing(*hashing.tolist()),
-            arrays.get("buckets"),
+            counts=arrays.get("counts"),
+            preparation=preparation_in(arrays, name) or Phrases(lowercase),
+            order=arrays.get("order"),
+            hashing=Hashing(*arrays["hashing"].tolist()) if "hashing" in arrays else None,
+            buckets=arrays.get("buckets"),
         )

@@ -1,6 +1,7 @@
 """A table's rows as blocks of text: a document in each row, or an event. DuckDB reads and sorts them."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,14 +10,16 @@ from typing import Any
 
 import orjson
 
-from w2vfast.config import TextSettings
 from w2vfast.corpus.decoding import BLOCK_BYTES, Block, to_block
 from w2vfast.corpus.escapes import SIGNS
-from w2vfast.corpus.relations import Relation, literal, open_relation
 from w2vfast.corpus.sentences import line_blocks, line_of
-from w2vfast.corpus.times import sort_key
+from w2vfast.corpus.tables.relations import Relation, literal, open_relation
+from w2vfast.corpus.tables.times import sort_key
 from w2vfast.errors import Error, UsageError, missing_extra
+from w2vfast.settings.declarations import TextSettings
+from w2vfast.settings.option import as_list
 from w2vfast.system.files import PathLike, explained
+from w2vfast.system.inputs import UTF8, Reader
 from w2vfast.system.progress import logger
 from w2vfast.system.resources import usable_memory
 from w2vfast.system.threads import in_background
@@ -33,6 +36,18 @@ def is_parquet(path: PathLike) -> bool:
         return False
     with explained(f"read {path}"), open(path, "rb") as file:
         return file.read(5) == b"PAR1\x15"
+
+
+def starts_with_column(path: PathLike, column: str) -> bool:
+    """Whether the file is Parquet, or its first line has this name as a cell or as a key. A pipe cannot be tried."""
+    if not os.path.isfile(path):
+        return False
+    if is_parquet(path):
+        return True
+    with Reader(path) as reader:
+        first_line = reader.read(1 << 16).decode(UTF8, "replace").lstrip().partition("\n")[0]
+    name = re.escape(column)
+    return bool(re.search(rf'(^|[,;|\t]) *"?{name}"? *($|[,;|\t\r])|"{name}" *:', first_line))
 
 
 @contextmanager
@@ -70,10 +85,13 @@ def _report_skipped(name: str, rows: int) -> None:
 
 def _documents(database: Any, relation: Relation, settings: TextSettings) -> Iterator[str]:
     cell, is_json = relation.document(str(settings.column))
-    result, number, skipped = database.execute(f"SELECT {cell} FROM {relation.rows}"), 0, 0
+    result = database.execute(f"SELECT {cell} FROM {relation.rows}")
+    number = 0
+    skipped = 0
     while rows := result.fetchmany(_ROWS_AT_ONCE):
         for (value,) in rows:
-            number, value = number + 1, orjson.loads(value) if is_json and value else value
+            number = number + 1
+            value = orjson.loads(value) if is_json and value else value
             if isinstance(value, dict):
                 raise Error(f"{relation.name}, row {number}: {settings.column!r} holds an object, not a text or a list")
             if isinstance(value, list):
@@ -98,11 +116,21 @@ def _escaped(item: str) -> str:
     return f"CASE WHEN regexp_matches({item}, '{pattern}') THEN {checked} ELSE {plain} END"
 
 
+def _key(relation: Relation, names: list[str]) -> str:
+    """One text that tells the groups apart, or NULL if a cell is empty."""
+    cells = [relation.text(name) for name in names]
+    if len(cells) == 1:
+        return cells[0]
+    is_whole = " AND ".join(f"trim({cell}) != ''" for cell in cells)
+    return f"CASE WHEN {is_whole} THEN to_json([{', '.join(cells)}])::VARCHAR END"
+
+
 def _events_query(database: Any, relations: list[Relation], settings: TextSettings) -> str:
     """Rows of equal time keep the order of the input."""
     parts = []
     for relation in relations:
-        group, item = (relation.text(str(name)) for name in (settings.group_by, settings.column))
+        group = _key(relation, as_list(settings.group_by))
+        item = relation.text(str(settings.column))
         time = sort_key(database, relation, settings.order_by) if settings.order_by else "0"
         parts.append(f"SELECT {group} AS key, {time} AS time, {item} AS item FROM {relation.rows}")
     is_whole = "trim(key) != '' AND time IS NOT NULL AND trim(item) != ''"
@@ -114,12 +142,15 @@ def _events_query(database: Any, relations: list[Relation], settings: TextSettin
 
 
 def _events(path: Path, name: str, settings: TextSettings) -> Iterator[Block]:
-    skipped, is_first = 0, True
+    skipped = 0
+    is_first = True
     with open(path, "rb") as file:
         while data := file.read(BLOCK_BYTES) + file.readline():
             skipped += data.count(b"\v")
             text = data.translate(_TO_LINES).decode()
-            yield to_block(text.removeprefix("\n" * is_first), name, False, settings, escaped=True)
+            if is_first:
+                text = text.removeprefix("\n")
+            yield to_block(text, name, False, settings, escaped=True)
             is_first = False
     yield Block(b"\n", name)
     _report_skipped(name, skipped)
@@ -129,8 +160,6 @@ def table_blocks(tables: list[Any], settings: TextSettings) -> Iterator[Block]:
     """Each table is a path, or a data frame."""
     if settings.order_by and not settings.group_by:
         raise UsageError("--order-by needs --group-by")
-    if settings.group_by and settings.tokenize == "words":
-        raise UsageError("with --group-by each row is one token, so leave out --tokenize words")
     is_frame = not isinstance(tables[0], str | os.PathLike)
     name = "the data frame" if is_frame else str(tables[0]) if len(tables) == 1 else "the tables"
     tables = tables if is_frame else [path for path in tables if Path(path).name != "_SUCCESS"]  # Spark's marker
@@ -143,7 +172,8 @@ def table_blocks(tables: list[Any], settings: TextSettings) -> Iterator[Block]:
             for relation in relations:
                 yield from line_blocks(_documents(database, relation, settings), relation.name, settings)
             return
-        query, path = _events_query(database, relations, settings), directory / "events"
+        query = _events_query(database, relations, settings)
+        path = directory / "events"
         options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE '\\n'"
         in_background(database.execute, f"COPY ({query}) TO {literal(str(path))} ({options})")
         yield from _events(path, name, settings)

@@ -10,19 +10,22 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.compiler.gemm import set_sum
-from w2vfast.compiler.intrinsics import address_of, prefetch
+from w2vfast.compiler.intrinsics import address_of, get, prefetch
 from w2vfast.compiler.jit import inline_methods
 from w2vfast.compiler.rows import Rows, add_row, address_list, aligned_zeros, copy_row, prefetch_row
 from w2vfast.model.chunks import CHUNK_TOKENS
-from w2vfast.model.hyperparameters import Hyperparameters
 from w2vfast.model.protocols import MAX_TARGETS, MatrixView
 from w2vfast.model.sgd import BATCH_SIZE
 from w2vfast.parallel.merge import merge_row
 from w2vfast.parallel.schedule import MergeSchedule
+from w2vfast.parallel.sharing import Usage
+from w2vfast.settings.hyperparameters import Hyperparameters
 from w2vfast.vectors.ngrams import NgramLists
 
 #: The first words keep their copies for several batches, and at most for a task.
 _COMMON_WORDS = 1024
+#: The words in `held`, and the batches of this task.
+_COUNTS = np.dtype([("held", np.int64), ("batches", np.int64)])
 
 
 @inline_methods
@@ -32,58 +35,65 @@ class ComposedMatrix(NamedTuple):
     ngrams: MatrixView
     lists: NgramLists
     places: Array  # per word: that of its copy, or 0. Common word w has place w + 1, and the others follow
-    held: Array  # held[0] counts the other words that have a copy, and the rest lists them
+    held: Array  # those other words that have a copy
     copies: Array  # copies[0] is spare
     bases: Array  # each copy as it was composed
     uses: Array  # of each copy
     sources: Rows  # room for the addresses of one word's rows
     schedule: MergeSchedule
-    batches: Array  # its one element counts those of this task
+    counts: Array
     rate: float  # what one lookup adds to the cumulative rate, on average over the run
 
     def compose(self, word: int, result: int) -> Any:
         """Returns the number of the word's rows, whose addresses are then in `sources`."""
-        first, size = self.lists.starts[word], self.lists.starts[word + 1] - self.lists.starts[word]
-        for at in range(size):
-            self.sources.addresses[at] = self.ngrams.row(self.lists.rows[np.uint64(first + at)])
-        self.sources.addresses[size] = self.own.row(word)
-        set_sum(result, np.float32(1) / np.float32(size + 1), self.sources.head(size + 1))
-        return size + 1
+        first = self.lists.starts[word]
+        ngrams = self.lists.starts[word + 1] - first
+        for at in range(ngrams):
+            self.sources.addresses[at] = self.ngrams.row(get(self.lists.rows, first + at))
+        self.sources.addresses[ngrams] = self.own.row(word)
+        set_sum(result, ngrams + 1, self.sources.head(ngrams + 1))
+        return ngrams + 1
 
     def row(self, index: int) -> int:
         word = np.int64(index)
         if not self.places[word]:
             place = word + 1
             if word >= _COMMON_WORDS:
-                self.held[0] += 1
-                self.held[self.held[0]], place = word, _COMMON_WORDS + self.held[0]
+                counts = self.counts[0]
+                self.held[counts.held] = word
+                counts.held += 1
+                place = _COMMON_WORDS + counts.held
             self.compose(index, address_of(self.copies, place))
             copy_row(address_of(self.bases, place), address_of(self.copies, place), self.shared)
-            self.places[word], self.uses[place] = place, 0
+            self.places[word] = place
+            self.uses[place] = 0
         self.uses[self.places[word]] += 1
         return address_of(self.copies, self.places[word])
 
     def write_back(self, word: int) -> None:
         """Other words and threads may have moved the same rows meanwhile. What they have corrected is left out."""
-        place, now = self.places[word], address_of(self.copies, 0)
-        size, change = self.compose(word, now), address_of(self.copies, place)
+        place = self.places[word]
+        now = address_of(self.copies, 0)
+        size = self.compose(word, now)
+        change = address_of(self.copies, place)
         merge_row(change, now, address_of(self.bases, place), self.rate * self.uses[place], self.shared)
         add_row(change, -1.0, now, self.shared)
         for at in range(size):
             add_row(self.sources.addresses[at], 1.0, change, self.shared)
         self.own.add_uses(word, self.uses[place])
         for at in range(self.lists.starts[word], self.lists.starts[word + 1]):
-            self.ngrams.add_uses(self.lists.rows[np.uint64(at)], self.uses[place])
+            self.ngrams.add_uses(get(self.lists.rows, at), self.uses[place])
         self.places[word] = 0
 
     def write_back_first(self, words: int) -> None:
         """Of the common words. All others are written back too."""
-        common, others = min(words, _COMMON_WORDS, len(self.places)), self.held[0]
-        for at in range(others + common):
-            word = self.held[others - at] if at < others else at - others  # the latest are still in the cache
+        others = self.counts[0].held
+        common = min(words, _COMMON_WORDS, len(self.places))
+        for at in range(others + common):  # in one loop, so that write_back is compiled once
+            word = self.held[others - 1 - at] if at < others else at - others  # the latest are still in the cache
             if self.places[word]:
                 self.write_back(word)
-        self.held[0] = 0
+        self.counts[0].held = 0
 
     def prefetch_lookup(self, index: int) -> None:
         prefetch(address_of(self.places, index))
@@ -93,7 +103,7 @@ class ComposedMatrix(NamedTuple):
     def prefetch_address(self, index: int) -> int:
         if not self.places[index]:
             for at in range(self.lists.starts[index], self.lists.starts[index + 1]):
-                prefetch_row(self.ngrams.prefetch_address(self.lists.rows[np.uint64(at)]), self.shared)
+                prefetch_row(self.ngrams.prefetch_address(get(self.lists.rows, at)), self.shared)
         return self.own.prefetch_address(index)
 
     def add_uses(self, index: int, uses: int) -> None:
@@ -101,14 +111,14 @@ class ComposedMatrix(NamedTuple):
 
     def merge(self, cumulative_rate: float, everything: bool) -> None:
         if not everything:  # around a round there are no copies
-            self.batches[0] += 1
-            self.write_back_first(self.schedule.rows_due(self.batches[0]))
+            self.counts[0].batches += 1
+            self.write_back_first(self.schedule.rows_due(self.counts[0].batches))
         self.own.merge(cumulative_rate, everything)
         self.ngrams.merge(cumulative_rate, everything)
 
     def end_task(self) -> None:
         self.write_back_first(_COMMON_WORDS)
-        self.batches[0] = 0
+        self.counts[0].batches = 0
 
 
 def composed_matrix(
@@ -116,16 +126,24 @@ def composed_matrix(
     ngrams: MatrixView,
     lists: NgramLists,
     hyper: Hyperparameters,
-    updates_per_lookup: float,
+    usage: Usage,
     schedule: MergeSchedule,
 ) -> ComposedMatrix:
+    """The usage and the schedule are those of the words."""
     others = min(len(own.shared), CHUNK_TOKENS, BATCH_SIZE + 2 * hyper.window + MAX_TARGETS)
-    copies, bases = (aligned_zeros(1 + _COMMON_WORDS + others, own.shared.dtype) for _ in range(2))
-    places, held = aligned_zeros(len(own.shared), np.int32), aligned_zeros(1 + others, np.int64)
-    uses, sources = aligned_zeros(len(copies), np.int64), address_list(1 + int(lists.sizes.max()), hyper.dim)
-    rate = updates_per_lookup * (hyper.learning_rate + hyper.min_learning_rate) / 2
-    schedule = MergeSchedule(np.append(schedule.rows[:-1], _COMMON_WORDS))
-    batches = aligned_zeros(1, np.int64)
+    copies = 1 + _COMMON_WORDS + others
     return ComposedMatrix(
-        own.shared, own, ngrams, lists, places, held, copies, bases, uses, sources, schedule, batches, rate
+        own.shared,
+        own,
+        ngrams,
+        lists,
+        places=aligned_zeros(len(own.shared), np.int32),
+        held=aligned_zeros(others, np.int64),
+        copies=aligned_zeros(copies, own.shared.dtype),
+        bases=aligned_zeros(copies, own.shared.dtype),
+        uses=aligned_zeros(copies, np.int64),
+        sources=address_list(1 + int(lists.sizes.max()), hyper.dim),
+        schedule=MergeSchedule(np.append(schedule.rows[:-1], _COMMON_WORDS)),
+        counts=aligned_zeros(1, _COUNTS),
+        rate=usage.updates_per_lookup * (hyper.learning_rate + hyper.min_learning_rate) / 2,
     )

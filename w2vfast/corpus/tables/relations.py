@@ -7,14 +7,16 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from w2vfast.config import TABLE_OPTIONS, TextSettings
 from w2vfast.corpus.decoding import decoded
 from w2vfast.errors import Error, UsageError
+from w2vfast.settings.declarations import TextSettings
+from w2vfast.settings.option import as_list
 from w2vfast.system.files import PathLike, explained, uncompressed_name
 from w2vfast.system.inputs import UTF8, Reader
 
 MAX_ROW_BYTES = 1 << 24
-_SAMPLE_BYTES, _SAMPLE_ROWS = 1 << 16, 1000
+_SAMPLE_BYTES = 1 << 16
+_SAMPLE_ROWS = 1000
 _JSON = "JSON"
 
 
@@ -128,7 +130,7 @@ def _file(path: PathLike) -> str:
 
 def open_relation(database: Any, table: Any, is_parquet: bool, copy: Path, settings: TextSettings) -> Relation:
     """`copy` names a temporary file."""
-    wanted = {name for option in TABLE_OPTIONS if (name := getattr(settings, option))}
+    wanted = {*as_list(settings.column), *as_list(settings.group_by), *as_list(settings.order_by)}
     if not isinstance(table, str | os.PathLike):
         database.register("frame", table)
         return _typed(database, "the data frame", "frame")

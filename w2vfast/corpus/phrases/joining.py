@@ -10,7 +10,7 @@ from w2vfast.compiler.hashtable import empty_slots, with_room
 from w2vfast.corpus.decoding import Block
 from w2vfast.corpus.encoded import encode
 from w2vfast.corpus.escapes import from_lines
-from w2vfast.corpus.pairs import MAX_REACH, Scoring, count_pairs, mark_phrases, punctuate
+from w2vfast.corpus.phrases.pairs import MAX_REACH, Scoring, count_pairs, mark_phrases, punctuate
 from w2vfast.corpus.token_ids import UNKNOWN, token_id, word_of
 from w2vfast.corpus.vocabulary import Vocabulary
 from w2vfast.system.files import PathLike
@@ -36,12 +36,17 @@ class Joiner:
     def __init__(
         self, blocks: Iterable[Block], connectors: Set[str], temp_dir: PathLike | None, pool: ThreadPool
     ) -> None:
-        self._corpus, self._pool = encode(_with_line_end_tokens(blocks), temp_dir, pool), pool
-        self._ids, self._shards = self._corpus.ids[1:], range(min(pool.size, _MAX_SHARDS))
-        self._slots, self._sizes = [empty_slots() for _ in self._shards], [0 for _ in self._shards]
+        self._corpus = encode(_with_line_end_tokens(blocks), temp_dir, pool)
+        self._pool = pool
+        self._ids = self._corpus.ids[1:]
+        self._shards = range(min(pool.size, _MAX_SHARDS))
+        self._slots = [empty_slots() for _ in self._shards]
+        self._sizes = [0 for _ in self._shards]
         counts = self._corpus.vocabulary.counts.copy()
-        counts[0], is_connector = 0, np.zeros(len(counts), np.bool_)
-        is_connector[self._numbers(sorted(connectors))], is_connector[0] = True, False
+        counts[0] = 0
+        is_connector = np.zeros(len(counts), np.bool_)
+        is_connector[self._numbers(sorted(connectors))] = True
+        is_connector[0] = False
         self._scoring = Scoring(counts, is_connector, int(counts.sum()), 0, 0.0, len(self._shards))
 
     def _numbers(self, words: list[str]) -> Array:
@@ -73,14 +78,16 @@ class Joiner:
         self._count(ids)
 
     def _reaches(self, part: slice) -> Array:
-        ids, reaches = self._ids[part.start : part.stop + MAX_REACH], np.zeros(part.stop - part.start, np.uint8)
+        ids = self._ids[part.start : part.stop + MAX_REACH]
+        reaches = np.zeros(part.stop - part.start, np.uint8)
         self._pool.each(lambda own: mark_phrases(ids, self._scoring, own, self._slots[own], reaches), self._shards)
         return reaches
 
     def phrases(self) -> frozenset[Phrase]:
         found: set[tuple[int, ...]] = set()
         for part in batches(self._ids):
-            reaches, words = self._reaches(part), word_of(self._ids[part.start : part.stop + MAX_REACH])
+            reaches = self._reaches(part)
+            words = word_of(self._ids[part.start : part.stop + MAX_REACH])
             for reach in np.unique(reaches[reaches > 0]).tolist():
                 places = np.flatnonzero(reaches == reach)[:, None] + np.arange(reach + 1)
                 found.update(map(tuple, words[places].tolist()))
@@ -89,16 +96,22 @@ class Joiner:
         return frozenset(tuple(spelling[word] for word in phrase) for phrase in found)
 
     def joined(self) -> Iterator[Block]:
-        ids, vocabulary = self._ids, self._corpus.vocabulary
-        sizes, taken, joins, unfinished = np.diff(vocabulary.starts), 0, 0, b""
+        ids = self._ids
+        vocabulary = self._corpus.vocabulary
+        sizes = np.diff(vocabulary.starts)
+        taken = 0
+        joins = 0
+        unfinished = b""
         with bar("joining", len(ids), " words") as advance:
             for part in batches(ids):
-                words, line_ends = word_of(ids[part]), np.append(word_of(ids[part.start : part.stop + 1]) == 0, True)
+                words = word_of(ids[part])
+                line_ends = np.append(word_of(ids[part.start : part.stop + 1]) == 0, True)
                 text = vocabulary.spell(words)
                 taken, more = punctuate(text, np.cumsum(sizes[words]), self._reaches(part), line_ends, taken)
                 whole = unfinished + text.tobytes().replace(b"\0", b"")
                 cut = max(whole.rfind(b" "), whole.rfind(b"\n")) + 1  # the next pass needs whole tokens
-                unfinished, joins = whole[cut:], joins + more
+                unfinished = whole[cut:]
+                joins = joins + more
                 advance(len(words))
                 yield Block(whole[:cut], "the joined text")
         log.info("joined %s pairs among %s tokens", f"{joins:,}", f"{len(ids) - self._corpus.lines:,}")

@@ -40,11 +40,14 @@ def _slot(slots: Array, ids: Array, position: int, scoring: Scoring, shard: int)
 
     The slot is -1 if the pair is another shard's or could never score enough.
     """
-    a, end, between = word_of(ids[position]), position + 1, np.uint64(0)
+    a = word_of(ids[position])
+    end = position + 1
+    between = np.uint64(0)
     if a % scoring.shards != shard or scoring.is_connector[a]:
         return -1, end
     while end < min(position + MAX_REACH, len(ids) - 1) and scoring.is_connector[word_of(ids[end])]:
-        between, end = random_bits(between, word_of(ids[end])), end + 1
+        between = random_bits(between, word_of(ids[end]))
+        end = end + 1
     b = word_of(ids[end])
     if scoring.is_connector[b] or not _is_phrase(scoring, a, b, min(scoring.counts[a], scoring.counts[b])):
         return -1, end
@@ -61,7 +64,8 @@ def count_pairs(ids: Array, starts: int, scoring: Scoring, shard: int, slots: Ar
     for position in range(min(starts, len(ids) - 1)):
         slot, _ = _slot(slots, ids, position, scoring, shard)
         if slot >= 0:
-            new += slots[slot, VALUE] == 0
+            if not slots[slot, VALUE]:
+                new += 1
             slots[slot, VALUE] += 1
     return new
 
@@ -84,7 +88,8 @@ def punctuate(text: Array, ends: Array, reaches: Array, line_ends: Array, taken:
     """
     joins = 0
     for token in range(len(ends)):
-        joins += taken == 0 and reaches[token] > 0
+        if not taken and reaches[token]:
+            joins += 1
         taken = choose(taken > 0, taken - 1, reaches[token])
         text[ends[token] - 1] = _UNDERSCORE if taken else 0 if line_ends[token + 1] else _SPACE
         if line_ends[token]:

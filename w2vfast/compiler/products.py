@@ -1,0 +1,57 @@
+"""The matrix products of a training step. While they work, they fetch the rows that later steps will need."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vfast.arrays import Array
+from w2vfast.compiler import gemm
+from w2vfast.compiler.intrinsics import get, put
+from w2vfast.compiler.jit import inline, inline_methods
+from w2vfast.compiler.rows import Rows, address_list, aligned_zeros, prefetch_row
+
+_QUEUED_ROWS = 64
+_ROWS_BETWEEN_PRODUCTS = 5
+_COUNTS = np.dtype([("queued", np.int64), ("fetched", np.int64)])
+
+
+@inline_methods
+class RowQueue(NamedTuple):
+    """Rows that will be needed soon."""
+
+    room: Rows
+    counts: Array
+
+    def push(self, row: int) -> None:
+        counts = self.counts[0]
+        put(self.room.addresses, counts.queued, row)
+        counts.queued = min(counts.queued + 1, self.room.size - 1)
+
+    def fetch(self, first: int, most: int) -> int:
+        """Returns where it has stopped."""
+        stop = min(first + most, self.counts[0].queued)
+        for at in range(first, stop):
+            prefetch_row(get(self.room.addresses, at), self.room.layout)
+        return stop
+
+
+def new_row_queue(dim: int) -> RowQueue:
+    return RowQueue(address_list(_QUEUED_ROWS, dim), aligned_zeros(1, _COUNTS))
+
+
+@inline
+def set_dot_products(scores: Array, left: Rows, right: Rows, upcoming: RowQueue) -> None:
+    """scores = left · rightᵀ"""
+    counts = upcoming.counts[0]
+    fetched = gemm.set_dot_products(scores, left, right, upcoming.room.head(counts.queued))
+    counts.fetched = upcoming.fetch(fetched, _ROWS_BETWEEN_PRODUCTS)
+
+
+@inline
+def add_products(result: Rows, weights: Array, left: Rows, right: Rows, upcoming: RowQueue) -> None:
+    """result += weights · right, and right += weightsᵀ · left. `result` may be `left`."""
+    counts = upcoming.counts[0]
+    fetched = gemm.add_products(result, weights, left, right, upcoming.room.head(counts.queued), counts.fetched)
+    upcoming.fetch(fetched, counts.queued)
+    counts.queued = 0
+    counts.fetched = 0

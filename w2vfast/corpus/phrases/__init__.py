@@ -1,0 +1,1 @@
+"""Finding collocations, and joining them in bulk."""

@@ -1,0 +1,1 @@
+"""CSV, TSV, JSON Lines, Parquet and data frames as a corpus."""

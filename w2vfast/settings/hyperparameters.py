@@ -1,0 +1,115 @@
+"""The numbers and choices that define what is learnt. docs/objectives.md explains each."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from w2vfast.settings.layers import Layered
+from w2vfast.settings.option import Inherited, Need, option
+
+MAX_DIM = 16_384
+MAX_NEGATIVE = 10_000
+MAX_NGRAM = 100
+
+
+def _draws_noise(settings: "Hyperparameters") -> bool:
+    return settings.objective in ("ns", "nce")
+
+
+def _ngram_option(default: int, text: str, high: int, *needs: Need) -> Any:
+    subwords = Need(lambda settings: settings.subwords, "has no effect without --subwords")
+    return option(default, "Model", int, text, "N", 1, high, needs=(subwords, *needs), inherited=Inherited.ALWAYS)
+
+
+_NOISE = Need(_draws_noise, "has no effect, since only --objective ns and nce draw noise words")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hyperparameters(Layered):
+    model: str = option("skipgram", "Model", ("skipgram", "cbow"), "Predict from each context word, or their mean.")
+    objective: str = option(
+        "ns",
+        "Model",
+        ("ns", "hs", "nce", "softmax"),
+        "Negative sampling, hierarchical softmax, noise-contrastive estimation or exact softmax.",
+    )
+    dim: int = option(100, "Model", int, "Numbers in a vector.", "N", low=1, high=MAX_DIM, inherited=Inherited.ALWAYS)
+    window: int = option(5, "Model", int, "Context words on each side, at most.", "N", low=1, high=2**31 - 1)
+    fixed_window: bool = option(False, "Model", bool, "Use the whole window, not a radius drawn from 1..window.")
+    negative: int = option(
+        5, "Model", int, "Noise words per prediction (ns, nce).", "K", low=1, high=MAX_NEGATIVE, needs=(_NOISE,)
+    )
+    noise_exponent: float = option(
+        0.75, "Model", float, "Draw noise words in proportion to count^X.", "X", needs=(_NOISE,)
+    )
+    independent_negatives: bool = option(
+        False,
+        "Model",
+        bool,
+        "Draw noise for each pair, and share none.",
+        needs=(Need(_draws_noise, "needs --objective ns or nce", is_strict=True),),
+    )
+    exclude_window: bool = option(
+        False,
+        "Model",
+        bool,
+        "Never draw a word of the same window (ns).",
+        needs=(
+            Need(
+                lambda settings: settings.objective == "ns",
+                "needs --objective ns: nce would be biased by it, and the others draw no noise",
+                is_strict=True,
+            ),
+        ),
+    )
+    sample: float = option(1e-3, "Model", float, "Thin out words more frequent than this; 0 is off.", "T", low=0)
+    subwords: bool = option(False, "Model", bool, "Add character n-grams, so that unknown words get vectors.")
+    min_n: int = _ngram_option(
+        3,
+        "Characters in the shortest n-gram.",
+        MAX_NGRAM,
+        Need(lambda settings: settings.min_n <= settings.max_n, "must not exceed --max-n", is_strict=True),
+    )
+    max_n: int = _ngram_option(
+        6,
+        "Characters in the longest n-gram.",
+        MAX_NGRAM,
+        Need(lambda settings: settings.min_n <= settings.max_n, "must not be below --min-n", is_strict=True),
+    )
+    buckets: int = _ngram_option(2_000_000, "Rows that n-grams are hashed to.", 2**30)
+
+    epochs: int = option(5, "Schedule", int, "Passes over the corpus.", "N", low=1)
+    #: These two are None until the corpus has been read, unless they were chosen.
+    learning_rate: float = option(
+        None, "Schedule", float, "Rate at the start.  [default: chosen for the job, and printed]", "X", low=1e-30
+    )
+    min_learning_rate: float = option(
+        None,
+        "Schedule",
+        float,
+        "Rate at the end.  [default: the first rate × 1e-4]",
+        "X",
+        low=0,
+        needs=(
+            Need(
+                lambda settings: settings.learning_rate is None or settings.min_learning_rate <= settings.learning_rate,
+                "must not exceed --learning-rate",
+                is_strict=True,
+            ),
+        ),
+    )
+    seed: int = option(1, "Job", int, "Seed of all random draws.", "N", low=0, high=2**64 - 1)
+
+    #: Train hierarchical softmax beside the objective. Only the word2vec command and gensim's classes offer it.
+    also_hs: bool = False
+    #: Or else CBOW takes the sum of the context's vectors. Only gensim's classes offer that.
+    cbow_mean: bool = True
+
+    @property
+    def objectives(self) -> tuple[str, ...]:
+        """Their losses are summed."""
+        return (self.objective, "hs") if self.also_hs else (self.objective,)
+
+    @property
+    def in_blocks(self) -> bool:
+        """Whether a step takes several targets. A tree, or noise that depends on the window, allows only one."""
+        return not ("hs" in self.objectives or self.independent_negatives or self.exclude_window)

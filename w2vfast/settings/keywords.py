@@ -1,0 +1,79 @@
+"""The keywords' types, for editors and type checkers. scripts/generate.py writes this file."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from w2vfast.system.files import PathLike
+
+if TYPE_CHECKING:
+    import w2vfast
+
+
+class PhraseKeywords(TypedDict, total=False):
+    config: PathLike | None
+    encoding: str | None
+    encoding_errors: Literal["strict", "replace"] | str | None
+    lowercase: bool | None
+    tokenize: Literal["space", "words"] | str | None
+    phrases: PathLike | w2vfast.Phrases | None
+    min_count: int | None
+    temp_dir: PathLike | None
+    column: str | None
+    group_by: str | list[str] | None
+    order_by: str | None
+    threads: int | None
+    threshold: float | None
+    passes: int | None
+    connectors: PathLike | None
+    output: PathLike | None
+    save_phrases: PathLike | None
+
+
+class TrainKeywords(TypedDict, total=False):
+    config: PathLike | None
+    encoding: str | None
+    encoding_errors: Literal["strict", "replace"] | str | None
+    lowercase: bool | None
+    tokenize: Literal["space", "words"] | str | None
+    phrases: PathLike | w2vfast.Phrases | None
+    min_count: int | None
+    temp_dir: PathLike | None
+    column: str | None
+    group_by: str | list[str] | None
+    order_by: str | None
+    threads: int | None
+    max_vocab: int | None
+    read_vocab: PathLike | None
+    save_vocab: PathLike | None
+    model: Literal["skipgram", "cbow"] | str | None
+    objective: Literal["ns", "hs", "nce", "softmax"] | str | None
+    dim: int | None
+    window: int | None
+    fixed_window: bool | None
+    negative: int | None
+    noise_exponent: float | None
+    independent_negatives: bool | None
+    exclude_window: bool | None
+    sample: float | None
+    subwords: bool | None
+    min_n: int | None
+    max_n: int | None
+    buckets: int | None
+    epochs: int | None
+    learning_rate: float | None
+    min_learning_rate: float | None
+    seed: int | None
+    output: PathLike | None
+    format: Literal["text", "binary", "glove", "npz", "fasttext"] | str | None
+    export: Literal["input", "output", "average"] | str | None
+    save_output: PathLike | None
+    metrics: PathLike | None
+    valid: Any | None
+    deterministic: bool | None
+    mpi: bool | None
+    checkpoint: PathLike | None
+    checkpoint_every: float | None
+    init_from: PathLike | w2vfast.Vectors | None
+    update: PathLike | None
+    freeze: bool | None
