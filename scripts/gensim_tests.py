@@ -13,6 +13,7 @@ import pytest
 from gensim.models import Word2Vec
 
 import w2vfast.gensim
+from w2vfast.gensim import choice
 
 
 class Watch:
@@ -36,6 +37,8 @@ class Watch:
 
 if __name__ == "__main__":
     w2vfast.gensim.patch()
+    choice.SMALL_CORPUS_TOKENS = 0  # the tests' jobs are small, and would all be left to gensim
+    choice.is_small = lambda model, tokens: False
     watch = Watch()
     status = pytest.main(["-q", "-c", os.devnull, "-p", "no:cacheprovider", "--pyargs", *sys.argv[1:]], [watch])
     print(f"Tests in which training was left to gensim: {len(watch.tests)}", *sorted(watch.tests))

@@ -25,6 +25,13 @@ def in_empty_directory(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def our_engine(monkeypatch):
+    """Even for jobs that are small enough to be left to gensim."""
+    monkeypatch.setattr("w2vfast.gensim.choice.SMALL_CORPUS_TOKENS", 0)
+    monkeypatch.setattr("w2vfast.gensim.choice.is_small", lambda model, tokens: False)
+
+
+@pytest.fixture
 def corpus():
     return write_lines("corpus.txt", planted_lines())
 

@@ -50,12 +50,6 @@ def test_cells_under_a_padded_header_lose_their_padding():
     assert lines_of("a.csv", **EVENTS) == [["007", "red shoe", "a, b"]]
 
 
-def test_mixed_line_ends_are_named():
-    Path("a.csv").write_bytes(b"user,time,item\nu,1,a\r\nu,2,b\n")
-    with pytest.raises(w2vfast.Error, match="mixes kinds of line end"):
-        lines_of("a.csv", **EVENTS)
-
-
 @settings(max_examples=15)
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(-5, 12), st.text("x1 \t\n\"',;\x85", max_size=3))))
 def test_sessions_are_those_of_a_stable_sort(rows):

@@ -1,8 +1,10 @@
 import json
+import shutil
 from pathlib import Path
 
 import gensim.models.phrases
 import numpy as np
+import pandas as pd
 import pytest
 import regex
 from hypothesis import given
@@ -11,7 +13,8 @@ from hypothesis import strategies as st
 import w2vfast
 from tests.support import FIXTURES, FLAGS, lines_of, train, write_lines
 
-WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+(?:['’_][\p{L}\p{M}\p{N}]+)*")
+FIRST_RULE = regex.compile(r"[\p{L}\p{M}\p{N}]+(?:['’_][\p{L}\p{M}\p{N}]+)*")
+WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*(?:['_\u200c\u200d][\p{L}\p{M}\p{N}]+)*")
 PIECES = [
     "हिन्दी",
     "العَرَبِيَّة",
@@ -24,6 +27,7 @@ PIECES = [
     "😀",
     "।",
     "،",
+    *"\u00ad\u200c\u200d\u200b\ufe0f\u0301`ʼ",
     *"aZ9'’_-.\"— \n\u00a0²",
 ]
 
@@ -35,9 +39,59 @@ PIECES = [
 def test_words_are_those_of_a_regular_expression(pieces, lowercase):
     text = "".join(pieces) + "\nx y"
     Path("raw").write_text(text)
-    expected = [words for line in (text.lower() if lowercase else text).split("\n") if (words := WORD.findall(line))]
-    assert lines_of("raw", tokenize="words", lowercase=lowercase) == expected
-    assert w2vfast.Phrases(lowercase, "words").apply(text) == [word for line in expected for word in line]
+    cased = text.lower() if lowercase else text
+    visible = regex.sub(r"(?![\u200b-\u200d])[\p{Cf}\ufe00-\ufe0f]", "", cased)
+    tidied = regex.sub(r"(?<=['_\u200c\u200d])[\u200c\u200d]", "", regex.sub("[’‘ʼ＇′´`]", "'", visible))
+    for rule, pattern, content in (1, FIRST_RULE, cased), (2, WORD, tidied):
+        expected = [words for line in content.split("\n") if (words := pattern.findall(line))]
+        preparation = w2vfast.Phrases(lowercase, "words", word_rule=rule)
+        assert lines_of("raw", phrases=preparation) == expected
+        assert preparation.apply(text) == [word for line in expected for word in line]
+
+
+WEB_TEXT = "Donau\u00addampfer می\u200cروم don't don’t donʼt ❤\ufe0f\n"
+OLD_WORDS = ["Donau", "dampfer", "می", "روم", "don't", "don’t", "donʼt", "\ufe0f"]
+
+
+def test_invisible_characters_and_apostrophes():
+    Path("raw").write_text(WEB_TEXT)
+    assert lines_of("raw", tokenize="words") == [["Donaudampfer", "می\u200cروم", "don't", "don't", "don't"]]
+    assert train("raw", tokenize="words", output="v.npz").preparation == w2vfast.load("v.npz").preparation
+
+
+def test_what_a_release_stored_keeps_its_rule_for_words():
+    Path("raw").write_text(WEB_TEXT)
+    shutil.copytree(FIXTURES / "checkpoint-v2", "old")
+    expected = {word.lower() for word in OLD_WORDS}
+    assert set(train("raw", update="old", checkpoint="new")) > expected
+    assert set(train("raw", update="new", output="v.npz")) > expected
+    assert set(train("raw", init_from="v.npz")) > expected
+    assert set(w2vfast.Phrases.load(FIXTURES / "phrases-v1.json").apply(WEB_TEXT)) == expected
+    assert set(w2vfast.load("v.npz").preparation.apply(WEB_TEXT)) == expected
+
+
+def test_raw_text_gets_a_hint(cli):
+    Path("raw").write_text("They left Israel. Then, in Israel, it rained.\n" * 9)
+    assert "use --tokenize words" in cli(f"train raw {FLAGS}").err
+    assert "warning" not in cli(f"train raw {FLAGS} --tokenize words").err
+    assert "warning" not in cli(f"train raw {FLAGS} --tokenize space").err
+
+
+def test_a_column_of_texts_is_a_corpus_and_a_list_of_them_is_explained():
+    texts = [None, "A fine film. See it/them!", float("nan"), "Not fine. " * 500]
+    expected = [["A", "fine", "film", "See", "it", "them"], ["Not", "fine"] * 500]
+    assert lines_of(pd.Series(texts), tokenize="words") == lines_of(np.array(texts), tokenize="words") == expected
+    for text in texts[1::2]:
+        with pytest.raises(w2vfast.Error, match=r"^.{,100}To train on sentences.*text.split"):
+            train([text])
+
+
+def test_padded_walks_get_a_warning(caplog):
+    train(np.array([[1, 2, 3, 4], [4, 2, 1, 3]]))
+    train(np.array([[1, -2, -1, 4]]))
+    assert not caplog.text
+    train(np.array([[1, 2, 3, -1], [4, 2, 1, 3]]))
+    assert "if it pads the walks" in caplog.text
 
 
 def test_a_long_text_without_spaces_is_cut_between_words():
@@ -92,7 +146,7 @@ def test_the_preparation_passes_through_every_store(cli):
     assert cli(f"train raw {FLAGS} --checkpoint other --phrases {phrases}").failed_with("checkpoint")
 
 
-@pytest.mark.parametrize("change", [{"version": 2}, {"passes": [[[1, 2]]]}, {"kind": "other"}, {"connectors": None}])
+@pytest.mark.parametrize("change", [{"version": 3}, {"passes": [[[1, 2]]]}, {"kind": "other"}, {"connectors": None}])
 def test_a_wrong_file_of_phrases_is_refused(change):
     Path("saved").write_text(json.dumps(json.loads((FIXTURES / "phrases-v1.json").read_text()) | change))
     with pytest.raises(w2vfast.Error, match=r"upgrade|damaged"):

@@ -3,6 +3,8 @@ import logging
 import pickle
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
+from functools import wraps
 from pathlib import Path
 
 import gensim.models
@@ -17,7 +19,7 @@ from w2vfast.gensim import FastText, Word2Vec, patch, unpatch
 Theirs = gensim.models.Word2Vec
 SMALL = {"vector_size": 16, "workers": 1, "min_count": 1, "sample": 0}
 LINES = planted_lines(600)
-pytestmark = pytest.mark.filterwarnings("error:w2vfast leaves")
+pytestmark = [pytest.mark.filterwarnings("error:w2vfast leaves"), pytest.mark.usefixtures("our_engine")]
 
 
 def as_vectors(model):
@@ -112,7 +114,7 @@ def test_an_iterable_is_read_on_every_pass_and_the_rate_falls_over_all():
     model = Word2Vec(corpus, **SMALL, epochs=4, alpha=0.05, min_alpha=0.01, callbacks=callbacks)
     untrained = Theirs(**SMALL)
     untrained.build_vocab([["a", "b"], ["c", "d"]])
-    assert (corpus.passes, rates) == (5, pytest.approx([0.04, 0.03, 0.02, 0.01]))
+    assert (corpus.passes, rates) == (5, pytest.approx([0.05, 0.04, 0.03, 0.02]))  # as in gensim, for one job
     assert [np.array_equal(model.wv[word], untrained.wv[word]) for word in "abcd"] == [True, True, False, False]
 
 
@@ -228,3 +230,72 @@ def test_gensims_keywords_name_ours(theirs, ours):
 )
 def test_other_programs_flags_name_ours(cli, theirs, ours):
     assert cli(f"train corpus.txt {theirs} 1").failed_with(theirs, ours, status=2)
+
+
+@pytest.mark.filterwarnings("always:w2vfast leaves")
+@pytest.mark.parametrize(
+    ("lines", "settings"),
+    [
+        (planted_lines(3000, size=200), {"alpha": 0.6}),
+        (planted_lines(500, 40, "a", 4), {"alpha": 0.05, "window": 10, "negative": 15, "vector_size": 100}),
+    ],
+)
+def test_weights_stay_as_short_as_gensims(lines, settings):
+    with warnings.catch_warnings(action="ignore"):
+        ours, theirs = (kind(lines, **SMALL | settings, sg=1, epochs=1).wv.vectors for kind in (Word2Vec, Theirs))
+    assert np.linalg.norm(ours, axis=1).max() < 10 * np.linalg.norm(theirs, axis=1).max()
+
+
+def test_divergence_is_reported():
+    with pytest.warns(RuntimeWarning, match="diverged at alpha=0.9"):
+        Word2Vec(planted_lines(3000), **SMALL, sg=1, epochs=1, alpha=0.9)
+
+
+@pytest.mark.parametrize("lines", [400, 1500, 5000])
+def test_a_small_corpus_moves_the_weights_as_far_as_in_gensim(lines):
+    ours, theirs = (
+        kind(planted_lines(lines), **SMALL, sg=1, epochs=1, alpha=1e-4, min_alpha=0).syn1neg
+        for kind in (Word2Vec, Theirs)
+    )
+    assert np.linalg.norm(ours) == pytest.approx(np.linalg.norm(theirs), rel=0.1)
+
+
+def test_two_threads_may_train_one_model():
+    model = Word2Vec(**SMALL, sg=1, alpha=0.05)
+    corpora = planted_lines(3000, groups="abc"), planted_lines(3000, groups="xyz")
+    model.build_vocab(corpora[0] + corpora[1])
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda lines: model.train(lines, total_examples=3000, epochs=1), corpora))
+    assert np.linalg.norm(model.wv.vectors, axis=1).min() > 0.5
+    assert purity(as_vectors(model)) == 1
+
+
+def test_fasttexts_callbacks_see_trained_vectors():
+    seen = []
+    callbacks = on_epoch_end(lambda model: seen.append(model.wv["a1"].copy()))
+    model = FastText(LINES, **SMALL, sg=1, bucket=99, callbacks=callbacks)
+    assert np.array_equal(seen[-1], model.wv["a1"])
+
+
+def test_a_step_that_is_patched_on_gensims_class_is_run(monkeypatch):
+    jobs, step = [], Theirs._do_train_job
+    monkeypatch.setattr(Theirs, "_do_train_job", wraps(step)(lambda *arguments: jobs.append(1) or step(*arguments)))
+    with pytest.warns(RuntimeWarning, match="_do_train_job"):
+        Word2Vec(LINES, **SMALL)
+    assert len(jobs) == 5
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_repeated_calls_warn_of_alpha_only_where_gensim_does(caplog, from_file):
+    corpus = {"corpus_file": str(write_lines("a.txt", LINES))} if from_file else {"corpus_iterable": LINES}
+    for kind in Theirs, Word2Vec:
+        model = kind(**SMALL)
+        model.build_vocab(LINES)
+        for _ in range(2):
+            model.train(**corpus, total_examples=600, total_words=7200, epochs=1)
+        assert "alpha" not in caplog.text
+
+
+def test_a_script_has_the_paths_that_python_gives_it():
+    Path("s.py").write_text("import sys; print(__file__, sys.argv, sys.path[0], sys.modules['__main__'].__file__)")
+    assert shell(f"{sys.executable} -m w2vfast.gensim s.py x").out == shell(f"{sys.executable} s.py x").out != ""

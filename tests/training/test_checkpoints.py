@@ -187,3 +187,15 @@ def test_format_version_1_resumes():
     assert purity(resumed) == 1
     stored = train(text, init_from=FIXTURES / "checkpoint-v1", freeze=True)
     assert same(stored, w2vfast.load(FIXTURES / "vectors-v1.npz"))
+
+
+@pytest.mark.parametrize("name", ["checkpoint-v2-table", "checkpoint-v3"])
+def test_a_stopped_run_on_a_table_resumes(name, caplog):
+    """The release that wrote version 2 read these ids as 7.0 and 8.0."""
+    shutil.copytree(FIXTURES / name, "run")
+    Path("a.csv").write_text("user,item\n" + "1,7.0\n1,8.0\n" * 5)
+    epochs = []
+    vectors = w2vfast.train("a.csv", checkpoint="run", threads=1, on_epoch=lambda done, _: epochs.append(done["epoch"]))
+    is_old = name != "checkpoint-v3"
+    assert (epochs, vectors.words) == ([2, 3, 4, 5], ["7.0", "8.0"] if is_old else ["7", "8"])
+    assert ("goes on with the corpus in its checkpoint" in caplog.text) == is_old

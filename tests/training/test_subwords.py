@@ -74,11 +74,11 @@ def test_an_update_starts_from_the_old_vectors_and_ngrams():
 
 
 def test_words_too_short_for_any_ngram():
-    assert not train([["a", "b"]], subwords=True, min_n=6, checkpoint="run", output="v.npz")["other"].any()
+    assert train([["a", "b"]], subwords=True, min_n=6, checkpoint="run", output="v.npz").get("other") is None
     assert w2vfast.load("v.npz", mmap=True).words == train([["a", "b"]], update="run").words
 
 
-def test_gensims_fasttext_has_the_same_gradient():
+def test_gensims_fasttext_has_the_same_gradient(our_engine):
     def changes(kind):
         model = kind(sg=1, vector_size=16, bucket=99, min_n=2, workers=1, sample=0, alpha=2e-5, min_alpha=2e-5)
         model.build_vocab(lines := planted_lines(2000))

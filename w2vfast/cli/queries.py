@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,15 +18,18 @@ from w2vfast.system.progress import tell
 if TYPE_CHECKING:
     from w2vfast.vectors.vectors import Neighbours
 
-_BREAKS_A_ROW = re.compile(r"[\t\r\n]")
 _AWKWARD_IN_A_TABLE = re.compile(r'["\t\r\n]|^[-=+@#\s]|\s$|^$')
 _top = click.option("--top", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Words to show.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def _cell(word: str, awkward: re.Pattern[str] = _BREAKS_A_ROW) -> str:
+def _cell(word: str) -> str:
     """Quoted as in CSV, if need be."""
-    return '"' + word.replace('"', '""') + '"' if awkward.search(word) else word
+    return '"' + word.replace('"', '""') + '"' if _AWKWARD_IN_A_TABLE.search(word) else word
+
+
+def _table_rows(prefix: str, cells: Iterable[tuple[str, float]]) -> str:
+    return "".join(f"{prefix}{cell}\t{cosine:.4f}\n" for cell, cosine in cells)
 
 
 def _word_batches() -> Iterator[list[str]]:
@@ -43,17 +46,17 @@ def _print_neighbours(query: dict[str, Any], neighbours: "Neighbours", as_json: 
             json.dumps(query | {"similar": [{"word": word, "cosine": round(cosine, 6)} for word, cosine in neighbours]})
         )
     else:
-        click.echo("".join(f"{prefix}{_cell(word)}\t{cosine:.4f}\n" for word, cosine in neighbours), nl=False)
+        click.echo(_table_rows(prefix, ((_cell(word), cosine) for word, cosine in neighbours)), nl=False)
 
 
 def _print_table(vectors: "w2vfast.Vectors", top: int, as_json: bool) -> None:
-    cells = vectors.words if as_json else [_cell(word, _AWKWARD_IN_A_TABLE) for word in vectors.words]
+    cells = vectors.words if as_json else list(map(_cell, vectors.words))
     for word, rows, cosines in zip(cells, *vectors.neighbours(top), strict=True):
         found = [(cells[row], cosine) for row, cosine in zip(rows.tolist(), cosines.tolist(), strict=True)]
         if as_json:
             _print_neighbours({"word": word}, found, True)
         else:
-            click.echo("".join(f"{word}\t{near}\t{cosine:.4f}\n" for near, cosine in found).encode(), nl=False)
+            click.echo(_table_rows(f"{word}\t", found).encode(), nl=False)
 
 
 @click.command(cls=Command)

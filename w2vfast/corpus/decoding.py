@@ -77,8 +77,8 @@ def to_block(
     return Block(data, source, first, fault)
 
 
-def _last_word(text: str) -> str:
-    others = np.flatnonzero(character_kinds()[list(map(ord, text))] == OTHER)
+def _last_word(text: str, rule: int) -> str:
+    others = np.flatnonzero(character_kinds(rule)[list(map(ord, text))] == OTHER)
     return text[others[-1] + 1 :] if len(others) else ""
 
 
@@ -105,7 +105,9 @@ def _unfinished_bytes(data: bytes, settings: TextSettings) -> int:
     if text and not text[-1].isspace():
         token = text.rsplit(None, 1)[-1]
     if len(token.encode(errors="surrogateescape")) > MAX_TOKEN_BYTES:
-        token = _last_word(token) if settings.tokenize == "words" else ""  # or the scan will refuse it
+        token = (
+            _last_word(token, settings.word_rule) if settings.tokenize == "words" else ""
+        )  # or the scan will refuse it
     return len(token.encode(errors="surrogateescape")) + len(tail) - whole
 
 
@@ -127,7 +129,7 @@ def _cut(reader: Reader, settings: TextSettings) -> Iterator[Block]:
         yield Block(unfinished + b"\n", reader.name, first)
 
 
-def _is_utf8(data: bytes) -> bool:
+def is_utf8(data: bytes) -> bool:
     """Decoding holds the GIL, so it gets only the bytes beyond ASCII, and the byte after each."""
     codes = np.frombuffer(data, np.uint8)
     wanted = codes > 127
@@ -145,7 +147,7 @@ def _checked(block: Block, settings: TextSettings) -> Block:
         data = data.removeprefix(codecs.BOM_UTF8)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if not settings.lowercase and b"\0" not in data and _is_utf8(data):
+    if not settings.lowercase and b"\0" not in data and is_utf8(data):
         return block._replace(text=data)
     decoder = codecs.getincrementaldecoder("utf-8")(settings.encoding_errors)
     text, fault = _decode(decoder, data, True, "utf-8")

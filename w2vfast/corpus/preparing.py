@@ -9,7 +9,7 @@ from w2vfast.corpus.decoding import Block
 from w2vfast.corpus.phrases.joining import Joiner
 from w2vfast.corpus.punctuation import only_words
 from w2vfast.errors import UsageError
-from w2vfast.settings.declarations import TextSettings
+from w2vfast.settings.declarations import WORD_RULE, TextSettings
 from w2vfast.settings.layers import Layer, Origin
 from w2vfast.system.threads import ThreadPool
 from w2vfast.text.preparation import Phrases
@@ -29,19 +29,22 @@ def with_phrases_loaded(settings: Chosen) -> Chosen:
         brought["lowercase"] = True
     if phrases.tokenize != "space":
         brought["tokenize"] = phrases.tokenize
+        brought["word_rule"] = phrases.word_rule
     loaded = Layer(settings.origin("phrases"), {"phrases": phrases})
     return settings.with_layers(loaded, Layer(Origin.PHRASES, brought))
 
 
 def preparation_of(settings: TextSettings) -> Phrases:
     """Of settings whose phrases are loaded."""
-    return replace(settings.phrases or Phrases(), lowercase=settings.lowercase, tokenize=settings.tokenize)
+    rule = settings.word_rule if settings.tokenize == "words" else WORD_RULE
+    phrases = settings.phrases or Phrases()
+    return replace(phrases, lowercase=settings.lowercase, tokenize=settings.tokenize, word_rule=rule)
 
 
 def prepared(blocks: Iterable[Block], settings: TextSettings, pool: ThreadPool) -> Iterable[Block]:
     preparation = preparation_of(settings)
     if preparation.tokenize == "words":
-        blocks = only_words(blocks, pool)
+        blocks = only_words(blocks, preparation.word_rule, pool)
     for phrases in preparation.passes:
         joiner = Joiner(blocks, preparation.connectors, settings.temp_dir, pool)
         joiner.take(phrases)

@@ -6,16 +6,28 @@ from typing import Any
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.intrinsics import address_of, load_eight_bytes
+from w2vfast.compiler.intrinsics import address_of, get, load_eight_bytes, put
 from w2vfast.compiler.jit import inline, kernel
 from w2vfast.corpus.decoding import Block
 from w2vfast.system.threads import ThreadPool
-from w2vfast.text.characters import IN_WORD, JOINER, character_kinds
+from w2vfast.text.characters import APOSTROPHE, INVISIBLE, JOINER, LETTER, MARK, ZERO_WIDTH_JOINER, character_kinds
 
 _SPACE = ord(" ")
-#: What an ASCII character becomes, and 0 for a byte that needs a closer look.
-_ASCII = bytes(code if chr(code).isalnum() or code == 10 else 0 if chr(code) in "'_" else _SPACE for code in range(128))
-_PLAIN = np.frombuffer(_ASCII + bytes(128), np.uint8)
+_APOSTROPHE = ord("'")
+
+
+def _plain_bytes() -> Array:
+    """What each byte becomes, or 0 if it needs a closer look."""
+    plain = np.zeros(256, np.uint8)
+    for code in range(128):
+        if chr(code).isalnum() or chr(code) == "\n":
+            plain[code] = code
+        elif chr(code) not in "'`_":
+            plain[code] = _SPACE
+    return plain
+
+
+_PLAIN = _plain_bytes()
 
 
 @inline
@@ -36,30 +48,47 @@ def _character(text: Array, at: Any) -> tuple[Any, Any]:
 
 
 @kernel
-def _blank(text: Array, kinds: Array, result: Array) -> None:
-    at = np.uint64(0)
-    size = np.uint64(len(result))
+def _blank(text: Array, size: int, kinds: Array, result: Array) -> int:
+    """Returns the result's size. A joiner is written at once, and taken back if no letter or mark follows it."""
+    at = 0
+    written = 0
+    joiner_bytes = 0
     while at < size:
-        result[at] = plain = _PLAIN[text[at]]
-        if plain:
-            at += np.uint64(1)
+        plain = _PLAIN[get(text, at)]
+        if plain and not joiner_bytes:
+            put(result, written, plain)
+            at += 1
+            written += 1
             continue
         code, length = _character(text, at)
-        stop = at + np.uint64(length)
-        kept = kinds[code] == IN_WORD
-        if kinds[code] == JOINER and at and result[at - np.uint64(1)] > _SPACE:
-            kept = kinds[_character(text, stop)[0]] == IN_WORD
-        for byte in range(at, stop):
-            result[byte] = text[byte] if kept else _SPACE
-        at = stop
+        at += length
+        kind = kinds[code]
+        if kind == INVISIBLE or (kind == ZERO_WIDTH_JOINER and joiner_bytes):
+            continue
+        is_in_word = written > 0 and result[written - 1] > _SPACE
+        is_letter = kind == LETTER or (kind == MARK and is_in_word)
+        is_joiner = kind in (JOINER, APOSTROPHE, ZERO_WIDTH_JOINER) and is_in_word and not joiner_bytes
+        if not is_letter and not is_joiner:
+            written -= joiner_bytes
+            result[written] = plain if plain else _SPACE
+            length = 1
+        elif kind == APOSTROPHE:
+            result[written] = _APOSTROPHE
+            length = 1
+        else:
+            for byte in range(length):
+                result[written + byte] = text[at - length + byte]
+        written += length
+        joiner_bytes = length if is_joiner else 0
+    return written - joiner_bytes
 
 
-def only_words(blocks: Iterable[Block], pool: ThreadPool) -> Iterator[Block]:
-    kinds = character_kinds()
+def only_words(blocks: Iterable[Block], rule: int, pool: ThreadPool) -> Iterator[Block]:
+    kinds = character_kinds(rule)
 
     def blanked(block: Block) -> Block:
         result = np.empty(len(block.text), np.uint8)
-        _blank(np.frombuffer(block.text + bytes(8), np.uint8), kinds, result)
-        return block._replace(text=result.tobytes())
+        size = _blank(np.frombuffer(block.text + bytes(8), np.uint8), len(block.text), kinds, result)
+        return block._replace(text=result[:size].tobytes())
 
     return pool.stream(blanked, blocks)

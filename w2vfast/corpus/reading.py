@@ -8,6 +8,7 @@ import numpy as np
 
 from w2vfast.arrays import Array, batches
 from w2vfast.corpus.encoded import Corpus, corpus_store, encode, load_corpus, save_corpus
+from w2vfast.corpus.hints import warn_of_odd_tokens
 from w2vfast.corpus.preparing import preparation_of, prepared, with_phrases_loaded
 from w2vfast.corpus.sources import Fingerprint, Source
 from w2vfast.corpus.token_ids import UNKNOWN, starts_line, word_of
@@ -21,7 +22,6 @@ from w2vfast.system.threads import ThreadPool, in_background
 from w2vfast.text.preparation import Phrases
 
 log = logger(__name__)
-_LONG_TOKEN_BYTES = 45
 _WORRYING_SHARE = 0.25
 
 
@@ -48,12 +48,7 @@ def read_tokens(source: Source, settings: CorpusSettings, pool: ThreadPool, fing
     corpus = encode(prepared(blocks, settings, pool), settings.temp_dir, pool)
     if not len(corpus.ids):
         raise Error("the corpus is empty: it holds no tokens")
-    counts = corpus.vocabulary.counts
-    starts = corpus.vocabulary.starts
-    sizes = ((rows, np.diff(starts[rows.start : rows.stop + 1]) - 1) for rows in batches(counts))
-    long_tokens = sum(counts[rows][size > _LONG_TOKEN_BYTES].sum() for rows, size in sizes)
-    if 2 * long_tokens > len(corpus.ids) and not settings.group_by:
-        log.warning("most tokens are very long, so the text looks unsegmented; put spaces between its words")
+    warn_of_odd_tokens(corpus, settings)
     return replace(corpus, preparation=preparation_of(settings), fingerprint=str(fingerprint) if fingerprinted else "")
 
 
@@ -93,6 +88,7 @@ def read_held_out(source: Source, trained: Corpus, settings: CorpusSettings, poo
     """Other text, in the vocabulary of the trained corpus."""
     phrases = trained.preparation
     changes: dict[str, Any] = {"lowercase": phrases.lowercase, "tokenize": phrases.tokenize, "phrases": phrases}
+    changes["word_rule"] = phrases.word_rule
     if not source.looks_like_table(settings.column):
         changes |= {name: declared.default for name, declared in TABLE_OPTIONS.items()}
     settings = replace(settings, **changes)

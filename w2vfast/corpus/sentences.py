@@ -12,9 +12,10 @@ from w2vfast.corpus.decoding import BLOCK_BYTES, Block, to_block
 from w2vfast.corpus.escapes import escape
 from w2vfast.errors import UsageError
 from w2vfast.settings.declarations import TextSettings
+from w2vfast.text.tokens import spelling
 
 IN_MEMORY = "the corpus"
-NOT_LETTERS = "To train on sentences, give each as a list of tokens, such as line.split()"
+NOT_LETTERS = "To train on sentences, give each as a list of tokens, such as [text.split() for text in texts]"
 _NOT_LINES = str, bytes, bytearray, memoryview, Mapping, Set
 
 
@@ -59,6 +60,18 @@ def line_blocks(lines: Iterable[str], source: str, settings: TextSettings) -> It
 def sentence_blocks(sentences: Iterable[Any], settings: TextSettings) -> Iterator[Block]:
     lines = (line_of(tokens, number, settings) for number, tokens in enumerate(sentences, 1))
     return line_blocks(lines, IN_MEMORY, settings)
+
+
+def text_blocks(texts: Iterable[Any], settings: TextSettings) -> Iterator[Block]:
+    """A cell without a text is an empty line."""
+    return sentence_blocks((text.split() if isinstance(text, str) else _tokens_in(text) for text in texts), settings)
+
+
+def _tokens_in(cell: Any) -> Any:
+    if isinstance(cell, Iterable):
+        return cell
+    token = spelling(cell)
+    return [token] if isinstance(token, str) else []
 
 
 def walk_blocks(walks: Array) -> Iterator[Block]:

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from w2vfast.corpus.decoding import Block, file_blocks
-from w2vfast.corpus.sentences import NOT_LETTERS, sentence_blocks, walk_blocks
-from w2vfast.corpus.tables.reading import is_parquet, starts_with_column, table_blocks
+from w2vfast.corpus.sentences import NOT_LETTERS, sentence_blocks, text_blocks, walk_blocks
+from w2vfast.corpus.tables.files import is_parquet, starts_with_column
+from w2vfast.corpus.tables.reading import table_blocks
 from w2vfast.errors import Error, UsageError
 from w2vfast.settings.declarations import TextSettings
 from w2vfast.system.files import STANDARD_STREAM, PathLike, explained, uncompressed_name
@@ -20,6 +21,7 @@ from w2vfast.system.store import is_store
 from w2vfast.system.threads import ThreadPool
 
 log = logger(__name__)
+_OF_SPARK = "_temporary", "_delta_log", "_spark_metadata"
 _TABLE_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet"}
 
 
@@ -41,6 +43,28 @@ def _files_in(path: PathLike) -> list[PathLike]:
     return [file for name in names if name not in stores for file in _files_in(Path(path, name))]
 
 
+def _is_bookkeeping(path: PathLike, named: PathLike) -> bool:
+    """Spark and its kin keep logs and unfinished parts under names that start with `_`. A partition's has a `=`."""
+    names = list(Path(path).relative_to(named).parts)
+    if not _is_named_as_table(named):
+        names.append(Path(named).name if os.path.isfile(named) or Path(named).name in _OF_SPARK else "")
+    return any(name.startswith("_") and "=" not in name for name in names)
+
+
+def _looks_like_text(name: str) -> bool:
+    if name.startswith((os.sep, ".", "~")):
+        return False
+    return " " in name or not (Path(name).suffix or os.sep in name)
+
+
+def _holds_texts(corpus: Any) -> bool:
+    """Whether it is a column of a data frame with a text in each cell, and no path."""
+    if not hasattr(corpus, "dtype") or len(getattr(corpus, "shape", ())) != 1:
+        return False
+    first = next((cell for cell in corpus if isinstance(cell, Iterable) and len(cell)), None)  # type: ignore[arg-type]
+    return isinstance(first, str) and not os.path.exists(first) and first != STANDARD_STREAM
+
+
 class Source:
     """A corpus as the user gave it. It can be read once."""
 
@@ -50,7 +74,9 @@ class Source:
         self._items: Any = corpus
         self._named: set[str] = set()
         self._is_frame = hasattr(corpus, "columns")
-        if self._is_frame:
+        self._holds_texts = _holds_texts(corpus)
+        self._bookkeeping: set[PathLike] = set()
+        if self._is_frame or self._holds_texts:
             return
         if (
             isinstance(corpus, np.ndarray)
@@ -73,9 +99,10 @@ class Source:
         if not isinstance(path, str | os.PathLike):
             raise UsageError("a corpus holds either paths or token lists, not both")
         if os.fspath(path) != STANDARD_STREAM and not os.path.exists(path):
-            looks_like_text = isinstance(path, str) and not Path(path).suffix and os.sep not in path
-            message = f"there is no file {os.fspath(path)[:300]!r}"
-            raise Error(f"{message}. {NOT_LETTERS}" if looks_like_text else message)
+            name = os.fspath(path)
+            if isinstance(path, str) and _looks_like_text(name):
+                raise Error(f"there is no file {name[:60]!r}. {NOT_LETTERS}")
+            raise Error(f"there is no file {name[:300]!r}")
         return path
 
     def _find_files(self, paths: list[PathLike]) -> None:
@@ -83,7 +110,11 @@ class Source:
             self.encoded = paths[0]
             return
         self._named = set(map(os.path.realpath, paths))
-        self.paths = [file for path in paths for file in _files_in(path)]
+        for path in paths:
+            files = _files_in(path)
+            self.paths += files
+            if len(paths) > 1 or files != paths:
+                self._bookkeeping.update(file for file in files if _is_bookkeeping(file, path))
         if not self.paths:
             raise Error(f"there are no files in {paths[0]}")
 
@@ -92,22 +123,36 @@ class Source:
         unwanted = set(map(os.path.realpath, paths)) - self._named
         self.paths = [path for path in self.paths if os.path.realpath(path) not in unwanted] or self.paths
 
+    def tables(self) -> list[Any]:
+        """Its data frame, or those of its files that hold rows."""
+        if self._is_frame:
+            return [self._items]
+        if not self.paths:
+            raise UsageError("--column needs a table: a CSV, TSV, JSON Lines or Parquet file, or a data frame")
+        for path in self._bookkeeping:
+            if "_delta_log" in Path(path).parts:
+                raise Error(
+                    f"{str(path).partition('_delta_log')[0]} is a Delta table, whose files also hold deleted and "
+                    "replaced rows; export its present version as Parquet"
+                )
+        return [path for path in self.paths if path not in self._bookkeeping] or self.paths
+
     def looks_like_table(self, column: str | None) -> bool:
         """By its name, or by having this column in its first line."""
         if self._is_frame or any(map(_is_named_as_table, self.paths)):
             return True
-        return bool(column and self.paths and starts_with_column(self.paths[0], column))
+        return bool(column and self.paths and starts_with_column(self.tables()[0], column))
 
     def blocks(self, settings: TextSettings, pool: ThreadPool) -> Iterator[Block]:
         if self.encoded:
             raise Error(f"{self.encoded} was written by w2vfast; this command needs text")
         if settings.column is not None:
-            if not (self.paths or self._is_frame):
-                raise UsageError("--column needs a table: a CSV, TSV, JSON Lines or Parquet file, or a data frame")
-            return table_blocks(self.paths or [self._items], settings)
+            return table_blocks(self.tables(), settings)
         self._check_is_text(settings)
         if self.paths:
             return file_blocks(self.paths, settings, pool)
+        if self._holds_texts:
+            return text_blocks(self._items, settings)
         if isinstance(self._items, np.ndarray):
             return walk_blocks(self._items)
         return sentence_blocks(self._items, settings)
@@ -121,6 +166,10 @@ class Source:
         for path in self.paths:
             if is_parquet(path):
                 raise UsageError(f"{path} is a Parquet table; {remedy}")
+        for path in sorted(map(str, self._bookkeeping)):
+            if not set(Path(path).parts).isdisjoint(_OF_SPARK):
+                log.warning("%s is read as text, but looks like a leftover of Spark; if it is, remove it", path)
+                break
         named = [path for path in self.paths if _is_named_as_table(path)]
         if named:
             log.warning("%s is read as plain text; if it is a table, %s", named[0], remedy)

@@ -1,8 +1,10 @@
 """Run a script or a module as `python` would, with gensim's classes patched."""
 
 import os
+import pkgutil
 import runpy
 import sys
+import types
 
 from w2vfast.gensim.classes import patch
 
@@ -24,7 +26,17 @@ def main(arguments: list[str]) -> None:
         return
     if not sys.flags.safe_path:
         sys.path[0] = os.path.dirname(os.path.realpath(sys.argv[0]))
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    path = os.path.abspath(sys.argv[0])
+    if pkgutil.get_importer(path) or path.endswith(".pyc"):  # a directory or a zip archive, or no source
+        runpy.run_path(path, run_name="__main__")
+        return
+    # runpy would give `__file__` and `sys.argv[0]` one value. Python makes only the first absolute.
+    script = types.ModuleType("__main__")
+    script.__file__ = path
+    sys.modules["__main__"] = script
+    with open(path, "rb") as file:
+        code = compile(file.read(), path, "exec")
+    exec(code, vars(script))
 
 
 if __name__ == "__main__":

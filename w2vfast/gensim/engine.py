@@ -5,24 +5,24 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from gensim import models
 
 from w2vfast.arrays import Array, batches
 from w2vfast.compiler.rows import aligned_zeros, row_type
+from w2vfast.gensim.choice import has_subwords, threads_of
 from w2vfast.gensim.segments import segment_tokens
 from w2vfast.model.huffman import Paths
 from w2vfast.model.weights import INPUT, NGRAMS, Weights
 from w2vfast.parallel.hogwild import Hogwild
-from w2vfast.settings.hyperparameters import MAX_DIM, MAX_NEGATIVE, Hyperparameters
+from w2vfast.settings.hyperparameters import Hyperparameters
 from w2vfast.subwords.lists import by_frequency
 from w2vfast.system.cores import Threads
-from w2vfast.system.resources import usable_cpus
+from w2vfast.system.progress import messages_shown
 from w2vfast.system.signals import defer_signals
 from w2vfast.training.trainer import Trainer
 from w2vfast.vectors.ngrams import NgramLists
 
-#: gensim's methods that our epoch takes the place of.
-_REPLACED = "_do_train_job", "_do_train_epoch", "_job_producer", "_worker_loop", "_worker_loop_corpusfile"
+#: Sound training moves no number beyond this many times the largest at the start, or beyond that many.
+_MOST_GROWTH = 30
 _CERTAIN = 2**32 - 1
 _NO_IDS = np.frombuffer(b"", np.uint32)
 
@@ -31,37 +31,14 @@ class Diverged(Exception):
     """The model's own matrices are as they were."""
 
 
-def _has_subwords(model: Any) -> bool:
-    return isinstance(model, models.FastText)
-
-
 def _matrices(model: Any) -> dict[str, Array]:
     """Views of the model's own. gensim numbers a tree's nodes towards the root, and we from it."""
-    matrices = {INPUT: model.wv.vectors_vocab if _has_subwords(model) else model.wv.vectors}
+    matrices = {INPUT: model.wv.vectors_vocab if has_subwords(model) else model.wv.vectors}
     if model.negative:
         matrices["ns"] = model.syn1neg
     if model.hs:
         matrices["hs"] = model.syn1[: len(model.wv) - 1][::-1]
     return matrices
-
-
-def obstacle(model: Any) -> str | None:
-    """Why the trainer cannot do what gensim would."""
-    for name in _REPLACED:
-        method = getattr(model, name)
-        if getattr(method, "__func__", method) is not getattr(
-            models.FastText if _has_subwords(model) else models.Word2Vec, name
-        ):
-            return f"{type(model).__name__} has a training step of its own ({name})"
-    if not (model.window > 0 and 0 <= model.negative <= MAX_NEGATIVE and 0 < model.wv.vector_size <= MAX_DIM):
-        return f"it takes a window from 1, negative up to {MAX_NEGATIVE:,} and vector_size up to {MAX_DIM:,}"
-    if model.hs and not all(np.ndim(nodes) and len(nodes) for nodes in model.wv.expandos["point"]):
-        return "some word has no path in the Huffman tree"
-    if _has_subwords(model) and (np.r_[model.wv.vectors_vocab_lockf, model.wv.vectors_ngrams_lockf] != 1).any():
-        return "it cannot lock rows of a FastText model"
-    if len(_matrices(model)[INPUT]) != len(model.wv) or (model.negative and len(model.syn1neg) != len(model.wv)):
-        return "the matrices do not have a row for each key"
-    return None
 
 
 def _tree(model: Any) -> Paths:
@@ -71,11 +48,7 @@ def _tree(model: Any) -> Paths:
     return Paths(np.cumsum([0, *map(len, nodes)]), steps.astype(np.uint32))
 
 
-def threads_of(model: Any) -> int:
-    return min(model.workers, usable_cpus()) if model.workers > 0 else usable_cpus()
-
-
-def _trainer(model: Any, seed: int, ngrams: NgramLists | None, threads: Threads, tokens: int) -> Trainer:
+def _trainer(model: Any, seed: int, ngrams: NgramLists | None, threads: Threads, tokens: float) -> Trainer:
     """The noise distribution and the subsampling are read from the model's tables, which its user may have edited."""
     hyper = Hyperparameters(
         model="skipgram" if model.sg else "cbow",
@@ -98,7 +71,7 @@ def _trainer(model: Any, seed: int, ngrams: NgramLists | None, threads: Threads,
     if model.negative:
         noise = np.maximum(np.diff(model.cum_table.astype(float), prepend=0), 1e-30)
     keep = model.wv.expandos["sample_int"] / _CERTAIN if model.sample else None
-    sharing = Hogwild(threads, min(tokens, segment_tokens(threads.size)), tokens * model.epochs, hyper.dim)
+    sharing = Hogwild(threads, int(min(tokens, segment_tokens(threads.size))), tokens * model.epochs, hyper.dim)
     tree = _tree(model) if model.hs else None
     return Trainer(_NO_IDS, noise, hyper, sharing, keep=keep, tree=tree, ngrams=ngrams)
 
@@ -117,31 +90,48 @@ def _ngrams(model: Any) -> tuple[NgramLists, Array]:
     )
 
 
+def _largest(weights: Weights) -> float:
+    """Of all numbers, by size. NaN if there is one."""
+    extremes = [0.0]
+    for matrix in weights.matrices.values():
+        extremes += [matrix["values"].max(initial=0), -matrix["values"].min(initial=0)]
+    return float(np.max(extremes))
+
+
 @contextmanager
-def trainer_of(model: Any, seed: int, tokens: int) -> Iterator[Trainer]:
-    """It trains on padded copies of the model's matrices, which are copied back however the block ends."""
+def trainer_of(model: Any, seed: int, tokens: float) -> Iterator[Trainer]:
+    """It trains on padded copies of the model's matrices. Unless they diverge, they are copied back however it ends."""
     matrices = _matrices(model)
     dim = model.wv.vector_size
+    weights = Weights({name: aligned_zeros(len(matrix), row_type(dim)) for name, matrix in matrices.items()}, dim)
+    for name, matrix in matrices.items():
+        weights.values(name)[:] = matrix
     ngrams = None
-    rows = {name: np.arange(len(matrix)) for name, matrix in matrices.items()}
-    if _has_subwords(model) and model.wv.bucket:
-        matrices[NGRAMS] = model.wv.vectors_ngrams
-        (ngrams, rows[NGRAMS]) = _ngrams(model)
-    weights = Weights({name: aligned_zeros(len(rows[name]), row_type(dim)) for name in rows}, dim)
-    parts = [(name, part) for name in rows for part in batches(weights.values(name))]
-    for name, part in parts:
-        weights.values(name)[part] = matrices[name][rows[name][part]]
+    if has_subwords(model) and model.wv.bucket:
+        ngrams, buckets = _ngrams(model)
+        weights.matrices[NGRAMS] = aligned_zeros(len(buckets), row_type(dim))
+        for part in batches(weights.values(NGRAMS)):
+            weights.values(NGRAMS)[part] = model.wv.vectors_ngrams[buckets[part]]
+    locks = np.ones(1) if has_subwords(model) else model.wv.vectors_lockf
+    limit = _MOST_GROWTH * max(1.0, _largest(weights))
+
     with Threads(threads_of(model)) as threads:
-        trainer = _trainer(model, seed, ngrams, threads, tokens)
-        trainer.start(weights, _scales(np.ones(1) if _has_subwords(model) else model.wv.vectors_lockf, len(model.wv)))
+        with messages_shown():  # a wait for the compiler is announced
+            trainer = _trainer(model, seed, ngrams, threads, tokens)
+            trainer.start(weights, _scales(locks, len(model.wv)))
+        is_sound = True
         try:
             yield trainer
+        except Diverged:
+            is_sound = False
         finally:
             with defer_signals():
-                is_finite = weights.are_finite()
-                if is_finite:
-                    for name, part in parts:
-                        matrices[name][rows[name][part]] = weights.values(name)[part]
+                is_sound = is_sound and _largest(weights) <= limit
+                if is_sound:
+                    for name, matrix in matrices.items():
+                        matrix[:] = weights.values(name)
+                    if ngrams:
+                        model.wv.vectors_ngrams[buckets] = weights.values(NGRAMS)
                 model.wv.norms = None
-    if not is_finite:
+    if not is_sound:
         raise Diverged

@@ -4,20 +4,32 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
 from queue import Queue
 from typing import Any
 
 import numpy as np
 
 from w2vfast.corpus.token_ids import word_of
-from w2vfast.gensim.engine import threads_of, trainer_of
-from w2vfast.gensim.segments import Segment, Sentences, StoredSegments, by_first_appearance, read_segments
+from w2vfast.gensim.choice import threads_of
+from w2vfast.gensim.engine import Diverged, trainer_of
+from w2vfast.gensim.segments import (
+    Segment,
+    Sentences,
+    StoredSegments,
+    by_first_appearance,
+    by_vocabulary,
+    read_segments,
+)
+from w2vfast.model.sgd import Tally
 from w2vfast.system.threads import ThreadPool
 
 #: Users' logging settings name this one.
 log = logging.getLogger("gensim.models.word2vec")
-#: `compute_loss` measures about so many positions of a segment, and scales the sum.
+#: The loss is measured at about so many positions of a segment: for `compute_loss`, and else to notice divergence.
 _MEASURED_TOKENS = 20_000
+_WATCHED_TOKENS = 2000
 
 
 def count_words(
@@ -45,7 +57,7 @@ def count_words(
     return tokens, lines, stored
 
 
-def read_ahead(segments: Iterator[Segment]) -> Iterator[Segment]:
+def _read_ahead(segments: Iterator[Segment]) -> Iterator[Segment]:
     """Python reads the next segment while the kernels train on this one."""
     with ThreadPool(1) as reader:
         coming = reader.submit(next, segments, None)
@@ -54,45 +66,84 @@ def read_ahead(segments: Iterator[Segment]) -> Iterator[Segment]:
             yield segment
 
 
-def train_epoch(
-    model: Any,
-    segments: Iterable[Segment],
-    seed: int,
-    epoch: int,
-    total_examples: int | None,
-    total_words: int | None,
-    report_delay: float,
-    from_file: bool,
-) -> tuple[int, int, int]:
+def fresh_segments(model: Any, sentences: Sentences) -> Iterator[Segment]:
+    return _read_ahead(read_segments(sentences, by_vocabulary(model.wv.key_to_index), threads_of(model)))
+
+
+def stored_segments(model: Any, sentences: Sentences) -> StoredSegments:
+    stored = StoredSegments()
+    for segment in fresh_segments(model, sentences):
+        stored.add(segment)
+    return stored
+
+
+@dataclass(frozen=True)
+class EpochPlan:
+    """What gensim tells an epoch."""
+
+    number: int
+    total_examples: int | None
+    total_words: int | None
+    report_delay: float
+    from_file: bool
+    tokens: float  # our estimate
+
+    def share_done(self, examples: float, tokens: float) -> float:
+        if self.total_examples and not self.from_file:
+            return examples / self.total_examples
+        return tokens / (self.total_words or 1)
+
+
+def _falling_share(tokens: int, job_tokens: int) -> float:
+    """gensim holds its rate for a job of so many tokens. A line that falls this share of the way has the same mean."""
+    if not tokens:
+        return 0.0
+    jobs, rest = divmod(tokens, job_tokens)
+    return 1 - (jobs * job_tokens**2 + rest**2) / tokens**2
+
+
+def train_epoch(model: Any, segments: Iterable[Segment], seed: int, plan: EpochPlan) -> tuple[int, int, int]:
     """Returns the numbers of tokens trained on, of all tokens, and of segments."""
     started = time.monotonic() - 1e-5
     reported = 0.0
-    examples = tokens = kept = jobs = 0
+    examples = 0
+    tokens = 0
+    kept = 0
+    jobs = 0
     loss = 0.0
+    lowest_rate = model.min_alpha_yet_reached
 
-    def rate() -> float:
-        done = examples / total_examples if total_examples and not from_file else tokens / (total_words or 1)
-        return float(model._get_next_alpha(done, epoch))
+    def rate(examples: float, tokens: float) -> float:
+        return float(model._get_next_alpha(plan.share_done(examples, tokens), plan.number))
 
-    with trainer_of(model, seed, total_words or model.corpus_total_words) as trainer:
+    with trainer_of(model, seed, plan.tokens) as trainer:
         for ids, sentences in segments:
-            first_rate = rate()
-            examples = examples + sentences
-            tokens = tokens + len(ids)
-            jobs = jobs + 1
-            measured = min(1, _MEASURED_TOKENS / max(1, len(ids))) if model.compute_loss else 0
+            share = _falling_share(len(ids), max(1, model.batch_words))
+            rates = rate(examples, tokens), rate(examples + share * sentences, tokens + share * len(ids))
+            examples += sentences
+            tokens += len(ids)
+            jobs += 1
+            measured = min(1, (_MEASURED_TOKENS if model.compute_loss else _WATCHED_TOKENS) / max(1, len(ids)))
             ids.flags.writeable = False  # as a mapped corpus is, so that the same compiled kernel serves
-            for tally in trainer.rounds(trainer.schedule.part(ids, jobs, (first_rate, rate()), measured)):
-                kept += int(tally.kept)
-                if measured:
-                    loss += tally.loss / measured
-            if (seconds := time.monotonic() - started) >= reported + report_delay:
-                model._log_progress(None, Queue(), epoch, examples, total_examples, tokens, total_words, kept, seconds)
+            tally = reduce(Tally.plus, trainer.rounds(trainer.schedule.part(ids, jobs, rates, measured)), Tally())
+            if trainer.has_diverged(tally):
+                raise Diverged
+            kept += int(tally.kept)
+            loss += tally.loss / measured
+            seconds = time.monotonic() - started
+            if seconds >= reported + plan.report_delay:
+                progress = examples, plan.total_examples, tokens, plan.total_words, kept, seconds
+                model._log_progress(None, Queue(), plan.number, *progress)
                 reported = seconds
     if not jobs and not model.train_count:
         log.warning("train() called with an empty iterator; a corpus must give its sentences on every pass")
     seconds = time.monotonic() - started
-    model._log_epoch_end(epoch, examples, total_examples, tokens, total_words, kept, seconds, from_file)
-    model.running_training_loss += loss
+    model._log_epoch_end(
+        plan.number, examples, plan.total_examples, tokens, plan.total_words, kept, seconds, plan.from_file
+    )
+    if plan.from_file:  # there gensim does not note the rate, and so gives no warning at the next call
+        model.min_alpha_yet_reached = lowest_rate
+    if model.compute_loss:
+        model.running_training_loss += loss
     model.total_train_time += seconds
     return kept, tokens, jobs

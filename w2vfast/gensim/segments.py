@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import count, repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from gensim.models.word2vec import LineSentence, PathLineSentences, Text8Corpus
 
 from w2vfast.arrays import Array
 from w2vfast.corpus.token_ids import UNKNOWN, token_id
@@ -60,13 +59,6 @@ def by_vocabulary(key_to_index: dict[Hashable, int]) -> Numbering:
     return lambda sentence: map(key_to_index.get, sentence, repeat(UNKNOWN))
 
 
-def is_constant(sentences: Any) -> bool:
-    """Whether every pass is sure to give the same, as long as none of the user's code runs."""
-    if type(sentences) in (list, tuple):
-        return set(map(type, sentences)) <= {list, tuple, np.ndarray}
-    return type(sentences) in (LineSentence, PathLineSentences, Text8Corpus)
-
-
 class StoredSegments:
     """A constant corpus in a temporary file, so that Python goes through its tokens only once."""
 
@@ -83,9 +75,9 @@ class StoredSegments:
         self._places.append((self._length, len(segment.ids), segment.sentences))
         self._length += len(segment.ids)
 
-    def shuffled(self, numbering: Numbering, seed: int) -> Iterator[Segment]:
+    def shuffled(self, key_to_index: dict[Hashable, int], seed: int) -> Iterator[Segment]:
         if self._keys is not None:
-            self._numbers = np.array([*numbering(self._keys), UNKNOWN], np.uint32)
+            self._numbers = np.array([*by_vocabulary(key_to_index)(self._keys), UNKNOWN], np.uint32)
             self._keys = None
         for number in np.random.default_rng(seed).permutation(len(self._places)):
             position, length, sentences = self._places[number]

@@ -59,7 +59,7 @@ def _advance(worker: Worker, epoch: Epoch, tasks: _Round, thread: int, batches: 
 class Hogwild:
     replicas = 0
 
-    def __init__(self, cores: Cores, pass_tokens: int, run_tokens: int, dim: int) -> None:
+    def __init__(self, cores: Cores, pass_tokens: int, run_tokens: float, dim: int) -> None:
         """The threads join after a pass, which is an epoch or a part of one."""
         self._cores = cores
         self._round_size = RoundSize(cores.size, cores.clock)

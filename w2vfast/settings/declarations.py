@@ -16,12 +16,15 @@ from w2vfast.system.resources import usable_cpus
 FORMATS = ("text", "binary", "glove", "npz", "fasttext")
 ENCODING_ERRORS = ("strict", "replace")
 TOKENIZERS = ("space", "words")
+#: The present version of `--tokenize words`. text/characters.py has all versions.
+WORD_RULE = 2
 
 _LEARNING = Need(
     lambda settings: settings.phrases is None,
     "is for learning, but --phrases applies saved phrases and learns nothing; leave one out",
     is_strict=True,
 )
+_TABLE = Need(lambda settings: settings.column, "has no effect without --column")
 _WORD_ROWS = Need(
     lambda settings: settings.objective != "hs",
     "has nothing to write, since under --objective hs the output rows are tree nodes, not words",
@@ -73,8 +76,25 @@ class TextSettings(Layered):
         repeatable=True,
     )
     order_by: str | None = option(None, "Table", str, "Order a group's rows by this time or number.", "NAME")
+    time_format: str | None = option(
+        None,
+        "Table",
+        str,
+        "How the times of --order-by are spelt, as for strptime.",
+        "FORMAT",
+        needs=(Need(lambda settings: settings.order_by, "has no effect without --order-by"),),
+    )
+    no_header: bool = option(
+        False, "Table", bool, "The first row is data, and columns are given by number, from 1.", needs=(_TABLE,)
+    )
+    missing: str | list[str] | None = option(
+        None, "Table", str, "This cell means no value. It may be repeated.", "TEXT", needs=(_TABLE,), repeatable=True
+    )
 
     threads: int = job_option(None, "Job", int, "Threads to use.  [default: usable CPUs]", "N", low=1, high=4096)
+
+    #: Models and runs keep the version of `--tokenize words` that they began with.
+    word_rule: int = WORD_RULE
 
     def __post_init__(self) -> None:
         check_encoding(self.encoding)

@@ -22,6 +22,9 @@ class PhraseKeywords(TypedDict, total=False):
     column: str | None
     group_by: str | list[str] | None
     order_by: str | None
+    time_format: str | None
+    no_header: bool | None
+    missing: str | list[str] | None
     threads: int | None
     threshold: float | None
     passes: int | None
@@ -42,6 +45,9 @@ class TrainKeywords(TypedDict, total=False):
     column: str | None
     group_by: str | list[str] | None
     order_by: str | None
+    time_format: str | None
+    no_header: bool | None
+    missing: str | list[str] | None
     threads: int | None
     max_vocab: int | None
     read_vocab: PathLike | None

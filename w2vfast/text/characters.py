@@ -1,4 +1,8 @@
-"""What `--tokenize words` takes for a word: letters, marks and digits, with inner apostrophes and underscores."""
+"""What `--tokenize words` takes for a word: letters, marks and digits, with inner apostrophes and underscores.
+
+Version 2 of that rule also drops invisible characters, has one spelling of the apostrophe, keeps zero-width joiners
+and non-joiners inside a word, and lets no mark start one.
+"""
 
 import re
 import sys
@@ -9,28 +13,56 @@ import numpy as np
 
 from w2vfast.arrays import Array
 
-OTHER, IN_WORD, JOINER = range(3)
-_JOINERS = "'’_"
+OTHER, LETTER, MARK, JOINER, APOSTROPHE, ZERO_WIDTH_JOINER, INVISIBLE = range(7)
+_APOSTROPHES = "’‘ʼ＇′´`"
+_ZERO_WIDTH_SPACE = 0x200B
+_VARIATION_SELECTORS = slice(0xFE00, 0xFE10)
 #: The rest of Unicode is unassigned or for private use.
 _ASSIGNED = range(0x34000), range(0xE0000, 0xE1000)
 
 
 @cache
-def character_kinds() -> Array:
+def character_kinds(rule: int) -> Array:
     """By code point."""
+    by_category = dict.fromkeys(["Lu", "Ll", "Lt", "Lm", "Lo", "Nd", "Nl", "No"], LETTER)
+    by_category |= dict.fromkeys(["Mn", "Mc", "Me"], MARK if rule >= 2 else LETTER)
+    by_category["Cf"] = INVISIBLE if rule >= 2 else OTHER
     kinds = np.zeros(sys.maxunicode + 1, np.uint8)
     for codes in _ASSIGNED:
-        kinds[codes.start : codes.stop] = [kind[0] in "LMN" for kind in map(unicodedata.category, map(chr, codes))]
-    kinds[list(map(ord, _JOINERS))] = JOINER
+        categories = map(unicodedata.category, map(chr, codes))
+        kinds[codes.start : codes.stop] = [by_category.get(category, OTHER) for category in categories]
+    kinds[list(map(ord, "'’_"))] = JOINER
+    if rule >= 2:
+        kinds[_VARIATION_SELECTORS] = INVISIBLE
+        kinds[_ZERO_WIDTH_SPACE] = OTHER
+        kinds[list(map(ord, "\u200c\u200d"))] = ZERO_WIDTH_JOINER
+        kinds[list(map(ord, _APOSTROPHES))] = APOSTROPHE
     return kinds
 
 
+def _any_of(rule: int, *wanted: int) -> str:
+    edges = np.flatnonzero(np.diff(np.isin(character_kinds(rule), wanted))).reshape(-1, 2)
+    if not len(edges):
+        return "(?!)"
+    return "[" + "".join(f"{re.escape(chr(before + 1))}-{re.escape(chr(last))}" for before, last in edges) + "]"
+
+
 @cache
-def _word() -> re.Pattern[str]:
-    edges = np.flatnonzero(np.diff(character_kinds() == IN_WORD)).reshape(-1, 2)
-    run = "[" + "".join(f"{chr(before + 1)}-{chr(last)}" for before, last in edges) + "]+"
-    return re.compile(f"{run}(?:[{_JOINERS}]{run})*")
+def _patterns(rule: int) -> tuple[list[tuple[re.Pattern[str], str]], re.Pattern[str]]:
+    """Replacements, and then the pattern of a word."""
+    joiner = _any_of(rule, JOINER, ZERO_WIDTH_JOINER)
+    inner = _any_of(rule, LETTER, MARK)
+    replacements = {
+        _any_of(rule, INVISIBLE): "",
+        _any_of(rule, APOSTROPHE): "'",
+        f"({joiner}){_any_of(rule, ZERO_WIDTH_JOINER)}+": r"\1",
+    }
+    word = re.compile(f"{_any_of(rule, LETTER)}{inner}*(?:{joiner}{inner}+)*")
+    return [(re.compile(pattern), new) for pattern, new in replacements.items()], word
 
 
-def find_words(text: str) -> list[str]:
-    return _word().findall(text)
+def find_words(text: str, rule: int) -> list[str]:
+    replacements, word = _patterns(rule)
+    for pattern, new in replacements:
+        text = pattern.sub(new, text)
+    return word.findall(text)

@@ -9,13 +9,14 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.errors import Error
-from w2vfast.settings.declarations import TOKENIZERS
+from w2vfast.settings.declarations import TOKENIZERS, WORD_RULE
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import Reader
 from w2vfast.system.outputs import write_compressed
 from w2vfast.text.characters import find_words
 
-FORMAT_VERSION = 1
+#: Version 2 differs only in the rule of `--tokenize words`, so a file's version is the number of its rule.
+FORMAT_VERSION = 2
 _KIND = "w2vfast phrases"
 #: Two words, and any connectors between them.
 Phrase = tuple[str, ...]
@@ -39,6 +40,11 @@ class Phrases:
     tokenize: str = "space"
     connectors: frozenset[str] = field(default=frozenset(), repr=False)
     passes: tuple[frozenset[Phrase], ...] = field(default=(), repr=False)
+    word_rule: int = field(default=WORD_RULE, repr=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles of earlier releases name no rule."""
+        vars(self).update({"word_rule": 1 if state["tokenize"] == "words" else WORD_RULE} | state)
 
     def apply(self, tokens: str | Iterable[str | int]) -> list[str]:
         """A text or a list of tokens, as training would see it: `["new", "york"]` becomes `["new_york"]`."""
@@ -46,7 +52,7 @@ class Phrases:
         pieces = [tokens] if isinstance(tokens, str) else list(map(str, tokens))
         pieces = [piece.lower() for piece in pieces] if self.lowercase else pieces
         if self.tokenize == "words":
-            pieces = find_words(" ".join(pieces))
+            pieces = find_words(" ".join(pieces), self.word_rule)
         elif is_text:
             pieces = pieces[0].split()
         for phrases in self.passes:
@@ -69,7 +75,8 @@ class Phrases:
         return result
 
     def _to_json(self) -> bytes:
-        content = {"kind": _KIND, "version": FORMAT_VERSION, "lowercase": self.lowercase, "tokenize": self.tokenize}
+        version = self.word_rule if self.tokenize == "words" else 1
+        content = {"kind": _KIND, "version": version, "lowercase": self.lowercase, "tokenize": self.tokenize}
         content |= {"connectors": sorted(self.connectors), "passes": list(map(sorted, self.passes))}
         return json.dumps(content, ensure_ascii=False).encode() + b"\n"
 
@@ -83,7 +90,8 @@ class Phrases:
                 raise ValueError
             passes = tuple(frozenset(map(_strings, phrases)) for phrases in content["passes"])
             connectors = frozenset(_strings(content["connectors"]))
-            return cls(bool(content["lowercase"]), content["tokenize"], connectors, passes)
+            rule = int(content["version"]) if content["tokenize"] == "words" else WORD_RULE
+            return cls(bool(content["lowercase"]), content["tokenize"], connectors, passes, rule)
         except (ValueError, KeyError, TypeError, RecursionError):
             raise Error(f"{name} is damaged, or holds no phrases as --save-phrases writes them") from None
 

@@ -157,6 +157,7 @@ class StoredCheckpoint:
                 raise self._mismatch(f"{flag(name)} {stored[name]}, not {value}")
         if kept:
             log.info("the checkpoint's own settings apply: %s", ", ".join(kept))
+        stored["word_rule"] = self._stored["settings"].get("word_rule", 1)
         if not self._stored["inputs"].get("--phrases"):
             stored["phrases"] = None  # so none are inherited either
         return Layer(Origin.RESUMED, stored)
@@ -179,10 +180,19 @@ class StoredCheckpoint:
         """The corpus as an earlier start encoded it. The text is read only to see that it is the same."""
         if source.encoded or not self._stored.get("holds_corpus"):
             return None
-        fingerprint = Fingerprint()
-        for _ in fingerprint.passing(source.blocks(settings, pool)):
-            pass
-        self._require("corpus", str(fingerprint))
+        try:
+            fingerprint = Fingerprint()
+            for _ in fingerprint.passing(source.blocks(settings, pool)):
+                pass
+            self._require("corpus", str(fingerprint))
+        except Error:
+            if not settings.column or "derived" in self._stored:
+                raise
+            # Before version 3 some tables were read otherwise, so the same file may now give other text.
+            log.warning(
+                "the table no longer reads as it did for the release that began this run, or it has changed. "
+                "The run goes on with the corpus in its checkpoint"
+            )
         return load_corpus(self._corpus_directory)
 
     def _require(self, name: str, value: str | None) -> None:
@@ -208,7 +218,7 @@ class StoredCheckpoint:
             store = corpus_store(self._corpus_directory)
             with store.locked():
                 save_corpus(corpus, store)
-        recorded = settings.recorded_values()
+        recorded = settings.recorded_values() | {"word_rule": settings.word_rule}
         self._stored = {
             "settings": recorded,
             "derived": [name for name in recorded if settings.origin(name) is Origin.DERIVED],

@@ -37,7 +37,10 @@ def inherited_settings(start: StartingPoint | None, settings: Settings, source: 
                 source.paths[0],
                 column,
             )
-    return Layer(Origin.INHERITED, {name: value for name, value in recorded.items() if name in names})
+    values = {name: value for name, value in recorded.items() if name in names}
+    if start.vectors.preparation.tokenize == "words":
+        values["word_rule"] = start.vectors.preparation.word_rule
+    return Layer(Origin.INHERITED, values)
 
 
 def report_differences(start: StartingPoint, settings: Settings) -> None:

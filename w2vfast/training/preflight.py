@@ -18,7 +18,7 @@ from w2vfast.system.resources import usable_memory
 from w2vfast.system.store import MANIFEST
 from w2vfast.training.rows import ModelRows
 from w2vfast.training.schedule import multiplications_per_token
-from w2vfast.vectors.formats.dispatch import check_words, format_for
+from w2vfast.vectors.formats.dispatch import check_words, format_for, warn_of_suffix
 
 log = logger(__name__)
 #: Besides the matrices: Python with Numba, and each word's string, count and tables.
@@ -62,6 +62,7 @@ def check_run(settings: Settings, corpus: Corpus, rows: ModelRows, extra_rows: i
     check_memory(settings, len(rows.words), rows.ngram_rows + extra_rows)
     _check_disks(settings, rows, checkpoint_bytes)
     for path in settings.vector_files:
+        warn_of_suffix(path, settings.format)
         check_words(rows.words, format_for(path, settings.format))
     if (
         settings.subwords
@@ -83,7 +84,7 @@ def _least_file_bytes(settings: Settings, rows: ModelRows, format: str) -> int:
         vectors += rows.ngram_rows
     elif format == "fasttext":
         vectors += len(rows.words) + (settings.buckets if settings.subwords else 0)
-    return 4 * settings.dim * vectors
+    return 4 * settings.dim * vectors + sum(map(len, rows.words))
 
 
 def _check_disks(settings: Settings, rows: ModelRows, other_checkpoint_bytes: int) -> None:

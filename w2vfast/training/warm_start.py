@@ -23,6 +23,7 @@ from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.vectors import Vectors, contents_of, load
 
 log = logger(__name__)
+_LEAST_KNOWN_SHARE = 0.05
 
 
 class StartingPoint(NamedTuple):
@@ -61,6 +62,16 @@ class StartingPoint(NamedTuple):
         index = {word: number for number, word in enumerate(words)}
         return np.array([index[word] for word in self.vectors.words], np.int64)
 
+    def _warn_if_unrelated(self, known_share: float, words: list[str]) -> None:
+        if known_share < _LEAST_KNOWN_SHARE and self.vectors.words:
+            log.warning(
+                "only %.1f%% of the new tokens are words of %s; see that both spell them alike: %r is new, and %r old",
+                100 * known_share,
+                self.name,
+                words[0],
+                self.vectors.words[0],
+            )
+
     def added_to(self, new: ModelRows, keep_rows: bool) -> ModelRows:
         """Old words that the text lacks come last in training. No objective draws or scores those."""
         words = list(dict.fromkeys(new.words + self.vectors.words))
@@ -68,6 +79,7 @@ class StartingPoint(NamedTuple):
         counts = np.zeros(len(words), np.int64)
         if new.counts is not None:
             counts[: len(new.words)] = new.counts
+            self._warn_if_unrelated(counts[places].sum() / counts.sum(), new.words)
         if self.vectors.counts is not None:
             counts[places] += self.vectors.counts
         order = None

@@ -74,7 +74,7 @@ def _score_similarities(vectors: Vectors, similarities: Similarities) -> dict[st
     def spelling(word: str) -> str | None:
         if word.upper() in rows:
             return vectors.words[rows[word.upper()][0]]
-        return (word.lower() if vectors.preparation.lowercase else word) if vectors.subwords else None
+        return word if vectors.subwords and vectors.get(word) is not None else None
 
     pairs = ((spelling(a), spelling(b), score) for a, b, score in similarities.pairs)
     known = [pair for pair in pairs if None not in pair]

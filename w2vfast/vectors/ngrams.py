@@ -13,6 +13,8 @@ _FNV_START = np.uint32(2166136261)
 _FNV_PRIME = np.uint32(16777619)
 _SENTENCE_END = b"</s>"  # fastText gives it no n-grams
 _WORDS_AT_ONCE = 4096
+#: The first n-grams of all words are added up side by side. A word with more goes on alone.
+_NGRAMS_SIDE_BY_SIDE = 256
 Words = Sequence[str] | Sequence[bytes]
 
 
@@ -88,6 +90,19 @@ class Subwords:
         places = np.searchsorted(ordered, buckets)
         return np.where(ordered[places] == buckets, rows[places], -1)
 
+    def _rows_or_zeros(self, rows: Array) -> Array:
+        if not len(self.matrix):
+            return np.zeros((len(rows), self.matrix.shape[1]), np.float32)
+        found = self.matrix[rows]
+        found[rows < 0] = 0
+        return found
+
+    def are_known(self, words: Words) -> Array:
+        """Whether each word has an n-gram with a row."""
+        lists = self.hashing.buckets_of(words)
+        known_before = np.append(0, np.cumsum(self.rows_of(lists.rows) >= 0))
+        return np.diff(known_before[lists.starts]) > 0
+
     def _sums(self, words: Words) -> Iterator[tuple[slice, Array, Array]]:
         """For batches of words, the sum and the number of each one's n-grams."""
         for part in batches(np.broadcast_to(0, (len(words), self.matrix.shape[1] // 4))):
@@ -97,11 +112,13 @@ class Subwords:
             starts = lists.starts[longest_first]
             sizes = lists.sizes[longest_first]
             sums = np.zeros((len(sizes), self.matrix.shape[1]), np.float32)
-            for nth in range(sizes[0] if len(self.used) else 0):
+            for nth in range(min(sizes[0], _NGRAMS_SIDE_BY_SIDE)):
                 found = rows[starts[sizes > nth] + nth]
-                terms = self.matrix[found]
-                terms[found < 0] = 0
-                sums[: len(found)] += terms
+                sums[: len(found)] += self._rows_or_zeros(found)
+            for word in np.flatnonzero(sizes > _NGRAMS_SIDE_BY_SIDE):
+                end = starts[word] + sizes[word]
+                for first in range(starts[word] + _NGRAMS_SIDE_BY_SIDE, end, _WORDS_AT_ONCE):
+                    sums[word] += self._rows_or_zeros(rows[first : min(first + _WORDS_AT_ONCE, end)]).sum(axis=0)
             yield part, sums[np.argsort(longest_first)], lists.sizes[:, None].astype(np.float32)
 
     def of_unknown(self, words: Words) -> Array:

@@ -1,9 +1,9 @@
 """Words with their vectors, and queries by cosine."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -13,29 +13,25 @@ from w2vfast.arrays import Array
 from w2vfast.errors import UnknownWordError, UsageError
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8
+from w2vfast.system.progress import logger
+from w2vfast.text.preparation import Phrases
+from w2vfast.text.tokens import spelling
 from w2vfast.vectors.conversions import aligned, keyed_vectors, prepended
 from w2vfast.vectors.cosines import cosines_with, nearest, unit
 from w2vfast.vectors.formats.contents import Contents
-from w2vfast.vectors.formats.dispatch import read_vectors, write_vectors
+from w2vfast.vectors.formats.dispatch import read_vectors, warn_of_suffix, write_vectors
 from w2vfast.vectors.ranking import top_k
+from w2vfast.vectors.terms import listed, tokens_in, weighted
 
 #: An integer stands for its decimal spelling, as it does in a corpus.
 Word: TypeAlias = str | int
+Query: TypeAlias = Word | Array | Iterable[Word] | Mapping[Any, float] | Iterable[tuple[Word, float]]
 Neighbours: TypeAlias = list[tuple[str, float]]
 
+log = logger(__name__)
 _SUGGESTED_FROM = 100_000
 _SUGGESTIONS = 5  # a search for close spellings is slow
 _DOCUMENTS_AT_ONCE = 1024
-
-
-def _spelling(word: Any) -> Any:
-    return str(word) if isinstance(word, Integral) else word
-
-
-def _listed(terms: Any) -> list[Any]:
-    """One word or vector, or several."""
-    is_vector = isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind == "f"
-    return [terms] if is_vector or isinstance(terms, str | Integral) else list(terms)
 
 
 def _check_top(top: int) -> None:
@@ -80,7 +76,7 @@ class Vectors(Contents):
         return iter(self.words)
 
     def __contains__(self, word: object) -> bool:
-        return _spelling(word) in self._rows
+        return spelling(word) in self._rows
 
     @property
     def dim(self) -> int:
@@ -89,34 +85,66 @@ class Vectors(Contents):
 
     def index(self, word: Word) -> int:
         """A word's row. An unknown word raises an error that is both a KeyError and a `w2vfast.Error`."""
-        word = _spelling(word)
+        word = spelling(word)
         if word not in self._rows:
             raise self._unknown(str(word))
         return self._rows[str(word)]
 
-    def _has_vector(self, word: object) -> bool:
-        return word in self or (self.subwords is not None and isinstance(word, str | Integral))
+    def _prepared(self, word: Any) -> str | None:
+        """An unknown word as the corpus would have it, or None if that is not one token."""
+        word = spelling(word)
+        if not isinstance(word, str):
+            return None
+        if word in self._rows or self.preparation == Phrases():
+            return word
+        tokens = self.preparation.apply([word])
+        if len(tokens) == 1 and tokens[0] not in self._rows:  # then it is no item with spaces
+            tokens = self.preparation.apply(word)
+        if len(tokens) == 1:
+            return tokens[0]
+        phrase = "_".join(tokens)
+        return phrase if phrase in self._rows else None
+
+    def _with_vectors(self, tokens: Iterable[str | None]) -> set[str]:
+        """Those that are words, or have a trained n-gram."""
+        distinct = {token for token in tokens if token is not None}
+        found = {token for token in distinct if token in self._rows}
+        if self.subwords and (others := list(distinct - found)):
+            found.update(compress(others, self.subwords.are_known(others)))
+        return found
+
+    def _known(self, words: list[Any]) -> list[str | None]:
+        """The token that gives each word's vector, or None."""
+        tokens = list(map(self._prepared, words))
+        found = self._with_vectors(tokens)
+        return [token if token in found else None for token in tokens]
 
     def _lookup(self, words: list[Any]) -> tuple[Array, Array]:
         """Their vectors, and their rows. A word that has only n-grams has row -1."""
-        rows = np.array(
-            [-1 if word not in self and self._has_vector(word) else self.index(word) for word in words], int
-        )
+        tokens = []
+        for word, token in zip(words, self._known(words), strict=True):
+            if token is None:
+                raise self._unknown(str(word))
+            tokens.append(token)
+        return self._of_tokens(tokens)
+
+    def _of_tokens(self, tokens: list[str]) -> tuple[Array, Array]:
+        rows = np.array([self._rows.get(token, -1) for token in tokens], int)
         vectors = np.empty((len(rows), self.dim), np.float32)
         vectors[rows >= 0] = self.matrix[rows[rows >= 0]]
         if self.subwords and (rows < 0).any():
-            vectors[rows < 0] = self.subwords.of_unknown([str(words[at]) for at in np.flatnonzero(rows < 0)])
+            vectors[rows < 0] = self.subwords.of_unknown([tokens[at] for at in np.flatnonzero(rows < 0)])
         return vectors, rows
 
     def __getitem__(self, word: Word | Iterable[Word]) -> Array:
-        """A word's vector, or a matrix for a list of words. Unless there are subwords, each word must be known."""
+        """A word's vector, or a matrix for a list of words. Each word must have one."""
         if isinstance(word, Iterable) and not isinstance(word, str | bytes):
             return self._lookup(list(word))[0]
         return self.matrix[self.index(word)] if word in self else self._lookup([word])[0][0]  # type: ignore[arg-type]
 
     def get(self, word: Word, default: Array | None = None) -> Array | None:
         """A word's vector, or the default if it has none."""
-        return self[word] if self._has_vector(word) else default
+        return default if self._known([word]) == [None] else self[word]
 
     def __repr__(self) -> str:
         return f"<Vectors: {len(self):,} words, dim {self.dim}>"
@@ -131,11 +159,12 @@ class Vectors(Contents):
 
         By default the suffix decides; `.gz` compresses. Only npz keeps the counts, the preparation and the subwords.
         """
+        warn_of_suffix(path, format)
         write_vectors(path, contents_of(self), format)
 
     def prepend(self, words: Word | Iterable[Word]) -> "Vectors":
         """New vectors, with a row of zeros for each of these words first, such as `["<pad>", "<unk>"]`."""
-        return vectors_of(prepended(contents_of(self), list(map(str, _listed(words)))))
+        return vectors_of(prepended(contents_of(self), list(map(str, listed(words)))))
 
     def aligned_to(self, other: "Vectors") -> "Vectors":
         """New vectors, rotated so that the words which both have lie as near as they can to the other's."""
@@ -156,22 +185,29 @@ class Vectors(Contents):
         means = [np.zeros((0, self.dim), np.float32)]
         texts = iter(documents)
         while batch := [self._tokens(document) for document in islice(texts, _DOCUMENTS_AT_ONCE)]:
-            places = {token: at for at, token in enumerate(dict.fromkeys(chain.from_iterable(batch)))}
-            vectors = self[places]
+            distinct = dict.fromkeys(chain.from_iterable(batch))
+            found = self._with_vectors(distinct)
+            places = {token: at for at, token in enumerate(token for token in distinct if token in found)}
+            vectors, _ = self._of_tokens(list(places))
             sums = np.zeros((len(batch), self.dim), np.float32)
             for row, tokens in zip(sums, batch, strict=True):
-                distinct, times = np.unique(np.array([places[token] for token in tokens], int), return_counts=True)
-                row[:] = times / max(1, len(tokens)) @ vectors[distinct]
+                known = np.array([places[token] for token in tokens if token in places], int)
+                used, times = np.unique(known, return_counts=True)
+                row[:] = times / max(1, len(known)) @ vectors[used]
             means.append(sums)
         return np.concatenate(means)
 
     def _tokens(self, document: Any) -> list[str]:
-        if isinstance(document, Integral) or (isinstance(document, str) and document in self and " " in document):
-            document = [document]  # one item
         if isinstance(document, bytes):
             raise UsageError("a document is a text or a list of tokens, not bytes; decode it")
-        tokens = self.preparation.apply(document) if isinstance(document, Iterable) else []  # None and NaN are empty
-        return tokens if self.subwords else [token for token in tokens if token in self._rows]
+        tokens = [document] if isinstance(document, str) else tokens_in(document)
+        if (
+            len(tokens) != 1
+            or tokens[0] in self._rows
+            or (self.preparation.lowercase and tokens[0].lower() in self._rows)
+        ):
+            return self.preparation.apply(tokens)
+        return self.preparation.apply(tokens[0])  # a text, or a table's row with one text
 
     def neighbours(self, top: int = 10, *, words: Iterable[Word] | None = None) -> tuple[Array, Array]:
         """The rows and cosines of the exact `top` nearest words, for every word or for these. Each is a matrix.
@@ -179,7 +215,7 @@ class Vectors(Contents):
         A word is not its own neighbour, so there are at most `len(vectors) - 1` columns.
         """
         _check_top(top)
-        queries, own = (self.matrix, np.arange(len(self))) if words is None else self._lookup(_listed(words))
+        queries, own = (self.matrix, np.arange(len(self))) if words is None else self._lookup(listed(words))
         top = max(0, min(top, len(self) - 1))
         rows = np.empty((len(own), top), np.int64)
         cosines = np.empty((len(own), top), np.float32)
@@ -200,43 +236,42 @@ class Vectors(Contents):
         """The mean vector of a sentence or basket. Unknown tokens are left out, but one at least must be known."""
         if isinstance(tokens, str):
             raise UsageError("mean takes a list of tokens, such as sentence.split()")
-        if not (known := [token for token in tokens if self._has_vector(token)]):
+        if not (known := [token for token in self._known(list(tokens)) if token is not None]):
             raise UnknownWordError("none of the tokens has a vector")
         return self[known].mean(axis=0)
 
     def similar(
         self,
-        query: Word | Array | Iterable[Word] = (),
+        query: Query = (),
         top: int = 10,
         *,
-        add: Word | Iterable[Word] = (),
-        subtract: Word | Iterable[Word] = (),
+        add: Query = (),
+        subtract: Query = (),
         candidates: Iterable[Word] | None = None,
     ) -> Neighbours:
         """The nearest words and their cosines, nearest first. Words of the query are left out.
 
         Args:
-            query: A word, several words, or a raw vector.
+            query: A word, several words, a dict of words and weights, or a raw vector. Several words, or the rows of a
+                matrix, make one query: `neighbours` answers many.
             top: How many to return.
             add: Words whose unit vectors are added to the query's.
             subtract: Words whose unit vectors are taken from it.
             candidates: Answer from these words only. Unknown ones are ignored.
         """
-        added = _listed(query)
-        subtracted = _listed(subtract)
-        if added and all(isinstance(term, float | np.floating) for term in added):
-            added = [np.array(added)]
-        added += _listed(add)
-        if not added + subtracted:
+        terms = weighted(query) + weighted(add) + [(term, -weight) for term, weight in weighted(subtract)]
+        if not terms:
             raise UsageError("similar needs a word or a vector")
-        direction = sum(map(self._direction, added)) - sum(map(self._direction, subtracted))
-        asked = [self.index(term) for term in added + subtracted if not isinstance(term, np.ndarray) and term in self]
-        cosines = cosines_with(self.matrix, np.asarray(direction))
+        direction = np.sum([weight * self._direction(term) for term, weight in terms], axis=0)
+        if not direction.any():
+            log.warning("the query is a vector of zeros, so its neighbours mean nothing")
+        _, asked = self._lookup([term for term, _ in terms if not isinstance(term, np.ndarray)])
+        cosines = cosines_with(self.matrix, direction)
         if candidates is not None:
             allowed = np.zeros(len(self), np.bool_)
-            allowed[[self.index(word) for word in _listed(candidates) if word in self]] = True
+            allowed[[self.index(word) for word in listed(candidates) if word in self]] = True
             cosines[~allowed] = -np.inf
-        cosines[asked] = -np.inf
+        cosines[asked[asked >= 0]] = -np.inf
         _check_top(top)
         if not len(self):
             return []
@@ -279,13 +314,13 @@ def contents_of(vectors: Vectors) -> Contents:
 
 def similar_to_each(vectors: Vectors, words: list[str], top: int) -> Iterator[Neighbours | UnknownWordError]:
     """As `similar` for each word, with one matrix product for many. The first unknown ones get close spellings."""
-    known = [word for word in words if vectors._has_vector(word)]
-    queries, own_rows = vectors._lookup(known)
+    tokens = vectors._known(words)
+    queries, own_rows = vectors._of_tokens([token for token in tokens if token is not None])
     batches = nearest(vectors.matrix, queries, own_rows, min(top, len(vectors)))
     answers = (answer for rows, cosines in batches for answer in zip(rows, cosines, strict=True))
     unknown = 0
-    for word in words:
-        if vectors._has_vector(word):
+    for word, token in zip(words, tokens, strict=True):
+        if token is not None:
             yield vectors._with_words(*next(answers))
         else:
             unknown += 1

@@ -12,19 +12,38 @@ from w2vfast.settings.declarations import ENCODING_ERRORS, FORMATS
 from w2vfast.system.files import PathLike, uncompressed_name
 from w2vfast.system.inputs import Reader, check_encoding
 from w2vfast.system.outputs import write_compressed
+from w2vfast.system.progress import logger
 from w2vfast.vectors.formats import fasttext, npz
 from w2vfast.vectors.formats.binary import read_binary, write_binary
 from w2vfast.vectors.formats.collector import RowCollector
 from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.formats.text import HEADER, SAMPLE_BYTES, line_end, read_text, trailing_numbers, write_text
 
+log = logger(__name__)
+_OTHER_SUFFIXES = {
+    *(".csv", ".tsv", ".json", ".jsonl", ".parquet", ".arrow", ".feather", ".xlsx", ".zip", ".db"),
+    *(
+        ".npy",
+        ".h5",
+        ".hdf5",
+        ".mat",
+        ".pt",
+        ".pth",
+        ".safetensors",
+        ".onnx",
+        ".pkl",
+        ".pickle",
+        ".kv",
+        ".model",
+        ".ftz",
+    ),
+}
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _UNWRITABLE = {
     "text": re.compile(r"[\n\ud800-\udfff]|^ +[^ ]|[^ ] +$|^\t.* | .*\t$|[ \t]\S*\d\.\d*(e[-+]?\d+)?$", re.IGNORECASE),
     "glove": re.compile(r"[\n\ud800-\udfff]|^$|^[ \t]|[ \t]$|[ \t]([-+.\d]\S*|nan|inf|infinity)$", re.IGNORECASE),
     "binary": re.compile(r"[\n \ud800-\udfff]"),
     "fasttext": re.compile(r"[\x00\ud800-\udfff]"),
-    "npz": re.compile(r"\x00$"),
 }
 _EXPORT = "export word2vec format from the program that made it"
 #: How other files start, what they are, and the remedy.
@@ -47,13 +66,24 @@ def format_for(path: PathLike, chosen: str | None) -> str:
     return chosen or {".bin": "binary", ".npz": "npz"}.get(uncompressed_name(path).suffix.lower(), "text")
 
 
+def warn_of_suffix(path: PathLike, chosen: str | None) -> None:
+    suffix = uncompressed_name(path).suffix.lower()
+    if chosen is None and suffix in _OTHER_SUFFIXES:
+        log.warning(
+            "%s gets word2vec's text format, not what %s usually means; the formats are %s",
+            path,
+            suffix,
+            ", ".join(FORMATS),
+        )
+
+
 def check_words(words: list[str], format: str) -> None:
     """Refuse a word that would not read back as it is."""
+    if format not in _UNWRITABLE:
+        return
     unusual = (word for word in words if not word.isalnum())
     if (word := next(filter(_UNWRITABLE[format].search, unusual), None)) is not None:
         raise Error(f"the {format} format cannot hold the word {word!r}; change the word, or use npz")
-    if format == "npz":
-        npz.check_padding(words)
 
 
 def _check_finite(name: str, words: list[str], matrix: Array) -> None:

@@ -119,13 +119,17 @@ def read_fasttext(reader: Reader, collector: RowCollector) -> Contents:
     parser = _Parser(reader)
     if is_new and (version := parser.unpack("<2i")[1]) > _VERSION:
         raise Error(f"{reader.name} is a fastText model of version {version}; w2vfast reads those up to {_VERSION}")
-    dim, *_, model, buckets, min_n, max_n, _, _ = parser.unpack(_SETTINGS.format)
-    size, words, labels, _, *pruned = parser.unpack("<3i2q" if is_new else "<3iq")
-    if model == _SUPERVISED or labels:
+    dim, window, epochs, min_count, negative, _, _, model, buckets, min_n, max_n, _, sample = parser.unpack(
+        _SETTINGS.format
+    )
+    entry_count, size, labels, _, *pruned = parser.unpack("<3i2q" if is_new else "<3iq")
+    if model == _SUPERVISED:
         raise Error(f"{reader.name} is a supervised or quantized fastText model; w2vfast reads those of word vectors")
-    if not (0 < dim <= MAX_DIM and size == words >= 0 and buckets >= 0 and max_n <= MAX_NGRAM):
-        raise parser.damaged(f"its header gives {words:,} words, dim {dim:,}, {buckets:,} buckets and max n {max_n}")
-    entries = [(parser.word(), parser.unpack(_ENTRY.format)[0]) for _ in range(size)][: collector.limit]
+    is_counted = size >= 0 and labels >= 0 and entry_count == size + labels
+    if not (0 < dim <= MAX_DIM and is_counted and buckets >= 0 and max_n <= MAX_NGRAM):
+        raise parser.damaged(f"its header gives {size:,} words, dim {dim:,}, {buckets:,} buckets and max n {max_n}")
+    entries = [(parser.word(), parser.unpack(_ENTRY.format)[0]) for _ in range(entry_count)]
+    entries = entries[:size][: collector.limit]  # tokens that start with __label__ come last, and have no vectors
     if is_new and (pruned[0] > 0 or parser.unpack("?")[0]):
         raise Error(f"{reader.name} is a quantized fastText model; w2vfast reads only whole ones")
     if (shape := parser.unpack("<2q")) != (size + buckets, dim):
@@ -141,11 +145,19 @@ def read_fasttext(reader: Reader, collector: RowCollector) -> Contents:
     subwords = _read_buckets(parser, Hashing(min_n, max_n, buckets), dim)
     matrix = collector.matrix()
     *_, rows, columns = parser.unpack("<?2q" if is_new else "<2q")
-    if not (0 <= rows <= size and columns == dim):
+    if not (0 <= rows <= entry_count and columns == dim):
         raise parser.damaged(f"its output matrix has the shape {rows, columns}")
     for _ in parser.rows(rows, dim):
         pass  # a file that is cut here may be damaged elsewhere
     contents = Contents(collector.words, matrix, counts=np.array([count for _, count in entries], np.int64))
+    contents.settings = {
+        "model": "cbow" if model == _MODELS["cbow"] else "skipgram",
+        "window": window,
+        "epochs": epochs,
+        "min_count": min_count,
+        "negative": negative,
+        "sample": sample,
+    }
     if not buckets or max_n < max(1, min_n):
         return contents
     with np.errstate(all="ignore"):

@@ -16,26 +16,38 @@ from w2vfast.text.preparation import Phrases, preparation_array, preparation_in
 from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.ngrams import Hashing, Subwords
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAGIC = b"PK\x03\x04"
-#: NumPy pads every word to the longest. One very long word must not multiply the file's size.
-_MAX_PADDING_BYTES = 1 << 30
-_LARGE = ("words", "vectors", "ngram_table")
-_SMALL = ("counts", "preparation", "ngram_buckets", "ngram_hashing")
+#: NumPy pads each string to the longest. Where that would add more than this share, version 2 packs the words.
+_MAX_PADDING = 0.08
+_WORD_END = b"\xff"  # UTF-8 never has it
+_MAPPED = "words", "vectors", "ngram_table"
+_READ = "word_bytes", "counts", "preparation", "ngram_buckets", "ngram_hashing"
 #: An extra field pads each member's header, so that a mapped array starts on a cache line.
 _ALIGNMENT = 64
 _PADDING_FIELD = 0xD935
 _HEADER_BYTES = 30 + 20 + 4
 
 
-def check_padding(words: list[str]) -> None:
-    lengths = list(map(len, words))
-    if 4 * (len(words) * max(lengths, default=0) - 16 * sum(lengths)) > _MAX_PADDING_BYTES:
-        raise Error(f"npz would pad every word to the longest, of {max(lengths):,} characters; use the binary format")
+def _word_arrays(words: list[str], matrix: Array) -> dict[str, Array]:
+    """Version 1 is kept where it is small, since plain NumPy and earlier releases read it."""
+    packed = b"".join([word.encode(errors="surrogatepass") + _WORD_END for word in words])
+    padding = 4 * len(words) * max(map(len, words), default=0) - len(packed)
+    if padding <= _MAX_PADDING * matrix.nbytes and b"\0" not in packed:
+        return {"words": np.array(words, str), "version": np.array(1)}
+    return {"word_bytes": np.frombuffer(packed, np.uint8), "version": np.array(FORMAT_VERSION)}
+
+
+def _words(arrays: dict[str, Array]) -> list[str] | None:
+    """None if they are not strings."""
+    if "word_bytes" in arrays:
+        return [word.decode(errors="surrogatepass") for word in arrays["word_bytes"].tobytes().split(_WORD_END)[:-1]]
+    words = arrays["words"]
+    return words.tolist() if words.dtype.kind == "U" and words.ndim == 1 else None
 
 
 def _arrays(contents: Contents) -> dict[str, Array]:
-    arrays = {"words": np.array(contents.words, str), "vectors": contents.matrix}
+    arrays = _word_arrays(contents.words, contents.matrix) | {"vectors": contents.matrix}
     if subwords := contents.subwords:
         arrays |= {"ngram_table": subwords.matrix, "ngram_buckets": subwords.used.astype(np.int64)}
         arrays["ngram_hashing"] = np.array(subwords.hashing)
@@ -43,7 +55,7 @@ def _arrays(contents: Contents) -> dict[str, Array]:
         arrays["counts"] = contents.counts
     if contents.preparation != Phrases():
         arrays["preparation"] = preparation_array(contents.preparation)
-    return arrays | {"version": np.array(FORMAT_VERSION)}
+    return arrays
 
 
 def write_npz(file: BinaryIO, contents: Contents) -> None:
@@ -77,14 +89,14 @@ def _read_arrays(reader: Reader, mmap: bool) -> dict[str, Array]:
     with NpzFile(file := reader.seekable_file()) as archive:
         if archive.get("version", FORMAT_VERSION) > FORMAT_VERSION:
             raise Error(f"{reader.name} has format version {archive['version']}; upgrade w2vfast")
-        if not {"words", "vectors"} <= set(archive.files):
+        if "vectors" not in archive or not ("words" in archive or "word_bytes" in archive):
             raise Error(
                 f"{reader.name} is a zip archive of {', '.join(map(repr, archive.files[:3])) or 'nothing'}, and no "
                 "npz with the arrays `words` and `vectors`; if it holds a file of vectors, unpack it first"
             )
         arrays = {}
-        for name in filter(archive.__contains__, _LARGE + _SMALL):
-            is_mapped = mmap and name in _LARGE
+        for name in filter(archive.__contains__, _MAPPED + _READ):
+            is_mapped = mmap and name in _MAPPED
             array = _mapped(file, archive.zip.getinfo(f"{name}.npy")) if is_mapped else np.asarray(archive[name])  # type: ignore[union-attr]
             if array is None:
                 raise cannot_map(reader.name)
@@ -111,17 +123,17 @@ def read_npz(reader: Reader, limit: int | None, mmap: bool) -> Contents:
     try:
         arrays = _read_arrays(reader, mmap)
         subwords = _subwords(arrays)
+        words = _words(arrays)
     except Error:
         raise
     except Exception as error:  # zipfile, the decompressors and NumPy's parser each have their own
         raise Error(f"{reader.name} is a damaged npz or zip archive ({error}); copy or write it again") from None
-    words = arrays["words"]
     matrix = arrays["vectors"]
     counts = arrays.get("counts")
-    if words.dtype.kind != "U" or matrix.dtype.kind != "f" or matrix.ndim != 2 or words.shape != matrix.shape[:1]:
+    if words is None or matrix.dtype.kind != "f" or matrix.ndim != 2 or len(words) != len(matrix):
         raise Error(f"{reader.name}: `words` must be strings, and `vectors` a matrix of floats with a row for each")
     # Another program's archive may have an array of this name that means something else.
-    counts = counts[:limit] if counts is not None and counts.shape == words.shape else None
+    counts = counts[:limit] if counts is not None and counts.shape == (len(words),) else None
     matrix = matrix[:limit].astype(np.float32, copy=limit is not None and not mmap)
     preparation = preparation_in(arrays, reader.name) or Phrases()
-    return Contents(words[:limit].tolist(), matrix, counts=counts, preparation=preparation, subwords=subwords)
+    return Contents(words[:limit], matrix, counts=counts, preparation=preparation, subwords=subwords)

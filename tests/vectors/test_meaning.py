@@ -1,0 +1,121 @@
+"""Queries and files that could give an answer which means nothing."""
+
+import pickle
+import struct
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import w2vfast
+from tests.support import COMMAND, FIXTURES, same, shell, train
+from w2vfast import Vectors
+
+TEXT = ["New York is awful, and york is new"] * 20
+PHRASES = w2vfast.Phrases(True, "words", passes=(frozenset({("new", "york")}),))
+PLANE = Vectors(["a", "b", "7", "d"], [[1, 0], [0, 1], [9, 1], [1, 9]])
+
+
+@pytest.fixture(scope="module")
+def with_subwords():
+    return train(pd.Series(TEXT), phrases=PHRASES, subwords=True)
+
+
+def test_a_word_without_a_trained_ngram_has_no_vector(with_subwords, cli):
+    vectors = with_subwords
+    assert (vectors.get("zqzq"), vectors.get("awfull").any()) == (None, True)
+    with pytest.raises(KeyError, match="zqzq"):
+        vectors.similar("zqzq")
+    np.testing.assert_allclose(vectors.embed(["awful zqzq"])[0], vectors["awful"])
+    Path("pairs").write_text("awful zqzq 1\nis and 2\nAwfull york 3\n")
+    assert w2vfast.evaluate(vectors, "pairs")[0]["answered"] == 2
+    vectors.save("v.npz")
+    assert cli("similar v.npz zqzq").failed_with("no vector")
+
+
+@pytest.mark.parametrize("subwords", [False, True])
+def test_an_unknown_query_is_prepared_as_the_corpus_was(subwords):
+    vectors = train(pd.Series(TEXT), phrases=PHRASES, subwords=subwords)
+    assert vectors.similar("Awful!") == vectors.similar("awful")
+    assert vectors.similar("New York") == vectors.similar("new_york")
+    assert ("Awful" in vectors, vectors.get("is awful")) == (False, None)
+
+
+@pytest.mark.parametrize("query", [{"a": 2, "b": 0.1}, [("a", 2.0), ("b", 0.1)], [("a", 20), "b"]])
+def test_weights_count(query):
+    found = PLANE.similar(query)
+    expected = PLANE.to_gensim().most_similar([("a", 2.0), ("b", 0.1)])
+    assert found == [(word, pytest.approx(cosine)) for word, cosine in expected]
+
+
+def test_the_rows_of_a_matrix_are_one_query_and_zeros_get_a_warning(caplog):
+    assert PLANE.similar(np.eye(2)) == PLANE.similar(np.ones(2))
+    PLANE.similar("a", subtract="a")
+    assert "mean nothing" in caplog.text
+
+
+def test_embed_takes_rows_of_a_frame_and_floats():
+    rows = pd.DataFrame({"text": ["a b", None, "d"]})[["text"]].values
+    assert PLANE.embed(rows).tolist() == [[0.5, 0.5], [0, 0], [1, 9]]
+    assert PLANE.embed([[7.0, np.nan], 7.0, np.array([7.0])]).tolist() == [[9, 1]] * 3
+    with pytest.raises(w2vfast.Error, match="a token is"):
+        PLANE.embed([[["a", "b"]]])
+
+
+def test_a_very_long_token_is_the_mean_of_its_ngrams(with_subwords):
+    subwords, token = with_subwords.subwords, "awful" * 20_000
+    rows = subwords.rows_of(subwords.hashing.buckets_of([token]).rows)
+    expected = subwords.matrix[rows[rows >= 0]].sum(axis=0, dtype=float) / len(rows)
+    np.testing.assert_allclose(with_subwords.embed([token])[0], expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["v.csv", "v.npy", "v.JSON.gz"])
+def test_a_suffix_of_another_format_gets_a_warning(caplog, name):
+    PLANE.save(name, "text")
+    assert not caplog.text
+    PLANE.save(name)
+    assert "the formats are text, binary, glove, npz" in caplog.text
+
+
+@pytest.mark.parametrize("longest", [1, 30, 2000, 1_000_000])
+def test_words_take_their_own_length_in_npz(longest):
+    words = [*map(str, range(9999)), "an item " * (longest // 8) + "é\0"[: longest % 8]]
+    vectors = Vectors(words, np.random.default_rng(1).normal(size=(len(words), 50)))
+    vectors.save("v.npz")
+    assert Path("v.npz").stat().st_size < 1.1 * (vectors.matrix.nbytes + len("".join(words)))
+    assert same(w2vfast.load("v.npz"), vectors)
+    assert same(w2vfast.load("v.npz", mmap=True), vectors)
+    assert ("words" in np.load("v.npz")) == (longest == 1)
+
+
+def test_version_2_of_npz_and_of_phrases_and_a_pickle_of_the_second_release_open():
+    stored = w2vfast.load(FIXTURES / "vectors-v2.npz", mmap=True)
+    assert (stored.words, stored.matrix.tolist()) == (["don't", "red shoe"], [[1, 2], [3, 4]])
+    assert stored.embed(["DON’T"]).tolist() == [[1, 2]]
+    assert w2vfast.Phrases.load(FIXTURES / "phrases-v2.json").apply("DON’T") == ["don't"]
+    pickled = pickle.loads((FIXTURES / "vectors-0.2.0.pickle").read_bytes())
+    expected = w2vfast.load(FIXTURES / "vectors-v1-subwords.npz")
+    assert pickled.preparation == expected.preparation
+    assert pickled.embed(["WARS"]).tolist() == expected.embed(["WARS"]).tolist() != [[0] * pickled.dim]
+
+
+def test_every_table_of_neighbours_is_quoted_alike(cli):
+    Vectors(['"open', "-x"], [[1, 0], [1, 1]]).save("v.npz")
+    asked = shell(f"""printf '"open\\n-x\\n' | {COMMAND} similar v.npz""").out
+    assert asked == cli("similar v.npz --all").out == '"""open"\t"-x"\t0.7071\n"-x"\t"""open"\t0.7071\n'
+
+
+def test_an_unsupervised_fasttext_model_may_list_labels():
+    PLANE.save("m.bin", "fasttext")
+    data = Path("m.bin").read_bytes()
+    end = data.index(b"d\0\1") + 2 + 9
+    label = b"__label__a\0" + struct.pack("<qb", 5, 1)
+    Path("m.bin").write_bytes(data[:64] + struct.pack("<3i", 5, 4, 1) + data[76:end] + label + data[end:])
+    assert same(w2vfast.load("m.bin"), PLANE)
+
+
+def test_convert_keeps_a_fasttext_header(cli, corpus):
+    train(corpus, model="cbow", window=3, negative=7, output="a.bin", format="fasttext")
+    assert cli("convert a.bin b.bin --format fasttext").status == 0
+    assert Path("b.bin").read_bytes()[:64] == Path("a.bin").read_bytes()[:64]

@@ -1,0 +1,54 @@
+"""Warnings of a corpus that can be trained on, but is probably not what its user meant."""
+
+import re
+
+import numpy as np
+
+from w2vfast.arrays import batches
+from w2vfast.corpus.encoded import Corpus
+from w2vfast.corpus.vocabulary import Vocabulary
+from w2vfast.settings.declarations import TextSettings
+from w2vfast.system.progress import logger
+
+log = logger(__name__)
+_LONG_TOKEN_BYTES = 45
+#: In English prose, about a tenth of the tokens end in punctuation.
+_PUNCTUATED_SHARE = 0.04
+_PUNCTUATION = list(b".,;:!?")
+_WORDS_SEEN = 20_000
+
+
+def _long_and_punctuated(vocabulary: Vocabulary) -> tuple[int, int]:
+    """The numbers of such tokens."""
+    long = 0
+    punctuated = 0
+    for rows in batches(vocabulary.counts):
+        counts = vocabulary.counts[rows]
+        starts = vocabulary.starts[rows.start : rows.stop + 1]
+        sizes = np.diff(starts) - 1
+        ends_in_punctuation = np.isin(vocabulary.word_bytes[starts[1:] - 2], _PUNCTUATION)
+        long += counts[sizes > _LONG_TOKEN_BYTES].sum()
+        punctuated += counts[ends_in_punctuation & (sizes > 3)].sum()
+    return long, punctuated
+
+
+def _is_padded(vocabulary: Vocabulary) -> bool:
+    """Whether the first words are all numbers, and -1 is the only negative one."""
+    text = vocabulary.word_bytes[: vocabulary.starts[min(len(vocabulary), _WORDS_SEEN)]].tobytes()
+    return re.findall(rb"[^\d\n].*", text) == [b"-1"]
+
+
+def warn_of_odd_tokens(corpus: Corpus, settings: TextSettings) -> None:
+    if _is_padded(corpus.vocabulary):
+        log.warning("-1 is trained as a token; if it pads the walks, leave it out, or mask it with numpy.ma")
+    if settings.group_by:
+        return
+    long, punctuated = _long_and_punctuated(corpus.vocabulary)
+    if 2 * long > len(corpus.ids):
+        log.warning("most tokens are very long, so the text looks unsegmented; put spaces between its words")
+    elif punctuated > _PUNCTUATED_SHARE * len(corpus.ids) and not settings.is_chosen("tokenize"):
+        log.warning(
+            "%.0f%% of the tokens end in punctuation, which makes 'war' and 'war.' two words; "
+            "for raw text, use --tokenize words",
+            100 * punctuated / len(corpus.ids),
+        )
