@@ -91,7 +91,7 @@ def main(
         job = Job(**options.mode_settings(mode), **settings)
         trainers = _trainers(peers, from_lists)
         for name in (name for name in trainers if name.startswith("w2vfast")):
-            _run(trainers[name], job._replace(epochs=1, sample=1e-6), corpus, ())  # compiles, and caches the corpus
+            _run(trainers[name], job._replace(sample=1e-6), corpus, ())  # compiles, and caches the corpus
         runs: dict[str, list[dict[str, float]]] = {name: [] for name in trainers}
         for turn in range(repeats):
             for name in (name for name in trainers if name not in once or turn == repeats // 2):

@@ -18,7 +18,7 @@ from w2vfast.training.ways import sharing_for
 def trainer_on(corpus: Corpus, settings: Settings, sharing: Sharing) -> Trainer:
     trainer = Trainer(corpus.ids, corpus.vocabulary.counts, with_learning_rate(settings, corpus.occurrences), sharing)
     with ThreadPool(1) as pool:
-        trainer.start(new_weights(len(corpus.vocabulary), settings, pool))
+        trainer.start(new_weights(len(corpus.vocabulary), settings, pool), is_long=True)
     return trainer
 
 

@@ -68,7 +68,7 @@ def main(
     job = Job(**options.mode_settings(mode), epochs=epochs, threads=threads)
     for trainer in trainers:
         if trainer != "gensim":
-            _run(trainer, job._replace(epochs=1, sample=1e-6), corpus, ())  # compiles
+            _run(trainer, job._replace(threads=min(threads, 2), sample=1e-6), corpus, ())  # compiles
     table = Table()
     rows: list[dict[str, Any]] = []
     on_one_thread: dict[str, float] = {}

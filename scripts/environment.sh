@@ -9,3 +9,4 @@ if ! cmp -s "$root/pyproject.toml" "$installed"; then
     cp "$root/pyproject.toml" "$installed"
 fi
 PATH="$venv/bin:$PATH"
+unset PYTHONDONTWRITEBYTECODE  # or each process that a test starts would parse NumPy and Numba anew

@@ -76,7 +76,7 @@ def test_the_rate_falls_in_time_however_late_a_core_starts(walks, monkeypatch):
     workers = []
     start = Hogwild.start
     monkeypatch.setattr(SimulatedCores, "run", watched_run)
-    monkeypatch.setattr(Hogwild, "start", lambda self, own, epoch: (workers.extend(own), start(self, own, epoch)))
+    monkeypatch.setattr(Hogwild, "start", lambda self, own, *more: (workers.extend(own), start(self, own, *more)))
     simulated(walks, 32, "random", epochs=2)
     assert len(rates) > 500
     assert rates == sorted(rates, reverse=True)

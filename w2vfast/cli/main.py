@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from w2vfast.cli import corpora, queries, word2vec
+from w2vfast.cli import compiling, corpora, queries, word2vec
 from w2vfast.errors import Error, UsageError
 from w2vfast.system.launcher import has_started_mpi
 from w2vfast.system.progress import tell
@@ -23,6 +23,7 @@ from w2vfast.version import __version__
         *(corpora.train, corpora.encode, corpora.phrases),
         *(queries.similar, queries.analogy, queries.evaluate, queries.convert, queries.plot),
         word2vec.word2vec,
+        compiling.compile_command,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )

@@ -1,6 +1,6 @@
 """Click options made from the settings' descriptions, and help that shows them in groups."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 from typing import Any
 
@@ -70,13 +70,14 @@ def _click_option(name: str, option: Option) -> Decorator:
     return click.option(*names, metavar=option.metavar, multiple=option.repeatable, **details)
 
 
-def options_of(settings: type[Layered]) -> Decorator:
+def options_of(settings: type[Layered], only: Container[str] | None = None) -> Decorator:
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         general = partial(click.option, cls=GroupedOption, group="Options")
         command = general("-q", "--quiet", is_flag=True, help="Show only warnings and errors.")(command)
         command = general("--config", metavar="FILE.toml", help="Defaults for these options, by keyword.")(command)
         for name, option in reversed(options_in(settings).items()):
-            command = _click_option(name, option)(command)
+            if only is None or name in only:
+                command = _click_option(name, option)(command)
         return command
 
     return decorate

@@ -9,7 +9,7 @@ import hashlib
 import os
 import pickle
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -21,62 +21,105 @@ import platformdirs
 from numba.core import caching, compiler, config, serialize
 
 from w2vfast.compiler import target
+from w2vfast.compiler.sources import source_digest
 from w2vfast.errors import Error
 from w2vfast.system.outputs import remove_dead_partials, write_atomically
 from w2vfast.system.progress import logger
 
 log = logger(__name__)
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+#: Beyond this, the entries that were used longest ago are removed. A training kernel takes about 0.2 MB.
+MAX_BYTES = 100_000_000
+_ENTRY = "*.*-" + "[0-9a-f]" * 32
 
 
-def _directory() -> Path:
+def directory() -> Path:
     return Path(os.environ.get("W2VFAST_CACHE_DIR") or platformdirs.user_cache_dir("w2vfast", appauthor=False))
 
 
 @cache
 def _environment() -> bytes:
-    """A hash of everything besides a kernel's name and argument types that shapes its machine code."""
+    """All that shapes a kernel's machine code, besides its source and its arguments' types."""
     versions = sys.version, numba.__version__, llvmlite.__version__
     settings = [
         (name, value)
         for name, value in sorted(vars(config).items())
         if name.isupper() and isinstance(value, int | str | None) and not name.endswith(("THREADS", "CACHE_DIR"))
     ]
-    digest = hashlib.sha256(repr((versions, settings, target.CPU_NAME, target.CPU_FEATURES, target.LANES)).encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.digest()
+    return repr((versions, settings, target.CPU_NAME, target.CPU_FEATURES, target.LANES)).encode()
+
+
+def entry(name: str, modules: Iterable[str], details: object) -> Path:
+    """The file for something that follows from the source of these modules, and from the details."""
+    key = hashlib.sha256(_environment() + source_digest(modules) + str(details).encode()).hexdigest()[:32]
+    return directory() / f"{name}-{key}"
+
+
+def is_writable() -> bool:
+    try:
+        directory().mkdir(mode=0o700, parents=True, exist_ok=True)
+    except (OSError, RuntimeError):  # RuntimeError: there is no home directory
+        return False
+    return os.access(directory(), os.W_OK)
+
+
+def store(path: Path, content: bytes) -> None:
+    remove_dead_partials(path)
+    with write_atomically(path) as file:
+        file.write(content)
+    newest_first = sorted(
+        ((other.stat(), other) for other in directory().glob(_ENTRY)), key=lambda pair: -pair[0].st_mtime
+    )
+    total = 0
+    for status, other in newest_first:
+        total += status.st_size
+        if total > MAX_BYTES:
+            other.unlink(missing_ok=True)
 
 
 @cache
-def _announce_compilation() -> None:
+def announce_compilation() -> None:
     log.info("Compiling for this CPU and these settings. It takes some seconds, and later runs reuse the result.")
+
+
+def _modules_in(kinds: Iterable[Any]) -> Iterator[str]:
+    """Those that define the named tuples among these Numba types, and so their methods."""
+    for kind in kinds:
+        if isinstance(kind, numba.types.BaseNamedTuple):
+            yield kind.instance_class.__module__
+        if isinstance(kind, numba.types.BaseTuple):
+            yield from _modules_in(kind.types)
 
 
 class DiskCache(caching.NullCache):
     """What a Numba dispatcher consults before it compiles. A cache that cannot be used only costs time."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
+        self._module = function.__module__
         self._name = f"{function.__module__}.{function.__qualname__}"
 
     def _path(self, signature: Any) -> Path:
-        key = hashlib.sha256(_environment() + str(signature).encode()).hexdigest()[:32]
-        return _directory() / f"{self._name}-{key}"
+        return entry(self._name, [self._module, *_modules_in(signature)], signature)
+
+    def has(self, signature: Any) -> bool:
+        with suppress(OSError, RuntimeError):
+            return self._path(signature).exists()
+        return False
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with suppress(OSError, RuntimeError):  # RuntimeError: there is no home directory
-            stored = self._path(sig).read_bytes()
-            checksum = stored[:_CHECKSUM_BYTES]
+        with suppress(OSError, RuntimeError):
+            path = self._path(sig)
+            stored = path.read_bytes()
             payload = stored[_CHECKSUM_BYTES:]
-            if hashlib.sha256(payload).digest() == checksum:
+            if hashlib.sha256(payload).digest() == stored[:_CHECKSUM_BYTES]:
+                with suppress(OSError):  # an image's cache may be read-only
+                    os.utime(path)
                 return compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))
-        _announce_compilation()
+        announce_compilation()
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        payload = serialize.dumps(cres._reduce())
-        with suppress(OSError, RuntimeError, Error):
-            _directory().mkdir(mode=0o700, parents=True, exist_ok=True)
-            remove_dead_partials(self._path(sig))
-            with write_atomically(self._path(sig)) as file:
-                file.write(hashlib.sha256(payload).digest() + payload)
+        if is_writable():
+            payload = serialize.dumps(cres._reduce())
+            with suppress(OSError, Error):
+                store(self._path(sig), hashlib.sha256(payload).digest() + payload)

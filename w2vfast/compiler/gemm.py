@@ -4,6 +4,7 @@ One side has at most TILE_HEIGHT rows, which is far too small for BLAS. The func
 their Python loops run during compilation and unroll a tile, and each `for_range` is a loop of the compiled code.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from w2vfast.compiler.intrinsics import emit_prefetch
-from w2vfast.compiler.rows import PREFETCHED_BYTES, vectors_per_row
+from w2vfast.compiler.rows import PREFETCHED_BYTES, emit_vectors_per_row
 from w2vfast.compiler.simd import (
     VECTOR_BYTES,
     emit_fold,
@@ -31,6 +32,8 @@ TILE_HEIGHT = 4
 TILE_WIDTH = 4
 #: Beside TILE_HEIGHT rows, the registers may hold the sums of only so many.
 FULL_TILE_WIDTH = min(TILE_WIDTH, (REGISTERS - 1) // (TILE_HEIGHT + 1))
+#: In vectors, if the width is not known while compiling. Each narrower strip needs code of its own.
+_WIDEST_OF_ANY_ROW = 4
 _I64 = ir.IntType(64)
 
 
@@ -38,8 +41,8 @@ class _Rows:
     """A `Rows` argument, during compilation."""
 
     def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
-        addresses, self.size, _ = cgutils.unpack_tuple(builder, value)
-        self.vectors = vectors_per_row(kind[2])
+        addresses, self.size, layout = cgutils.unpack_tuple(builder, value)
+        self.vectors = emit_vectors_per_row(context, builder, kind[2], layout)
         self._builder = builder
         self._addresses = context.make_array(kind[0])(context, builder, addresses).data
 
@@ -97,8 +100,10 @@ class _Prefetcher:
         index = self._builder.load(self.next)
         with builder.if_then(builder.icmp_signed("<", index, self._rows.size)):
             (row,) = self._rows.addresses(index, 1)
-            for column in range(0, min(self._rows.vectors * VECTOR_BYTES, PREFETCHED_BYTES), CACHE_LINE):
-                emit_prefetch(builder, builder.add(row, _I64(column)))
+            size = builder.mul(self._rows.vectors, _I64(VECTOR_BYTES))
+            size = builder.select(builder.icmp_signed("<", size, _I64(PREFETCHED_BYTES)), size, _I64(PREFETCHED_BYTES))
+            with cgutils.for_range_slice(builder, _I64(0), size, _I64(CACHE_LINE)) as (column, _):
+                emit_prefetch(builder, builder.add(row, column))
             builder.store(builder.add(index, _I64(1)), self.next)
 
 
@@ -109,14 +114,26 @@ def _for_height(builder: Any, size: Any, emit_rows: Callable[[int], None]) -> No
             emit_rows(height)
 
 
-def _for_strips(builder: Any, vectors: int, widest: int, emit_strip: Callable[[list[Any]], None]) -> None:
+def _for_strips(builder: Any, vectors: Any, widest: int, emit_strip: Callable[[list[Any]], None]) -> None:
     """Cover a row's vectors a few at a time. `emit_strip` gets their offsets in bytes."""
-    width = -(-vectors // -(-vectors // widest))
-    with cgutils.for_range(builder, _I64(vectors // width)) as loop:
-        start = builder.mul(loop.index, _I64(width * VECTOR_BYTES))
-        emit_strip([builder.add(start, _I64(at * VECTOR_BYTES)) for at in range(width)])
-    if rest := vectors % width:
-        emit_strip([_I64(at * VECTOR_BYTES) for at in range(vectors - rest, vectors)])
+
+    def emit_from(first: Any, count: int) -> None:
+        start = builder.mul(first, _I64(VECTOR_BYTES))
+        emit_strip([builder.add(start, _I64(at * VECTOR_BYTES)) for at in range(count)])
+
+    if isinstance(vectors, ir.Constant):
+        strips = math.ceil(vectors.constant / widest)
+        width = math.ceil(vectors.constant / strips)
+        possible_rests = {vectors.constant % width} - {0}
+    else:
+        width = min(widest, _WIDEST_OF_ANY_ROW)
+        possible_rests = set(range(1, width))
+    with cgutils.for_range(builder, builder.udiv(vectors, _I64(width))) as loop:
+        emit_from(builder.mul(loop.index, _I64(width)), width)
+    rest = builder.urem(vectors, _I64(width))
+    for count in sorted(possible_rests):
+        with builder.if_then(builder.icmp_signed("==", rest, _I64(count))):
+            emit_from(builder.sub(vectors, rest), count)
 
 
 def _lane_sums(builder: Any, vectors: list[Any]) -> Any:
@@ -150,7 +167,7 @@ def set_dot_products(_: Any, scores: Any, left: Any, right: Any, upcoming: Any) 
                     prefetcher.fetch_one()
                 across = ys.addresses(j, width)
                 sums = _Sums(builder, height, width)
-                with cgutils.for_range(builder, _I64(xs.vectors)) as loop:
+                with cgutils.for_range(builder, xs.vectors) as loop:
                     column = builder.mul(loop.index, _I64(VECTOR_BYTES))
                     loaded = [emit_load(builder, builder.add(row, column)) for row in across]
                     for i, row in enumerate(down):

@@ -63,11 +63,11 @@ def emit_prefetch(builder: Any, address: Any) -> None:
     pointer = builder.inttoptr(address, cgutils.voidptr_t)
     kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
     # Only as far as the second level: the first has few places for lines that are on their way.
-    for_reading = _I32(0)
+    for_writing = _I32(1)  # most rows are, and a line that another core shares would else be fetched twice
     second_level = _I32(2)
     data_cache = _I32(1)
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(function, [pointer, for_reading, second_level, data_cache])
+    builder.call(function, [pointer, for_writing, second_level, data_cache])
 
 
 @intrinsic

@@ -1,14 +1,16 @@
 """The three ways in which code gets compiled, and the options they share."""
 
+import gc
 from collections.abc import Callable
 from functools import partial, wraps
 from inspect import isfunction
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding
 from numba.core import codegen, compiler, config
 from numba.core.typing import templates
-from numba.extending import overload, register_jitable
+from numba.extending import models, overload, register_jitable, register_model
 
 from w2vfast.compiler.cache import DiskCache
 from w2vfast.errors import Error
@@ -21,7 +23,26 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 # Kernels never allocate, so Numba's reference counting is off: it would cost atomic operations in inner loops.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
+
+
+class _WholeTuple(models.TupleModel):
+    """Numba would take a tuple apart for each call, down to its arrays' fields. That was most of a kernel's code."""
+
+    def get_argument_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+    def from_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+
+@register_model(numba.types.NamedTuple)
+def _tuple_model(manager: Any, kind: Any) -> Any:
+    is_ours = kind.instance_class.__module__.startswith("w2vfast.")
+    return (_WholeTuple if is_ours else models.TupleModel)(manager, kind)
 
 
 class _LinkOnlyLibrary(codegen.JITCodeLibrary):
@@ -37,6 +58,36 @@ class _LinkOnlyLibrary(codegen.JITCodeLibrary):
         self._finalized = True
 
 
+class _KernelLibrary(codegen.JITCodeLibrary):
+    """Numba would optimise three times, for the sake of its reference counts."""
+
+    unrolls = False
+
+    def _optimize_functions(self, ll_module: Any) -> None:
+        ll_module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        # Our loops are vectorised by hand.
+        options = binding.create_pipeline_tuning_options(speed_level=min(3, int(vars(config)["OPT"])))
+        options.loop_vectorization = False
+        options.loop_interleaving = False
+        options.loop_unrolling = self.unrolls
+        optimiser = binding.create_pass_builder(self._codegen._tm, options)
+        optimiser.getModulePassManager().run(self._final_module, optimiser)
+
+
+class _KernelCompiler(compiler.Compiler):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), "kernel")
+        self.state.library.enable_object_caching()
+
+    def compile_extra(self, function: Any) -> Any:
+        # Unrolling pays where the types give the width of a row. Elsewhere it only makes more code.
+        self.state.library.unrolls = "nestedarray" in str(self.state.args)
+        return super().compile_extra(function)
+
+
 class _InlineCompiler(compiler.Compiler):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -48,17 +99,35 @@ _INLINED = {**_OPTIONS, "forceinline": True, "pipeline_class": _InlineCompiler}
 _methods: dict[str, dict[type, Callable[..., Any]]] = {}
 
 
+def _without_collector(compile: Callable[[Any], Any], signature: Any) -> Any:
+    """Compiling makes millions of objects, and the garbage collector would keep walking them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return compile(signature)
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, so Python's threads run it in parallel."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)  # type: ignore[call-overload]
+    dispatcher = numba.njit(nogil=True, pipeline_class=_KernelCompiler, **_OPTIONS)(function)  # type: ignore[call-overload]
     dispatcher._cache = DiskCache(function)
-    dispatcher.compile = partial(in_background, dispatcher.compile)  # LLVM's callbacks would swallow a Ctrl-C
+    # In the background, since LLVM's callbacks would swallow a Ctrl-C.
+    dispatcher.compile = partial(in_background, _without_collector, dispatcher.compile)
     return cast(Function, dispatcher)
 
 
 def specialised(function: Function, *arguments: Any) -> Function:
     """A kernel, compiled now for the types of these arguments. Calls to it skip Numba's slow look at nested tuples."""
     return cast(Function, function.compile(tuple(map(numba.typeof, arguments))))  # type: ignore[attr-defined]
+
+
+def is_compiled(function: Any, *arguments: Any) -> bool:
+    """Whether `specialised` would return at once."""
+    signature = tuple(map(numba.typeof, arguments))
+    return signature in function.overloads or function._cache.has(signature)
 
 
 def inline(function: Function) -> Function:

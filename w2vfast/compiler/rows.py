@@ -2,8 +2,11 @@
 
 A matrix is a 1-D array of records. The record's type holds the row's width, so a kernel is compiled for that
 width and its loops over columns have a constant length. Rows fill whole cache lines, and the padding stays zero.
+
+A kernel also takes that memory as a 2-D array of floats. Then it reads the width as it runs, and serves them all.
 """
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -13,7 +16,7 @@ from numba.extending import intrinsic
 
 from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import prefetch
-from w2vfast.compiler.jit import inline, inline_methods, kernel
+from w2vfast.compiler.jit import inline, inline_methods, is_compiled, kernel, specialised
 from w2vfast.compiler.rng import random_bits, uniform_u32
 from w2vfast.compiler.simd import VECTOR_BYTES, load, store
 from w2vfast.compiler.target import CACHE_LINE, LANES
@@ -71,16 +74,45 @@ def address_list(size: int, dim: int) -> Rows:
     return Rows(addresses, size, spare.layout)
 
 
-def vectors_per_row(layout: Any) -> int:
-    """From the Numba type of a matrix."""
-    return int(layout.dtype.typeof("values").shape[0]) // LANES
+def of_any_width(value: Any) -> Any:
+    """The value, with each matrix in its tuples as a 2-D array. The memory is the same."""
+    if isinstance(value, tuple):
+        members = map(of_any_width, value)
+        return type(value)(*members) if hasattr(value, "_fields") else tuple(members)
+    if isinstance(value, np.ndarray) and value.dtype.names == ("values",):
+        return value.view(np.float32).reshape(len(value), value.itemsize // 4)
+    return value
+
+
+def fitted_to_width(function: Any, examples: tuple[Any, ...], is_long: bool) -> tuple[Any, Callable[[Any], Any]]:
+    """A compiled kernel, and the function that its arguments must pass through.
+
+    Only a long job waits for code for its own width. Both forms give the same bytes.
+    """
+    if is_long or is_compiled(function, *examples):
+        return specialised(function, *examples), lambda argument: argument
+    return specialised(function, *of_any_width(examples)), of_any_width
+
+
+def emit_vectors_per_row(context: Any, builder: Any, kind: Any, matrix: Any) -> Any:
+    """A constant, if the matrix's type has the width."""
+    if kind.ndim == 1:
+        return context.get_constant(types.int64, kind.dtype.typeof("values").shape[0] // LANES)
+    width = builder.extract_value(context.make_array(kind)(context, builder, matrix).shape, 1)
+    vectors = builder.udiv(width, width.type(LANES))
+    builder.assume(builder.icmp_signed(">", vectors, width.type(0)))
+    return vectors
 
 
 @intrinsic
 def row_bytes(_: Any, layout: Any) -> Any:
-    """The bytes in use in a row, as a constant."""
-    size = vectors_per_row(layout) * VECTOR_BYTES
-    return types.int64(layout), lambda context, *_: context.get_constant(types.int64, size)
+    """The bytes in use in a row."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vectors = emit_vectors_per_row(context, builder, layout, arguments[0])
+        return builder.mul(vectors, vectors.type(VECTOR_BYTES))
+
+    return types.int64(layout), emit
 
 
 @inline

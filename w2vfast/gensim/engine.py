@@ -118,7 +118,7 @@ def trainer_of(model: Any, seed: int, tokens: float) -> Iterator[Trainer]:
     with Threads(threads_of(model)) as threads:
         with messages_shown():  # a wait for the compiler is announced
             trainer = _trainer(model, seed, ngrams, threads, tokens)
-            trainer.start(weights, _scales(locks, len(model.wv)))
+            trainer.start(weights, _scales(locks, len(model.wv)), trainer.is_long(tokens * model.epochs, threads.size))
         is_sound = True
         try:
             yield trainer

@@ -27,7 +27,7 @@ class Cbow(NamedTuple):
     hidden: HiddenVectors
     weights: Array  # the identity: each window predicts its own centre
     upcoming: RowQueue
-    stride: int  # windows in a block
+    stride: int  # windows in a block: 1 or MAX_HIDDEN
     mean: bool  # or else the sum, whose gradient is then divided among the words
     context: Rows  # room for the rows of the context words, window after window
     context_words: Array
@@ -36,13 +36,15 @@ class Cbow(NamedTuple):
     def train(self, objective: Objective, batch: Batch, position: int, rate: float, measured: bool) -> Outcome:
         size = 0
         window = batch.words[:0]
-        for centre in self.centres(batch, position):
+        centre, gap = self.centres(batch, position)
+        while centre < batch.stop:
             first, stop = span(batch, centre, centre, self.windows.radius(batch, centre))
             window = batch.words[first:stop]
             if stop - first > 1:
                 self.average_context(size, batch, first, centre, stop)
                 self.hidden.words[size] = get(batch.words, centre)
                 size += 1
+            centre += gap
         if not size:
             return Outcome(0.0, 0.0)
         means = self.hidden.copies.head(size)
@@ -72,15 +74,19 @@ class Cbow(NamedTuple):
         for at in range(self.ends[i], self.ends[i + 1]):
             self.hidden.move(get(self.context_words, at), get(self.context.addresses, at), factor, change)
 
-    def centres(self, batch: Batch, position: int) -> range:
-        """Those of a block lie far apart in the batch, so that its windows do not overlap."""
-        blocks = (batch.stop - batch.first + self.stride - 1) // self.stride
-        return range(batch.first + (position - batch.first) // self.stride, batch.stop, blocks)
+    def centres(self, batch: Batch, position: int) -> tuple[int, int]:
+        """The first, and the gap to the next. A block's windows lie far apart in the batch, so as not to overlap."""
+        if self.stride == 1:
+            return position, batch.stop
+        blocks = (batch.stop - batch.first + MAX_HIDDEN - 1) // MAX_HIDDEN
+        return batch.first + (position - batch.first) // MAX_HIDDEN, blocks
 
     def prefetch_ahead(self, objective: Objective, batch: Batch, position: int) -> None:
-        for centre in self.centres(batch, position):
+        centre, gap = self.centres(batch, position)
+        while centre < batch.stop:
             later = centre + STEPS_AHEAD
             prefetch_words(self.inputs, objective, batch, later + self.windows.window, later, self.upcoming)
+            centre += gap
 
 
 def new_cbow(inputs: MatrixView, scales: Array, hyper: Hyperparameters) -> Model:

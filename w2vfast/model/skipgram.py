@@ -30,12 +30,14 @@ class SkipGramByWindow(NamedTuple):
         context_size = stop - first - 1
         target = batch.words[position:]
         loss = 0.0
-        for done in range(0, context_size, self.at_once):
+        done = 0
+        while done < context_size:
             hidden = self.hidden.rows.head(min(self.at_once, context_size - done))
             for i in range(hidden.size):
                 self.hidden.words[i] = context_word(batch, first, position, done + i)
             block = Block(hidden, target, 1, self.weights, batch.words[first:stop], rate, measured, self.upcoming)
             loss += step_from_words(self.inputs, self.hidden, objective, block)
+            done += hidden.size
         return Outcome(loss, float(context_size))
 
     def prefetch_ahead(self, objective: Objective, batch: Batch, position: int) -> None:

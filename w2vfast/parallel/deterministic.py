@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.jit import kernel, specialised
-from w2vfast.compiler.rows import aligned_zeros, counters
+from w2vfast.compiler.jit import kernel
+from w2vfast.compiler.rows import aligned_zeros, counters, fitted_to_width
 from w2vfast.compiler.synchronisation import Barrier, new_barrier
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
 from w2vfast.model.sgd import BATCH_SIZE, Worker, train_task
@@ -101,10 +101,11 @@ class Deterministic:
         self._matrices += (copies,)
         return views
 
-    def start(self, workers: list[Worker], epoch: Epoch) -> None:
-        self._workers = workers
-        self._common = (self._share, self._matrices, new_barrier(self.replicas))
-        self._train = specialised(_train_replica, workers[0], epoch, 0, 0, *self._common, 0)
+    def start(self, workers: list[Worker], epoch: Epoch, is_long: bool) -> None:
+        common = self._share, self._matrices, new_barrier(self.replicas)
+        self._train, fit = fitted_to_width(_train_replica, (workers[0], epoch, 0, 0, *common, 0), is_long)
+        self._workers = list(map(fit, workers))
+        self._common = fit(common)
 
     def run_round(self, epoch: Epoch, first: int) -> int:
         cycle = STEPS_PER_CYCLE * self.replicas * self._share

@@ -13,7 +13,7 @@ import numpy as np
 from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import address_of
 from w2vfast.compiler.jit import kernel
-from w2vfast.compiler.rows import aligned_zeros, copy_row
+from w2vfast.compiler.rows import aligned_zeros, copy_row, of_any_width
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
 from w2vfast.model.protocols import MatrixView
 from w2vfast.model.sgd import BATCH_SIZE, Worker, take_tally
@@ -64,8 +64,8 @@ def _pack(matrix: _Matrix, first: int, stop: int, stride: int, records: Array, i
     size = 0
     dim = records.shape[1] - 1
     for row in range(first, stop, stride):
-        values = matrix.rows[row].values
-        base = matrix.base[row].values
+        values = matrix.rows[row]
+        base = matrix.base[row]
         has_changed = False
         for column in range(dim):
             has_changed |= values[column] != base[column]
@@ -85,19 +85,19 @@ def _fold(matrix: _Matrix, records: Array, numbers: Array, order: Array, rates: 
         record = order[at]
         row = numbers[order[at]]
         for column in range(dim):
-            room[0].values[column] = records[record, column]
+            room[0, column] = records[record, column]
         if at and row == numbers[order[at - 1]]:
             base = address_of(matrix.base, row)
             merge_row(address_of(room, 0), address_of(room, 1), base, rates[row - first], room)
             for column in range(dim):
-                records[record, column] = room[0].values[column]
+                records[record, column] = room[0, column]
         copy_row(address_of(room, 1), address_of(room, 0), room)
 
 
 @kernel
 def _unpack(matrix: _Matrix, records: Array, numbers: Array) -> None:
     for record in range(len(records)):
-        values = matrix.rows[numbers[record]].values
+        values = matrix.rows[numbers[record]]
         for column in range(records.shape[1] - 1):
             values[column] = records[record, column]
         copy_row(address_of(matrix.base, numbers[record]), address_of(matrix.rows, numbers[record]), matrix.rows)
@@ -139,14 +139,14 @@ class Distributed:
         base.view(np.uint8)[:] = matrix.view(np.uint8)
         damping = usage.damping if self._cluster.size > 2 else _DAMPING_OF_TWO_RANKS
         schedule = merge_schedule(usage.uses, self._least_share, self._steps // 2)
-        self._matrices.append(_Matrix(matrix, base, damping * usage.uses, schedule))
+        self._matrices.append(of_any_width(_Matrix(matrix, base, damping * usage.uses, schedule)))
         return self._local.views(matrix, usage)
 
-    def start(self, workers: list[Worker], epoch: Epoch) -> None:
+    def start(self, workers: list[Worker], epoch: Epoch, is_long: bool) -> None:
         self._workers = workers
         self._task_tokens = CHUNK_TOKENS / epoch.tasks_per_chunk
         self._share = max(1, round(self._step_tokens / self._task_tokens))  # a rank's tasks in a step
-        self._local.start(workers, epoch)
+        self._local.start(workers, epoch, is_long)
         with self._cluster.together():
             self._merge(self._matrices[0], 0, 1, np.zeros(1))  # compiles
         self._cluster.check()
@@ -179,7 +179,7 @@ class Distributed:
         starts = np.append(0, np.flatnonzero(np.diff(numbers[order], append=-1)) + 1)
 
         def fold(low: int, high: int) -> None:
-            room = aligned_zeros(2, matrix.rows.dtype)
+            room = np.zeros_like(matrix.rows, shape=(2, matrix.rows.shape[1]))
             _fold(matrix, versions, numbers, order[starts[low] : starts[high]], rates, first, room)
 
         self._split(fold, len(starts) - 1)

@@ -7,8 +7,8 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import address_of, fetch_add
-from w2vfast.compiler.jit import kernel, specialised
-from w2vfast.compiler.rows import aligned_zeros
+from w2vfast.compiler.jit import kernel
+from w2vfast.compiler.rows import aligned_zeros, fitted_to_width
 from w2vfast.compiler.synchronisation import new_locks
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, tasks_in
 from w2vfast.model.sgd import BATCH_SIZE, Worker, begin_task, has_batch, merge_views, train_batch
@@ -92,9 +92,10 @@ class Hogwild:
         locks = new_locks(math.ceil(len(uses) / BLOCK_ROWS))
         return self._cores.together(lambda _: hogwild_matrix(matrix, uses, schedule, locks))
 
-    def start(self, workers: list[Worker], epoch: Epoch) -> None:
-        self._workers = workers
-        self._advance = specialised(_advance, workers[0], epoch, _new_round(0, 0, 1), 0, 0)
+    def start(self, workers: list[Worker], epoch: Epoch, is_long: bool) -> None:
+        examples = workers[0], epoch, _new_round(0, 0, 1), 0, 0
+        self._advance, fit = fitted_to_width(_advance, examples, is_long)
+        self._workers = list(map(fit, workers))
 
     def train(self, epoch: Epoch, first: int, stop: int) -> None:
         tasks = _new_round(first, stop, self._cores.size)

@@ -95,7 +95,7 @@ def _find_copies(copies: Copies, index: int, found: Array) -> None:
         slot = _slot(slots, index)
         found[replica].address = 0
         if slots[slot, _PLACE]:
-            found[replica].address = copies.addresses[replica] + slots[slot, _PLACE] * copies.shared.itemsize
+            found[replica].address = copies.addresses[replica] + slots[slot, _PLACE] * copies.shared.strides[0]
             found[replica].uses = slots[slot, _USES]
             slots[slot, _USES] = 0
             prefetch_row(found[replica].address, copies.shared)

@@ -60,8 +60,8 @@ class Sharing(Protocol):
     def views(self, matrix: Array, usage: Usage) -> Sequence[MatrixView]:
         """One for each worker."""
 
-    def start(self, workers: list[Worker], epoch: Epoch) -> None:
-        """Called once, after `views`. It compiles, so that no round takes long."""
+    def start(self, workers: list[Worker], epoch: Epoch, is_long: bool) -> None:
+        """Called once, after `views`. It compiles, so that no round takes long. See `fitted_to_width`."""
 
     def run_round(self, epoch: Epoch, first: int) -> int:
         """Train some tasks from `first` on, and return where the next round starts."""

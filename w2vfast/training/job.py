@@ -26,6 +26,7 @@ from w2vfast.system.progress import logger, messages_shown
 from w2vfast.system.threads import ThreadPool
 from w2vfast.training import preflight, ranks
 from w2vfast.training.checkpoint import Checkpoint, opened_checkpoint
+from w2vfast.training.compiling import compiling_beside
 from w2vfast.training.export import exported, write_outputs
 from w2vfast.training.inheritance import inherited_settings, report_differences
 from w2vfast.training.learning_rate import with_learning_rate
@@ -90,6 +91,7 @@ class Job:
                 checkpoint = stack.enter_context(opened_checkpoint(chosen))
                 start = read_starting_point(chosen)
                 settings = self._all_settings(chosen, checkpoint, start)
+                wait_for_compiler = stack.enter_context(compiling_beside(settings))
                 corpus = self._read(settings, checkpoint, start, pool)
                 settings = with_learning_rate(settings, corpus.occurrences)
                 valid = read_held_out(held_out, corpus, settings, pool) if held_out else None
@@ -110,7 +112,10 @@ class Job:
                 if state:
                     done = trainer.tokens_done / settings.epochs / corpus.tokens
                     log.info("resuming from %s at %.0f%%", settings.checkpoint, 100 * done)
-                trainer.start(weights, scales)
+                is_long = trainer.is_long(settings.epochs * corpus.tokens, settings.threads)
+                if not is_long:
+                    wait_for_compiler()
+                trainer.start(weights, scales, is_long)
                 metrics.start(settings, corpus, len(rows.words), trainer.state.epochs)
 
             def report(record: dict[str, Any]) -> None:

@@ -17,14 +17,13 @@ from w2vfast.system.progress import logger
 from w2vfast.system.resources import usable_memory
 from w2vfast.system.store import MANIFEST
 from w2vfast.training.rows import ModelRows
-from w2vfast.training.schedule import multiplications_per_token
+from w2vfast.training.schedule import cpu_seconds
 from w2vfast.vectors.formats.dispatch import check_words, format_for, warn_of_suffix
 
 log = logger(__name__)
 #: Besides the matrices: Python with Numba, and each word's string, count and tables.
 _FIXED_BYTES = 200e6
 _BYTES_PER_WORD = 200
-_MULTIPLICATIONS_PER_SECOND = 2e10  # on one thread, roughly
 _SLOW_SOFTMAX_WORDS = 2000
 
 
@@ -121,9 +120,9 @@ def _warn_of_costs(corpus: Corpus, settings: Settings) -> None:
             *(settings.sample, 100 * dropped),
         )
     if settings.objective == "softmax" and words >= _SLOW_SOFTMAX_WORDS:
-        work = kept * settings.epochs * multiplications_per_token(settings, words)
+        minutes = cpu_seconds(settings, words, kept * settings.epochs) / 60
         log.warning(
             "softmax scores all %s words for each prediction, %s times the arithmetic of "
             "--objective nce --negative 25: expect roughly %s CPU-minutes. --max-vocab lowers the cost",
-            *(f"{words:,}", f"{words // 26:,}", f"{work / _MULTIPLICATIONS_PER_SECOND / 60:,.1f}"),
+            *(f"{words:,}", f"{words // 26:,}", f"{minutes:,.1f}"),
         )

@@ -13,6 +13,7 @@ from w2vfast.model.sgd import Tally
 from w2vfast.settings.hyperparameters import Hyperparameters
 
 _CERTAIN = 2**32
+_MULTIPLICATIONS_PER_SECOND = 2e10  # on one thread
 _MULTIPLICATIONS_PER_TASK = 4e8  # about 20 ms
 #: The loss is measured on a sample of the windows: about this many, or this share if that is more.
 _MEASURED_WINDOWS = 20_000
@@ -41,6 +42,11 @@ def multiplications_per_token(hyper: Hyperparameters, output_rows: int) -> int:
     context = min(2 * hyper.window if hyper.fixed_window else hyper.window + 1, CHUNK_TOKENS)
     pairs = context * output_rows if hyper.model == "skipgram" else context + output_rows
     return 3 * max(hyper.dim, 32) * pairs * (4 if hyper.independent_negatives else 1)
+
+
+def cpu_seconds(hyper: Hyperparameters, output_rows: int, tokens: float) -> float:
+    """Roughly."""
+    return tokens * multiplications_per_token(hyper, output_rows) / _MULTIPLICATIONS_PER_SECOND
 
 
 def first_state(hyper: Hyperparameters, output_rows: int, replicas: int, longest_task: int) -> TrainState:

@@ -23,12 +23,13 @@ from w2vfast.settings.hyperparameters import Hyperparameters
 from w2vfast.subwords.composed import composed_matrix
 from w2vfast.system.signals import defer_signals
 from w2vfast.system.threads import in_background
-from w2vfast.training.schedule import Schedule, TrainState, first_state, learning_rate
+from w2vfast.training.schedule import Schedule, TrainState, cpu_seconds, first_state, learning_rate
 from w2vfast.training.usage import matrix_usage
 from w2vfast.vectors.ngrams import NgramLists
 
 #: A loss this many times that of an untrained model means divergence.
 _DIVERGED = 10
+_LONG_JOB_SECONDS = 3
 _NO_SCALES = np.zeros(0, np.float32)
 
 
@@ -57,8 +58,8 @@ class Trainer:
         self._sharing = sharing
         self._ngrams = ngrams
         self._specs = {name: in_background(objective_spec, name, counts, hyper, tree) for name in hyper.objectives}
-        output_rows = sum(spec.rows_per_prediction for spec in self._specs.values())
-        self.state = state or first_state(hyper, output_rows, sharing.replicas, sharing.longest_task)
+        self._output_rows = sum(spec.rows_per_prediction for spec in self._specs.values())
+        self.state = state or first_state(hyper, self._output_rows, sharing.replicas, sharing.longest_task)
         if keep is None:
             keep = keep_probabilities(counts, hyper.sample)
         tasks = self.state.tasks_per_chunk
@@ -70,7 +71,11 @@ class Trainer:
         """Those that threads keep, besides the matrices."""
         return sum(self._sharing.extra_rows(usage) for usage in self._usage.values())
 
-    def start(self, weights: Weights, scales: Array = _NO_SCALES) -> None:
+    def is_long(self, tokens: float, threads: int) -> bool:
+        """Whether a job of so many tokens in all repays code that is compiled for its own --dim."""
+        return cpu_seconds(self.hyper, self._output_rows, tokens) / threads > _LONG_JOB_SECONDS
+
+    def start(self, weights: Weights, scales: Array = _NO_SCALES, is_long: bool = False) -> None:
         """`scales` has, for each word, the share of its gradient that its input vector takes."""
         self.weights = weights
         views = {}
@@ -85,7 +90,7 @@ class Trainer:
                 inputs = composed_matrix(inputs, views[NGRAMS][own], self._ngrams, self.hyper, usage, schedule)
             objectives = [spec.build(views[name][own]) for name, spec in self._specs.items()]
             self._workers.append(new_worker(new_model(inputs, scales, self.hyper), reduce(SumObjective, objectives)))
-        self._sharing.start(self._workers, self._epoch)
+        self._sharing.start(self._workers, self._epoch, is_long)
 
     @property
     def is_finished(self) -> bool:

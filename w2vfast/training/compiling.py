@@ -1,0 +1,115 @@
+"""Compiling the training kernel without a corpus: ahead of time, or in another process while this one reads."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from w2vfast.compiler import cache
+from w2vfast.compiler.hashtable import empty_slots, with_room
+from w2vfast.compiler.rows import aligned_zeros, row_type
+from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.encoded import encode
+from w2vfast.corpus.punctuation import only_words
+from w2vfast.corpus.token_ids import UNKNOWN
+from w2vfast.errors import Error
+from w2vfast.model.weights import INPUT, NGRAMS, Weights, new_weights
+from w2vfast.settings.declarations import Settings
+from w2vfast.settings.hyperparameters import MAX_DIM
+from w2vfast.subwords.lists import trained_ngrams
+from w2vfast.system.cluster import SingleProcess
+from w2vfast.system.resources import usable_cpus, usable_memory
+from w2vfast.system.threads import ThreadPool
+from w2vfast.training.trainer import Trainer
+from w2vfast.training.ways import sharing_for
+from w2vfast.vectors.ngrams import Hashing
+
+#: The settings that decide the types of a worker, besides the width of its rows.
+_MODE = "model", "objective", "also_hs", "independent_negatives", "exclude_window", "subwords", "deterministic"
+_LEAST_MEMORY_BYTES = 1.5e9
+#: No job has this width, so the cache has no code for it alone.
+_RARE_DIM = 2 * MAX_DIM
+_HELPER = """
+import json, os, sys
+sys.path[:], mode = json.loads(sys.argv[1])
+from w2vfast.training.compiling import Settings, compile_training
+compile_training(Settings(**mode, threads=2), own_width=False)
+os._exit(0)
+"""
+
+
+def _mode(settings: Settings) -> dict[str, object]:
+    mode = {name: getattr(settings, name) for name in _MODE}
+    mode["deterministic"] = settings.deterministic and settings.threads > 1
+    return mode
+
+
+def _mark(settings: Settings) -> Path:
+    """An empty file, which says that the mode has been compiled for any width."""
+    return cache.entry(__name__, [__name__], _mode(settings))
+
+
+def compile_training(settings: Settings, own_width: bool) -> None:
+    """Start a trainer on two words."""
+    settings = replace(settings, threads=min(settings.threads, 2), learning_rate=0.1, min_learning_rate=0.0)
+    if not own_width:
+        settings = replace(settings, dim=_RARE_DIM)
+    counts = np.ones(2, np.int64)
+    rows = dict.fromkeys([INPUT, *settings.objectives], len(counts))
+    ngrams = None
+    if settings.subwords:
+        ngrams, buckets = trained_ngrams(Hashing(1, 1, 9), ["a", "b"], counts)
+        rows[NGRAMS] = len(buckets)
+    matrices = {name: aligned_zeros(size, row_type(settings.dim)) for name, size in rows.items()}
+    with sharing_for(settings, 0, SingleProcess()) as sharing:
+        trainer = Trainer(np.frombuffer(b"", np.uint32), counts, settings, sharing, ngrams=ngrams)
+        trainer.start(Weights(matrices, settings.dim), is_long=own_width)
+    if not own_width and cache.is_writable():
+        with suppress(OSError, Error):
+            cache.store(_mark(settings), b"")
+
+
+def _start_helper(settings: Settings) -> subprocess.Popen[bytes] | None:
+    has_room = min(settings.threads, usable_cpus()) > 1 and not settings.mpi
+    if not has_room or not cache.is_writable() or _mark(settings).exists() or usable_memory() < _LEAST_MEMORY_BYTES:
+        return None
+    if getattr(sys, "frozen", False) or not Path(sys.executable).name.lower().startswith("python"):
+        return None
+    cache.announce_compilation()
+    command = [sys.executable, "-P", "-c", _HELPER, json.dumps([list(map(str, sys.path)), _mode(settings)])]
+    nothing = subprocess.DEVNULL
+    with suppress(OSError):
+        return subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing)
+    return None
+
+
+@contextmanager
+def compiling_beside(settings: Settings) -> Iterator[Callable[[], object]]:
+    """Yields a function that waits for the helper. If that fails, this process just compiles what it needs."""
+    helper = _start_helper(settings)
+    if helper is None:
+        yield lambda: None
+        return
+    with helper:
+        try:
+            yield helper.wait
+        except BaseException:
+            helper.kill()
+            raise
+
+
+def compile_all(settings: Settings) -> None:
+    """All that a job with these settings needs, on a large text too."""
+    with compiling_beside(settings) as wait, ThreadPool(1) as pool:
+        corpus = encode(only_words([Block(b"a b\n", "")], settings.word_rule, pool), None, pool)
+        corpus.renumbered(corpus.vocabulary.take(np.zeros(1, np.uint32)), np.array([0, UNKNOWN], np.uint32), None, pool)
+        with_room(empty_slots(), 10_000)
+        new_weights(2, settings, pool)
+        compile_training(settings, own_width=True)
+        wait()
+    compile_training(settings, own_width=False)
