@@ -6,6 +6,7 @@ from pathlib import Path
 
 from w2vfast.settings.declarations import CorpusSettings, PhraseSettings, Settings
 from w2vfast.settings.option import Inherited, Option, options_in
+from w2vfast.settings.presets import PRESETS
 from w2vfast.settings.spelling import flag
 
 ROOT = Path(__file__).parents[1]
@@ -34,8 +35,9 @@ A value comes from the first of these that has one:
 2. the `--config` file;
 3. the run's own checkpoint, if it is resumed;
 4. the file of `--phrases`, for the case and the tokenizer;
-5. the model that the run starts from, as the column "inherited by" says;
-6. the default.
+5. the `--preset`;
+6. the model that the run starts from, as the column "inherited by" says;
+7. the default.
 
 A run that is resumed refuses another value for an option that is marked as fixed. A learning rate that w2vfast chose is
 not inherited. An inherited value that contradicts a given one is dropped, with a warning. An option that has no effect
@@ -91,6 +93,9 @@ def page() -> str:
         for (name, declared), names in commands.items():
             if declared.group == group:
                 text += _row(name, declared, names)
+    text += "\n## Presets\n\n| `--preset` | sets |\n|---|---|\n"
+    for preset, values in PRESETS.items():
+        text += f"| `{preset}` | {', '.join(f'`{name}={value}`' for name, value in values.items()) or 'nothing'} |\n"
     return text
 
 

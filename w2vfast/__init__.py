@@ -12,11 +12,25 @@ from typing import TYPE_CHECKING, Any
 from w2vfast.errors import Error, StopTraining
 from w2vfast.version import __version__
 
-__all__ = ["Error", "Phrases", "StopTraining", "Vectors", "__version__", "evaluate", "learn_phrases", "load", "train"]
+__all__ = [
+    "Error",
+    "Phrases",
+    "Recommender",
+    "StopTraining",
+    "Vectors",
+    "__version__",
+    "evaluate",
+    "learn_phrases",
+    "load",
+    "train",
+    "tune",
+]
 
 # Imported on first use: NumPy and Numba take longer to load than many commands take to run.
 _HOMES = {
     "Phrases": "text.preparation",
+    "Recommender": "vectors.recommender",
+    "tune": "tuning.search",
     "Vectors": "vectors.vectors",
     "evaluate": "vectors.evaluate",
     "learn_phrases": "corpus.phrases.learning",
@@ -28,7 +42,9 @@ if TYPE_CHECKING:
     from w2vfast.corpus.phrases.learning import learn_phrases
     from w2vfast.text.preparation import Phrases
     from w2vfast.training.job import train
+    from w2vfast.tuning.search import tune
     from w2vfast.vectors.evaluate import evaluate
+    from w2vfast.vectors.recommender import Recommender
     from w2vfast.vectors.vectors import Vectors, load
 else:
 

@@ -2,7 +2,7 @@
 
 import re
 
-_CHOICE = r"ns|hs|nce|input|output|average|replace|words|latin-1|utf-16|npz|glove|fasttext"
+_CHOICE = r"ns|hs|nce|input|output|average|replace|words|latin-1|utf-16|npz|glove|fasttext|sessions"
 _FLAG = rf"(?<![^\s(])--([a-z][a-z-]*)\b(?![./]\w)(?: (?:(\d\S*)|({_CHOICE})\b))?"
 _QUOTED_OR_FLAG = re.compile(rf"""(?<!\w)'[^']*'|"[^"]*"|{_FLAG}""")
 

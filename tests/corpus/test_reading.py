@@ -19,9 +19,9 @@ import w2vfast
 from tests.support import COMMAND, FLAGS, epoch_records, same, shell, train
 from w2vfast.corpus import decoding
 from w2vfast.corpus.encoded import encode
+from w2vfast.corpus.escapes import MAX_TOKEN_BYTES
 from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import Source
-from w2vfast.corpus.tokenizer import MAX_TOKEN_BYTES
 from w2vfast.settings.declarations import CorpusSettings
 from w2vfast.system.threads import ThreadPool
 

@@ -37,6 +37,11 @@ def unusual_value(name):
     special = {
         **dict.fromkeys(EVENTS, EVENTS),
         "dim": {"dim": 15},
+        "history_decay": {"history_decay": 0.5, "keep_output": True},
+        "missing": {"missing": "NA"},
+        "no_header": {"no_header": True, "column": "3", "group_by": "1", "order_by": None},
+        "session_gap": {"session_gap": 5},
+        "time_format": {"time_format": "%M"},
         "encoding": {"encoding": "ascii"},
         "freeze": {"freeze": True, "init_from": FIXTURES / "vectors-v1.npz"},
         "max_vocab": {"max_vocab": 29},
@@ -72,8 +77,8 @@ def test_every_option_through_resume_update_and_init_from(name):
 
     resumed = settings_used(corpus, checkpoint="run", **start)
     updated = settings_used(corpus, update="run")
-    started = settings_used(corpus, init_from="run", min_count=1 if table else None)
-    assert (resumed[name] == given[name]) == declared.fixed
+    started = settings_used(LINES, init_from="run")
+    assert (resumed[name] == given[name]) == (declared.fixed or "keep_output" in given)
     assert (updated[name] == given[name]) == (declared.inherited is not Inherited.NEVER)
     assert (started[name] == given[name]) == (declared.inherited is Inherited.ALWAYS)
 

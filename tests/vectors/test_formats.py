@@ -27,7 +27,7 @@ def load(data, name="vectors.vec", **options):
     return w2vfast.load(name, **options)
 
 
-@pytest.mark.parametrize("format", ["text", "binary", "glove", "npz"])
+@pytest.mark.parametrize("format", ["text", "binary", "glove", "npz", "parquet"])
 @given(st.lists(tokens, min_size=1, max_size=6, unique=True), st.integers(1, 9), st.data())
 def test_round_trip(format, words, dim, data):
     floats = st.floats(width=32, allow_nan=False, allow_infinity=False)
@@ -39,7 +39,7 @@ def test_round_trip(format, words, dim, data):
     assert same(w2vfast.load(name), vectors)
 
 
-@pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.npz", "v.bin.xz", "v.bin.GZ"])
+@pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.npz", "v.parquet", "v.bin.xz", "v.bin.GZ"])
 def test_many_rows_of_any_bits_and_a_limit(name):
     matrix = np.random.default_rng(1).integers(2**32, size=(9000, 30), dtype=np.uint32).view(np.float32)
     matrix[0, 0] = 7.038531e-26

@@ -1,5 +1,7 @@
 """The commands that read a corpus."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +10,39 @@ import click
 import w2vfast
 from w2vfast.cli.options import Command, GroupedOption, options_of
 from w2vfast.settings.declarations import CorpusSettings, PhraseSettings, Settings
+from w2vfast.settings.presets import PRESETS
 from w2vfast.system.files import STANDARD_STREAM, uncompressed_name
 from w2vfast.system.signals import Stopped
 
 _corpus_argument = click.argument("corpus", nargs=-1, required=True)
 
 
-def _default_output(corpus: str) -> str:
+def _keeps_output(settings: dict[str, Any]) -> bool:
+    if settings.get("keep_output", PRESETS.get(settings.get("preset", ""), {}).get("keep_output")):
+        return True
+    from w2vfast.training.checkpoint import stored_settings
+
+    return any(
+        stored_settings(settings[name]).get("keep_output") for name in ("update", "checkpoint") if name in settings
+    )
+
+
+@contextmanager
+def resumable(settings: dict[str, Any]) -> Iterator[None]:
+    """A run that is stopped says how to go on."""
+    try:
+        yield
+    except Stopped as stop:
+        if "checkpoint" in settings:
+            stop.add_note(f"Run the same command again to go on from the checkpoint in {settings['checkpoint']}.")
+        else:
+            stop.add_note("With --checkpoint DIR, a stopped run can go on.")
+        raise
+
+
+def default_output(corpus: str, suffix: str) -> str:
     stem = "" if corpus == STANDARD_STREAM else uncompressed_name(Path(corpus).absolute()).stem
-    return f"{stem or 'vectors'}.vec"
+    return (stem or "vectors") + suffix
 
 
 @click.command(cls=Command)
@@ -32,12 +58,10 @@ def train(corpus: tuple[str, ...], output: str | None = None, **settings: Any) -
     Example:
       w2vfast train corpus.txt -o vectors.bin --dim 200 --checkpoint run
     """
-    try:
-        w2vfast.train(corpus, output=_default_output(corpus[0]) if output is None else output, **settings)
-    except Stopped as stop:
-        resumable = f"Run the same command again to go on from the checkpoint in {settings.get('checkpoint')}."
-        stop.add_note(resumable if "checkpoint" in settings else "With --checkpoint DIR, a stopped run can go on.")
-        raise
+    if output is None:
+        output = default_output(corpus[0], ".npz" if _keeps_output(settings) else ".vec")
+    with resumable(settings):
+        w2vfast.train(corpus, output=output, **settings)
 
 
 @click.command(cls=Command)

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from w2vfast.cli import compiling, corpora, queries, word2vec
+from w2vfast.cli import compiling, corpora, queries, recommending, tuning, word2vec
 from w2vfast.errors import Error, UsageError
 from w2vfast.system.launcher import has_started_mpi
 from w2vfast.system.progress import tell
@@ -22,6 +22,8 @@ from w2vfast.version import __version__
     commands=[
         *(corpora.train, corpora.encode, corpora.phrases),
         *(queries.similar, queries.analogy, queries.evaluate, queries.convert, queries.plot),
+        recommending.recommend,
+        tuning.tune,
         word2vec.word2vec,
         compiling.compile_command,
     ],

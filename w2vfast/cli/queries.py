@@ -2,34 +2,29 @@
 
 import json
 import os
-import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import w2vfast
-from w2vfast.cli.options import Command, vectors_argument
+from w2vfast.cli import recommending
+from w2vfast.cli.options import Command, options_of, vectors_argument
+from w2vfast.cli.rows import cell
 from w2vfast.errors import UnknownWordError
-from w2vfast.settings.declarations import FORMATS
+from w2vfast.settings.declarations import FORMATS, TABLE_OPTIONS, TextSettings
 from w2vfast.system.outputs import check_outputs
 from w2vfast.system.progress import tell
 
 if TYPE_CHECKING:
     from w2vfast.vectors.vectors import Neighbours
 
-_AWKWARD_IN_A_TABLE = re.compile(r'["\t\r\n]|^[-=+@#\s]|\s$|^$')
 _top = click.option("--top", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Words to show.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def _cell(word: str) -> str:
-    """Quoted as in CSV, if need be."""
-    return '"' + word.replace('"', '""') + '"' if _AWKWARD_IN_A_TABLE.search(word) else word
-
-
 def _table_rows(prefix: str, cells: Iterable[tuple[str, float]]) -> str:
-    return "".join(f"{prefix}{cell}\t{cosine:.4f}\n" for cell, cosine in cells)
+    return "".join(f"{prefix}{word}\t{cosine:.4f}\n" for word, cosine in cells)
 
 
 def _word_batches() -> Iterator[list[str]]:
@@ -46,11 +41,11 @@ def _print_neighbours(query: dict[str, Any], neighbours: "Neighbours", as_json: 
             json.dumps(query | {"similar": [{"word": word, "cosine": round(cosine, 6)} for word, cosine in neighbours]})
         )
     else:
-        click.echo(_table_rows(prefix, ((_cell(word), cosine) for word, cosine in neighbours)), nl=False)
+        click.echo(_table_rows(prefix, ((cell(word), cosine) for word, cosine in neighbours)), nl=False)
 
 
 def _print_table(vectors: "w2vfast.Vectors", top: int, as_json: bool) -> None:
-    cells = vectors.words if as_json else list(map(_cell, vectors.words))
+    cells = vectors.words if as_json else list(map(cell, vectors.words))
     for word, rows, cosines in zip(cells, *vectors.neighbours(top), strict=True):
         found = [(cells[row], cosine) for row, cosine in zip(rows.tolist(), cosines.tolist(), strict=True)]
         if as_json:
@@ -90,7 +85,7 @@ def similar(path: str, words: tuple[str, ...], every: bool, top: int, as_json: b
                 unknown += 1
                 tell(f"error: {answer}")
             else:
-                _print_neighbours({"word": word}, answer, as_json, "" if len(words) == 1 else f"{_cell(word)}\t")
+                _print_neighbours({"word": word}, answer, as_json, "" if len(words) == 1 else f"{cell(word)}\t")
     if unknown:
         raise click.exceptions.Exit(1)
 
@@ -124,7 +119,7 @@ def _score_line(name: str, kind: str, result: dict[str, Any]) -> str:
 
 @click.command(cls=Command)
 @vectors_argument
-@click.argument("files", nargs=-1, required=True, metavar="TESTSET...")
+@click.argument("files", nargs=-1, metavar="[TESTSET]...")
 @click.option(
     "--restrict",
     type=click.IntRange(0),
@@ -134,11 +129,26 @@ def _score_line(name: str, kind: str, result: dict[str, Any]) -> str:
     help="Ask and answer analogies among the first N words; 0 for all.",
 )
 @click.option("--columns", metavar="A,B,SCORE", help="Of a similarity set: names, or numbers from 1.")
+@click.option("--next", "sessions", metavar="CORPUS", help="Predict the last item of each of these sessions.")
+@click.option(
+    "--top", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="For --next: the list's length."
+)
+@recommending.allow_seen
 @_json
+@options_of(TextSettings, only=TABLE_OPTIONS)
 def evaluate(
-    path: str, files: tuple[str, ...], restrict: int, columns: str | None, as_json: bool, **reading: Any
+    path: str,
+    files: tuple[str, ...],
+    restrict: int,
+    columns: str | None,
+    sessions: str | None,
+    top: int,
+    allow_seen: bool,
+    as_json: bool,
+    limit: int | None,
+    **reading: Any,
 ) -> None:
-    """Score vectors on analogy and similarity sets.
+    """Score vectors on analogy and similarity sets, or on next items.
 
     A TESTSET has four words a line, or two words and a score. Case is ignored. Items with an unknown word are left
     out, so compare scores only at like coverage.
@@ -146,17 +156,25 @@ def evaluate(
     \b
     Example:
       w2vfast evaluate vectors.bin questions-words.txt ws353.txt
+      w2vfast evaluate items.npz --next next-week.txt
     """
     from w2vfast.vectors.evaluate import score
     from w2vfast.vectors.testsets import read_test_set
 
+    if not files and not sessions:
+        raise click.UsageError("Missing argument 'TESTSET...', or option '--next'.")
     test_sets = [(file, read_test_set(file, columns, reading["encoding"])) for file in files]
-    vectors = w2vfast.load(path, **reading)
+    vectors = w2vfast.load(path, limit=limit, encoding=reading["encoding"], encoding_errors=reading["encoding_errors"])
     results = [{"file": file, **score(vectors, test_set, restrict or None)} for file, test_set in test_sets]
+    if sessions:
+        results.append(recommending.next_item_result(vectors, sessions, top, allow_seen, reading))
     if as_json:
         click.echo(json.dumps(results, indent=2))
         return
     for result in results:
+        if result["kind"] == "next":
+            click.echo("\n".join(recommending.next_item_lines(result)))
+            continue
         click.echo(_score_line(result["file"], result["kind"], result))
         for section in result.get("sections", []):
             if section["section"]:
@@ -167,7 +185,9 @@ def evaluate(
 @vectors_argument
 @click.argument("out")
 @click.option(
-    "--format", type=click.Choice(FORMATS), help="Of OUT.  [default: binary for .bin, npz for .npz, else text]"
+    "--format",
+    type=click.Choice(FORMATS),
+    help="Of OUT.  [default: binary for .bin, npz for .npz, parquet for .parquet, else text]",
 )
 def convert(path: str, out: str, format: str | None, **reading: Any) -> None:
     """Write vectors in another format.

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vfast.corpus.escapes import ESCAPE
-from w2vfast.corpus.tokenizer import MAX_TOKEN_BYTES
+from w2vfast.corpus.escapes import ESCAPE, MAX_TOKEN_BYTES
 from w2vfast.settings.declarations import TextSettings
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8, Reader

@@ -6,6 +6,7 @@ for that byte: no text has it.
 
 import re
 
+MAX_TOKEN_BYTES = 65_536
 SPACES = "".join(chr(code) for code in range(0x3001) if chr(code).isspace())  # U+3000 is the last
 SIGNS = {space: chr(ord("!") + number) for number, space in enumerate(SPACES)}
 ESCAPE = b"\xff"

@@ -1,11 +1,13 @@
 """Warnings of a corpus that can be trained on, but is probably not what its user meant."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
-from w2vfast.arrays import batches
+from w2vfast.arrays import Array, batches
 from w2vfast.corpus.encoded import Corpus
+from w2vfast.corpus.token_ids import starts_line, word_of
 from w2vfast.corpus.vocabulary import Vocabulary
 from w2vfast.settings.declarations import TextSettings
 from w2vfast.system.progress import logger
@@ -51,4 +53,40 @@ def warn_of_odd_tokens(corpus: Corpus, settings: TextSettings) -> None:
             "%.0f%% of the tokens end in punctuation, which makes 'war' and 'war.' two words; "
             "for raw text, use --tokenize words",
             100 * punctuated / len(corpus.ids),
+        )
+
+
+def paired_words(corpus: Corpus) -> Iterator[Array]:
+    """For each part of the corpus, the words that share a line with another word of the vocabulary."""
+    line = 0
+    last_line = -1
+    last_word = 0
+    for part in batches(corpus.ids):
+        lines = line + np.cumsum(starts_line(corpus.ids[part]), dtype=np.int64)
+        line = lines[-1]
+        words = word_of(corpus.ids[part])
+        is_known = words < len(corpus.vocabulary)
+        lines = np.append(last_line, lines[is_known])
+        words = np.append(last_word, words[is_known])
+        is_pair = np.diff(lines) == 0
+        yield np.append(words[:-1][is_pair], words[1:][is_pair])
+        last_line = lines[-1]
+        last_word = words[-1]
+
+
+def warn_of_lone_words(corpus: Corpus, trained_before: list[str]) -> None:
+    is_alone = np.ones(len(corpus.vocabulary), np.bool_)
+    for words in paired_words(corpus):
+        is_alone[words] = False
+        if not is_alone.any():
+            return
+    old = set(trained_before)
+    alone = [
+        word for word in corpus.vocabulary.take(np.flatnonzero(is_alone).astype(np.uint32)).words() if word not in old
+    ]
+    if alone:
+        log.warning(
+            "%s items, such as %r, never share a line with another, so their vectors are random",
+            f"{len(alone):,}",
+            alone[0],
         )

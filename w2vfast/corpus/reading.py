@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from w2vfast.arrays import Array, batches
+from w2vfast.arrays import Array
 from w2vfast.corpus.encoded import Corpus, corpus_store, encode, load_corpus, save_corpus
-from w2vfast.corpus.hints import warn_of_odd_tokens
+from w2vfast.corpus.hints import paired_words, warn_of_odd_tokens
 from w2vfast.corpus.preparing import preparation_of, prepared, with_phrases_loaded
 from w2vfast.corpus.sources import Fingerprint, Source
-from w2vfast.corpus.token_ids import UNKNOWN, starts_line, word_of
+from w2vfast.corpus.token_ids import UNKNOWN
 from w2vfast.corpus.vocabulary import SENTENCE_END, Vocabulary, read_vocabulary
 from w2vfast.errors import Error, UsageError
 from w2vfast.settings.declarations import TABLE_OPTIONS, CorpusSettings
@@ -68,16 +68,7 @@ def _ranked(counts: Array, settings: CorpusSettings, wanted: Array | None) -> Ar
 
 def _has_neighbours(corpus: Corpus) -> bool:
     """Whether any line has two words of the vocabulary."""
-    line = 0
-    last_line = -1
-    for part in batches(corpus.ids):
-        lines = line + np.cumsum(starts_line(corpus.ids[part]), dtype=np.int64)
-        known = np.append(last_line, lines[word_of(corpus.ids[part]) < len(corpus.vocabulary)])
-        if (np.diff(known) == 0).any():
-            return True
-        line = lines[-1]
-        last_line = known[-1]
-    return False
+    return any(len(words) for words in paired_words(corpus))
 
 
 def _with_vocabulary(corpus: Corpus, vocabulary: Vocabulary, settings: CorpusSettings, pool: ThreadPool) -> Corpus:

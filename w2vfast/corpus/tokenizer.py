@@ -9,10 +9,9 @@ from w2vfast.compiler.hashtable import KEY, VALUE, first_slot, free_slot, probe
 from w2vfast.compiler.intrinsics import address_of, load_eight_bytes, prefetch
 from w2vfast.compiler.jit import inline, kernel
 from w2vfast.compiler.rng import random_bits
-from w2vfast.corpus.escapes import SPACES
+from w2vfast.corpus.escapes import MAX_TOKEN_BYTES, SPACES
 from w2vfast.corpus.token_ids import UNKNOWN, starts_line, token_id, word_of
 
-MAX_TOKEN_BYTES = 65_536
 #: Texts and word bytes end in this much padding, so that they can be read eight bytes at a time.
 PADDING = 8
 #: Tokens whose table slots are prefetched together.

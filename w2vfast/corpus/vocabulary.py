@@ -11,8 +11,8 @@ import numpy as np
 
 from w2vfast.arrays import Array, batches
 from w2vfast.corpus.decoding import Block
-from w2vfast.corpus.escapes import from_lines, to_bytes
-from w2vfast.corpus.tokenizer import LINE_FEED, MAX_TOKEN_BYTES, spell
+from w2vfast.corpus.escapes import MAX_TOKEN_BYTES, from_lines, to_bytes
+from w2vfast.corpus.tokenizer import LINE_FEED, spell
 from w2vfast.corpus.word_table import Table
 from w2vfast.errors import Error
 from w2vfast.system.files import PathLike

@@ -13,6 +13,7 @@ from w2vfast.arrays import Array
 from w2vfast.compiler.hashtable import empty_slots, with_room
 from w2vfast.corpus import tokenizer
 from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.escapes import MAX_TOKEN_BYTES
 from w2vfast.corpus.token_ids import UNKNOWN, starts_line, token_id, word_of
 from w2vfast.errors import Error
 from w2vfast.system.threads import ThreadPool
@@ -72,7 +73,7 @@ class Table:
             if scan.too_long:
                 raise Error(
                     f"{scan.block.source}, line {line}: a token is longer than the limit of "
-                    f"{tokenizer.MAX_TOKEN_BYTES:,} bytes; tokens must be separated by white space"
+                    f"{MAX_TOKEN_BYTES:,} bytes; tokens must be separated by white space"
                 )
             if scan.block.fault:
                 raise Error(f"{scan.block.source}, line {line}: {scan.block.fault}")

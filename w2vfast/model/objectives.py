@@ -11,6 +11,7 @@ from w2vfast.model.hierarchical_softmax import hierarchical_softmax
 from w2vfast.model.huffman import Paths, huffman_paths
 from w2vfast.model.negative_sampling import negative_sampling
 from w2vfast.model.protocols import Batch, Block, Objective, ObjectiveSpec
+from w2vfast.model.sampling import log_noise_probabilities, log_target_probabilities
 from w2vfast.model.softmax import softmax
 from w2vfast.settings.hyperparameters import Hyperparameters
 
@@ -21,6 +22,15 @@ def objective_spec(name: str, counts: Array, hyper: Hyperparameters, tree: Paths
     if name == "softmax":
         return softmax(len(counts), hyper)
     return negative_sampling(counts, hyper, nce=name == "nce")
+
+
+def score_offsets(hyper: Hyperparameters, counts: Array) -> Array:
+    """What h·u_w lacks of log P(w | h), up to a constant. ns learns log P(w | h) − log(k·q(w))."""
+    if hyper.objective == "ns":
+        return log_noise_probabilities(counts, hyper.noise_exponent)
+    if hyper.objective == "nce":
+        return log_target_probabilities(counts, hyper.sample)
+    return np.zeros(len(counts))
 
 
 @inline_methods

@@ -3,17 +3,20 @@
 Those of the model are in hyperparameters.py. After a change, run scripts/generate.py.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from w2vfast.settings.hyperparameters import Hyperparameters
-from w2vfast.settings.layers import Layered
+from w2vfast.settings.layers import Layer, Layered, Origin
 from w2vfast.settings.option import Inherited, Need, job_option, option, options_in, path_option
+from w2vfast.settings.presets import PRESETS
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8, check_encoding
 from w2vfast.system.resources import usable_cpus
 
-FORMATS = ("text", "binary", "glove", "npz", "fasttext")
+FORMATS = ("text", "binary", "glove", "npz", "fasttext", "parquet")
+HISTORY_DECAY = 0.3
 ENCODING_ERRORS = ("strict", "replace")
 TOKENIZERS = ("space", "words")
 #: The present version of `--tokenize words`. text/characters.py has all versions.
@@ -84,6 +87,15 @@ class TextSettings(Layered):
         "FORMAT",
         needs=(Need(lambda settings: settings.order_by, "has no effect without --order-by"),),
     )
+    session_gap: float | None = option(
+        None,
+        "Table",
+        float,
+        "A longer pause between two events starts a new line.",
+        "SECONDS",
+        low=0,
+        needs=(Need(lambda settings: settings.order_by, "needs --order-by", is_strict=True),),
+    )
     no_header: bool = option(
         False, "Table", bool, "The first row is data, and columns are given by number, from 1.", needs=(_TABLE,)
     )
@@ -134,9 +146,16 @@ class CorpusSettings(TextSettings):
 class Settings(Hyperparameters, CorpusSettings):
     """All that `train` can be told."""
 
-    output: PathLike | None = path_option("Output", "Where the vectors go.  [default: the corpus's stem + .vec]")
+    preset: str = option("text", "Options", tuple(PRESETS), "Defaults that suit this kind of data.")
+
+    output: PathLike | None = path_option(
+        "Output", "Where the vectors go.  [default: the corpus's stem + .vec, or .npz with --keep-output]"
+    )
     format: str | None = job_option(
-        None, "Output", FORMATS, "Of the vectors.  [default: binary for .bin, npz for .npz, else text]"
+        None,
+        "Output",
+        FORMATS,
+        "Of the vectors.  [default: binary for .bin, npz for .npz, parquet for .parquet, else text]",
     )
     export: str = option(
         "input",
@@ -153,6 +172,25 @@ class Settings(Hyperparameters, CorpusSettings):
         fixed=False,
     )
     save_output: PathLike | None = path_option("Output", "Write the output matrix too.", needs=(_WORD_ROWS,))
+    keep_output: bool = option(
+        False,
+        "Output",
+        bool,
+        "Keep the output side of the model in the npz file, for `recommend`.",
+        needs=(_WORD_ROWS, Need(lambda settings: settings.export == "input", "needs --export input", is_strict=True)),
+        fixed=False,
+    )
+    history_decay: float = option(
+        HISTORY_DECAY,
+        "Output",
+        float,
+        "For `recommend`: an item of a history counts this much beside the next.",
+        "X",
+        low=0,
+        high=1,
+        needs=(Need(lambda settings: settings.keep_output, "has no effect without --keep-output"),),
+        fixed=False,
+    )
     metrics: PathLike | None = path_option("Output", "Write settings, losses and times as JSON Lines.")
 
     valid: Any = job_option(None, "Schedule", object, "Report the loss on this text too.", "CORPUS")
@@ -205,6 +243,11 @@ class Settings(Hyperparameters, CorpusSettings):
         inherited=Inherited.NEVER,
     )
 
+    @classmethod
+    def from_layers(cls, layers: Iterable[Layer]) -> Self:
+        chosen = super().from_layers(layers)
+        return chosen.with_layers(Layer(Origin.PRESET, PRESETS[chosen.preset]))
+
     @property
     def vector_files(self) -> list[PathLike]:
         return [path for path in (self.output, self.save_output) if path]
@@ -212,3 +255,12 @@ class Settings(Hyperparameters, CorpusSettings):
     @property
     def outputs(self) -> list[PathLike]:
         return [path for path in (*self.vector_files, self.save_vocab, self.metrics) if path]
+
+
+#: The options of `train` that `tune` takes too. The others belong to one run.
+TUNE_OPTIONS = [
+    name
+    for name, declared in options_in(Settings).items()
+    if declared.group in ("Options", "Corpus", "Table", "Model")
+    or name in ("epochs", "learning_rate", "history_decay", "threads", "seed")
+]

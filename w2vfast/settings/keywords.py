@@ -23,6 +23,7 @@ class PhraseKeywords(TypedDict, total=False):
     group_by: str | list[str] | None
     order_by: str | None
     time_format: str | None
+    session_gap: float | None
     no_header: bool | None
     missing: str | list[str] | None
     threads: int | None
@@ -46,6 +47,7 @@ class TrainKeywords(TypedDict, total=False):
     group_by: str | list[str] | None
     order_by: str | None
     time_format: str | None
+    session_gap: float | None
     no_header: bool | None
     missing: str | list[str] | None
     threads: int | None
@@ -70,10 +72,13 @@ class TrainKeywords(TypedDict, total=False):
     learning_rate: float | None
     min_learning_rate: float | None
     seed: int | None
+    preset: Literal["text", "sessions"] | str | None
     output: PathLike | None
-    format: Literal["text", "binary", "glove", "npz", "fasttext"] | str | None
+    format: Literal["text", "binary", "glove", "npz", "fasttext", "parquet"] | str | None
     export: Literal["input", "output", "average"] | str | None
     save_output: PathLike | None
+    keep_output: bool | None
+    history_decay: float | None
     metrics: PathLike | None
     valid: Any | None
     deterministic: bool | None

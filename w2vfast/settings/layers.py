@@ -20,6 +20,7 @@ class Origin(IntEnum):
     DEFAULT = auto()
     DERIVED = auto()  # from the corpus or the machine
     INHERITED = auto()  # from the model that the run starts from
+    PRESET = auto()
     PHRASES = auto()  # the case and the tokenizer that saved phrases were learnt with
     RESUMED = auto()  # from the run's own checkpoint
     CONFIG = auto()
@@ -113,21 +114,23 @@ class Layered:
                     unmet.append((name, need))
         return unmet
 
-    def _without_inherited(self, name: str) -> Self:
+    def _without(self, name: str) -> Self:
+        """Without the value that now counts."""
         layers = []
         for origin, values in self.layers:
-            if origin is Origin.INHERITED:
+            if origin is self.origin(name):
                 values = {other: value for other, value in values.items() if other != name}
             layers.append(Layer(origin, values))
         return self._of(layers)
 
     def consistent(self) -> Self:
-        """Refuse contradictions, and warn of options that mean nothing. An inherited value gives way to a given one."""
+        """Refuse contradictions, and warn of options that mean nothing. A value that was not chosen gives way."""
         unmet = self._unmet_needs()
         for name, need in unmet:
-            if self.origin(name) is Origin.INHERITED:
-                log.warning("the old run's setting is not kept: %s %s", flag(name), need.message)
-                return self._without_inherited(name).consistent()
+            if self.origin(name) in (Origin.INHERITED, Origin.PRESET):
+                source = "preset" if self.origin(name) is Origin.PRESET else "old run"
+                log.warning("the %s's setting is not kept: %s %s", source, flag(name), need.message)
+                return self._without(name).consistent()
         for name, need in unmet:
             if need.is_strict:
                 raise UsageError(f"{flag(name)} {need.message}")

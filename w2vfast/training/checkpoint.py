@@ -40,6 +40,13 @@ def checkpoint_store(directory: PathLike) -> Store:
     return Store(directory, "checkpoint", FORMAT_VERSION)
 
 
+def stored_settings(directory: PathLike) -> dict[str, Any]:
+    """Nothing, unless there is a sound checkpoint. The job itself reports what is wrong."""
+    with suppress(Error, TypeError):
+        return dict(checkpoint_store(directory).manifest().get("settings", {}))
+    return {}
+
+
 def digest(*arrays: Array) -> str:
     hashed = hashlib.sha256()
     for array in arrays:
@@ -157,6 +164,8 @@ class StoredCheckpoint:
                 raise self._mismatch(f"{flag(name)} {stored[name]}, not {value}")
         if kept:
             log.info("the checkpoint's own settings apply: %s", ", ".join(kept))
+        if self._stored["settings"].get("keep_output"):  # or the same run would end without it
+            stored |= {name: self._stored["settings"][name] for name in ("keep_output", "history_decay")}
         stored["word_rule"] = self._stored["settings"].get("word_rule", 1)
         if not self._stored["inputs"].get("--phrases"):
             stored["phrases"] = None  # so none are inherited either

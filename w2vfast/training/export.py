@@ -4,13 +4,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
+
 from w2vfast.arrays import Array
+from w2vfast.model.objectives import score_offsets
 from w2vfast.model.weights import INPUT, Weights
 from w2vfast.settings.declarations import Settings
 from w2vfast.system.files import PathLike
 from w2vfast.system.progress import logger
 from w2vfast.training.rows import ModelRows
-from w2vfast.vectors.formats.contents import Contents
+from w2vfast.vectors.formats.contents import Contents, OutputSide
 from w2vfast.vectors.formats.dispatch import write_vectors
 from w2vfast.vectors.vectors import Vectors, vectors_of
 
@@ -23,7 +26,11 @@ def exported(rows: ModelRows, matrix: Callable[[str], Array], settings: Settings
     if settings.export == "average":
         vectors += matrix(settings.objective)
         vectors /= 2
-    return rows.contents(vectors, rows.subwords(matrix))
+    contents = rows.contents(vectors, rows.subwords(matrix))
+    if settings.keep_output and contents.counts is not None:
+        offsets = score_offsets(settings, np.maximum(contents.counts, 1)).astype(np.float32)
+        contents.output_side = OutputSide(rows.in_order(matrix(settings.objective)), offsets, settings.history_decay)
+    return contents
 
 
 def write_outputs(rows: ModelRows, weights: Weights, settings: Settings) -> Vectors:

@@ -9,6 +9,7 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.corpus.encoded import Corpus
+from w2vfast.corpus.hints import warn_of_lone_words
 from w2vfast.corpus.preparing import with_phrases_loaded
 from w2vfast.corpus.reading import choose_words, read_held_out, read_tokens
 from w2vfast.corpus.sources import Source
@@ -25,6 +26,7 @@ from w2vfast.system.launcher import sole_writer
 from w2vfast.system.progress import logger, messages_shown
 from w2vfast.system.threads import ThreadPool
 from w2vfast.training import preflight, ranks
+from w2vfast.training.blending import NO_BLEND, Blend, blend_with
 from w2vfast.training.checkpoint import Checkpoint, opened_checkpoint
 from w2vfast.training.compiling import compiling_beside
 from w2vfast.training.export import exported, write_outputs
@@ -106,7 +108,10 @@ class Job:
                 checkpoint.begin(corpus, source, settings, start.digest if start else None)
                 if settings.save_vocab:
                     corpus.vocabulary.save(settings.save_vocab)
-                weights, scales = self._first_weights(settings, rows, start, checkpoint, pool)
+                weights, scales, blend = _first_weights(settings, corpus, rows, start, pool)
+                checkpoint.restore(weights, rows)
+                for matrix in weights.matrices.values():
+                    cluster.broadcast(matrix)
                 del start  # its matrices may be large
                 log.info("learning rate %g", settings.learning_rate)
                 if state:
@@ -123,7 +128,7 @@ class Job:
                 self._call_back(on_epoch, record, lambda: vectors_of(exported(rows, weights.copy_of, settings)))
 
             with metrics.phase("train"):
-                run_epochs(trainer, corpus.tokens, valid.ids if valid else None, checkpoint, report)
+                run_epochs(trainer, corpus.tokens, valid.ids if valid else None, checkpoint, report, blend)
             traffic = cluster.traffic()
 
             with metrics.phase("write"):
@@ -147,22 +152,9 @@ class Job:
             corpus = read_tokens(self.source, settings, pool, fingerprinted=bool(settings.checkpoint or settings.mpi))
         corpus = choose_words(corpus, settings, pool, start.vocabulary() if start else None)
         preflight.check_memory(settings, len(corpus.vocabulary))
+        if settings.group_by or settings.keep_output or settings.update:
+            warn_of_lone_words(corpus, start.vectors.words if start else [])
         return corpus
-
-    def _first_weights(
-        self, settings: Settings, rows: ModelRows, start: StartingPoint | None, checkpoint: Checkpoint, pool: ThreadPool
-    ) -> tuple[Weights, Array]:
-        """With the share of its gradient that each word takes, which is empty unless some words are frozen."""
-        weights = new_weights(len(rows.words), settings, pool, rows.ngram_rows if settings.subwords else None)
-        scales = np.zeros(0, np.float32)
-        if start:
-            is_old = start.copy_into(weights, rows)
-            if settings.freeze:
-                scales = (~is_old).astype(np.float32)
-        checkpoint.restore(weights, rows)
-        for matrix in weights.matrices.values():
-            self.cluster.broadcast(matrix)
-        return weights, scales
 
     def _call_back(self, on_epoch: OnEpoch | None, record: dict[str, Any], vectors: Callable[[], Vectors]) -> None:
         """On rank 0. If it stops the training, all ranks stop."""
@@ -186,3 +178,19 @@ def _rows(corpus: Corpus, settings: Settings, start: StartingPoint | None) -> tu
     hashing = Hashing(settings.min_n, settings.max_n, settings.buckets)
     ngrams, buckets = trained_ngrams(hashing, rows.words, counts)
     return replace(rows, hashing=hashing, buckets=buckets), ngrams
+
+
+def _first_weights(
+    settings: Settings, corpus: Corpus, rows: ModelRows, start: StartingPoint | None, pool: ThreadPool
+) -> tuple[Weights, Array, Blend]:
+    """With the share of its gradient that each word takes, which is empty unless some words are frozen."""
+    weights = new_weights(len(rows.words), settings, pool, rows.ngram_rows if settings.subwords else None)
+    scales = np.zeros(0, np.float32)
+    if start is None:
+        return weights, scales, NO_BLEND
+    is_old = start.copy_into(weights, rows)
+    if settings.freeze:
+        scales = (~is_old).astype(np.float32)
+    if not settings.update:
+        return weights, scales, NO_BLEND
+    return weights, scales, blend_with(start, rows, corpus.vocabulary.counts, weights)

@@ -8,6 +8,7 @@ from w2vfast.arrays import Array
 from w2vfast.errors import StopTraining, TrainingFailed
 from w2vfast.system.progress import bar
 from w2vfast.system.signals import defer_signals
+from w2vfast.training.blending import NO_BLEND, Blend
 from w2vfast.training.checkpoint import Checkpoint
 from w2vfast.training.trainer import Trainer
 
@@ -18,6 +19,7 @@ def run_epochs(
     valid: Array | None,
     checkpoint: Checkpoint,
     on_epoch: Callable[[dict[str, Any]], None],
+    blend: Blend = NO_BLEND,
 ) -> None:
     def save() -> None:
         with defer_signals():
@@ -34,7 +36,12 @@ def run_epochs(
                         if signals or checkpoint.is_due():
                             save()
                     advance(trainer.tokens_done - before, trainer.status())
-                on_epoch(trainer.end_epoch({} if valid is None else {"valid_loss": trainer.held_out_loss(valid)}))
+                losses = {} if valid is None else {"valid_loss": trainer.held_out_loss(valid)}
+                with defer_signals():  # a checkpoint is blended if, and only if, it is finished
+                    record = trainer.end_epoch(losses)
+                    if trainer.is_finished:
+                        blend.apply(trainer.weights)
+                on_epoch(record)
         trainer.check_result()
     except TrainingFailed:
         checkpoint.mark_failed()
@@ -43,3 +50,5 @@ def run_epochs(
         save()
         raise
     save()
+    if not trainer.is_finished:  # it was stopped early, and its output is to be blended all the same
+        blend.apply(trainer.weights)

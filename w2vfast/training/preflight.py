@@ -58,6 +58,8 @@ def check_memory(settings: Settings, words: int, extra_rows: int = 0) -> None:
 
 def check_run(settings: Settings, corpus: Corpus, rows: ModelRows, extra_rows: int, checkpoint_bytes: int) -> None:
     """Refuse what would fail later. Threads keep the extra rows. The checkpoint's bytes are besides its weights."""
+    if settings.update:  # it keeps a copy of the rows that it trains
+        extra_rows += 2 * len(corpus.vocabulary) + rows.ngram_rows
     check_memory(settings, len(rows.words), rows.ngram_rows + extra_rows)
     _check_disks(settings, rows, checkpoint_bytes)
     for path in settings.vector_files:
@@ -72,6 +74,8 @@ def check_run(settings: Settings, corpus: Corpus, rows: ModelRows, extra_rows: i
             "%s will not hold the n-grams of --subwords, so unknown words will have no vectors; write an npz file",
             settings.output,
         )
+    if settings.keep_output and settings.output and format_for(settings.output, settings.format) != "npz":
+        log.warning("%s will not hold the output side, which `recommend` needs; write an npz file", settings.output)
     _warn_of_costs(corpus, settings)
 
 
@@ -80,7 +84,7 @@ def _least_file_bytes(settings: Settings, rows: ModelRows, format: str) -> int:
     if format in ("text", "glove"):
         vectors *= 2  # a decimal takes at least twice the room
     elif format == "npz":
-        vectors += rows.ngram_rows
+        vectors += rows.ngram_rows + (len(rows.words) if settings.keep_output else 0)
     elif format == "fasttext":
         vectors += len(rows.words) + (settings.buckets if settings.subwords else 0)
     return 4 * settings.dim * vectors + sum(map(len, rows.words))

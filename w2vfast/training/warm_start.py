@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.corpus.escapes import to_bytes
-from w2vfast.corpus.tokenizer import MAX_TOKEN_BYTES
+from w2vfast.corpus.escapes import MAX_TOKEN_BYTES, to_bytes
 from w2vfast.corpus.vocabulary import Vocabulary
 from w2vfast.errors import Error, UsageError
 from w2vfast.model.weights import INPUT, NGRAMS, Weights

@@ -19,7 +19,12 @@ def prepended(old: Contents, words: list[str]) -> Contents:
             raise UsageError(f"{word!r} would have two rows")
         taken.add(word)
     counts = None if old.counts is None else np.pad(old.counts, (len(words), 0))
-    return replace(old, words=words + old.words, matrix=np.pad(old.matrix, ((len(words), 0), (0, 0))), counts=counts)
+    new_rows = (len(words), 0), (0, 0)
+    side = old.output_side
+    if side:  # the new words are never recommended
+        offsets = np.pad(side.offsets, (len(words), 0), constant_values=-np.inf)
+        side = side._replace(matrix=np.pad(side.matrix, new_rows), offsets=offsets)
+    return replace(old, words=words + old.words, matrix=np.pad(old.matrix, new_rows), counts=counts, output_side=side)
 
 
 def aligned(old: Contents, ours: Array, theirs: Array) -> Contents:
@@ -33,7 +38,8 @@ def aligned(old: Contents, ours: Array, theirs: Array) -> Contents:
     left, _, right = np.linalg.svd((unit(ours).T @ unit(theirs)).astype(np.float64))
     rotation = (left @ right).astype(np.float32)
     subwords = old.subwords and replace(old.subwords, matrix=old.subwords.matrix @ rotation)
-    return replace(old, matrix=old.matrix @ rotation, subwords=subwords)
+    side = old.output_side and old.output_side._replace(matrix=old.output_side.matrix @ rotation)
+    return replace(old, matrix=old.matrix @ rotation, subwords=subwords, output_side=side)
 
 
 def keyed_vectors(contents: Contents) -> Any:

@@ -1,8 +1,11 @@
 """The highest scores of each query."""
 
+from numbers import Integral
+
 import numpy as np
 
 from w2vfast.arrays import Array
+from w2vfast.errors import UsageError
 from w2vfast.system.resources import usable_cpus
 from w2vfast.system.threads import ThreadPool
 
@@ -11,6 +14,11 @@ _FEWEST_QUERIES = 32
 _PARTS = 8
 #: Scores whose maximum stands for them in a first selection.
 _GROUP = 48
+
+
+def check_top(top: int) -> None:
+    if not isinstance(top, Integral) or top < 1:
+        raise UsageError(f"--top must be a whole number from 1 up, not {top!r}")
 
 
 def queries_at_once(items: int) -> int:

@@ -4,7 +4,6 @@ import difflib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, compress, islice
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,7 +19,7 @@ from w2vfast.vectors.conversions import aligned, keyed_vectors, prepended
 from w2vfast.vectors.cosines import cosines_with, nearest, unit
 from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.formats.dispatch import read_vectors, warn_of_suffix, write_vectors
-from w2vfast.vectors.ranking import top_k
+from w2vfast.vectors.ranking import check_top, top_k
 from w2vfast.vectors.terms import listed, tokens_in, weighted
 
 #: An integer stands for its decimal spelling, as it does in a corpus.
@@ -32,11 +31,6 @@ log = logger(__name__)
 _SUGGESTED_FROM = 100_000
 _SUGGESTIONS = 5  # a search for close spellings is slow
 _DOCUMENTS_AT_ONCE = 1024
-
-
-def _check_top(top: int) -> None:
-    if not isinstance(top, Integral) or top < 1:
-        raise UsageError(f"--top must be a whole number from 1 up, not {top!r}")
 
 
 class Vectors(Contents):
@@ -155,9 +149,9 @@ class Vectors(Contents):
         vars(self).update({renamed.get(name, name): value for name, value in state.items()})
 
     def save(self, path: PathLike, format: str | None = None) -> None:
-        """Write "text", "binary", "glove", "npz" or "fasttext", atomically.
+        """Write "text", "binary", "glove", "npz", "fasttext" or "parquet", atomically.
 
-        By default the suffix decides; `.gz` compresses. Only npz keeps the counts, the preparation and the subwords.
+        By default the suffix decides; `.gz` compresses. Only npz keeps all that the vectors hold.
         """
         warn_of_suffix(path, format)
         write_vectors(path, contents_of(self), format)
@@ -214,7 +208,7 @@ class Vectors(Contents):
 
         A word is not its own neighbour, so there are at most `len(vectors) - 1` columns.
         """
-        _check_top(top)
+        check_top(top)
         queries, own = (self.matrix, np.arange(len(self))) if words is None else self._lookup(listed(words))
         top = max(0, min(top, len(self) - 1))
         rows = np.empty((len(own), top), np.int64)
@@ -272,7 +266,7 @@ class Vectors(Contents):
             allowed[[self.index(word) for word in listed(candidates) if word in self]] = True
             cosines[~allowed] = -np.inf
         cosines[asked[asked >= 0]] = -np.inf
-        _check_top(top)
+        check_top(top)
         if not len(self):
             return []
         rows, values = top_k(cosines[None], min(top, len(self)))
@@ -298,6 +292,7 @@ def vectors_of(contents: Contents) -> Vectors:
     vectors.counts = contents.counts
     vectors.preparation = contents.preparation
     vectors.subwords = contents.subwords
+    vectors.output_side = contents.output_side
     vectors.settings = contents.settings
     return vectors
 
@@ -309,6 +304,8 @@ def contents_of(vectors: Vectors) -> Contents:
         contents.counts = vectors.counts
     if vectors.subwords and vectors.subwords.matrix.shape[1] == vectors.dim:
         contents.subwords = vectors.subwords
+    if vectors.output_side and vectors.output_side.matrix.shape == vectors.matrix.shape:
+        contents.output_side = vectors.output_side
     return contents
 
 
@@ -340,7 +337,7 @@ def load(
 
     Args:
         path: The file.
-        format: "text", "binary", "glove", "npz" or "fasttext". By default the content decides.
+        format: "text", "binary", "glove", "npz", "fasttext" or "parquet". By default the content decides.
         limit: Read only the first so many words, which are the commonest.
         encoding: Of the words.
         encoding_errors: "replace" reads words that are not valid UTF-8, such as those that word2vec.c has cut.

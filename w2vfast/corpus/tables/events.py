@@ -5,8 +5,8 @@ from pathlib import Path
 
 from w2vfast.corpus.decoding import BLOCK_BYTES, Block, to_block
 from w2vfast.corpus.escapes import SIGNS
-from w2vfast.corpus.tables.database import failure, literal, literals
-from w2vfast.corpus.tables.relation import MISSING_SIGNS, Relation, report_skipped
+from w2vfast.corpus.tables.database import Database, failure, literal, literals
+from w2vfast.corpus.tables.relation import MISSING_SIGNS, Relation, report_skipped, typed_columns
 from w2vfast.corpus.tables.times import sort_keys
 from w2vfast.settings.declarations import TextSettings
 from w2vfast.settings.option import as_list
@@ -58,13 +58,23 @@ def _all_events(relations: list[Relation], settings: TextSettings) -> str:
     return " UNION ALL ".join(parts)
 
 
-def _marked_items(events: str) -> str:
+def _seconds_since_last(database: Database, events: str) -> str:
+    kind = next(column.kind for column in typed_columns(database, f"({events})") if column.name == "time")
+    seconds = "epoch(time)" if kind.startswith(("DATE", "TIME", "INTERVAL")) else "time::DOUBLE"
+    return f"{seconds} - lag({seconds}) OVER ()"
+
+
+def _marked_items(database: Database, events: str, session_gap: float | None, labelled: bool) -> str:
     """Rows of equal time keep the order of the input."""
     is_whole = "trim(key) != '' AND time IS NOT NULL AND trim(item) != ''"
     rows = f"SELECT CASE WHEN {is_whole} THEN key END AS key, time, item, is_doubtful FROM ({events})"
     numbered = f"SELECT *, row_number() OVER () AS number FROM ({rows})"
-    ordered = f"SELECT key, item, is_doubtful FROM ({numbered}) ORDER BY key, time, number"
-    start = f"CASE WHEN key = lag(key) OVER () THEN '' ELSE chr({ord(_STARTS_GROUP)}) END"
+    ordered = f"SELECT key, time, item, is_doubtful FROM ({numbered}) ORDER BY key, time, number"
+    goes_on = "key = lag(key) OVER ()"
+    if session_gap is not None:
+        goes_on += f" AND {_seconds_since_last(database, events)} <= {session_gap}"
+    label = f"{_escaped('key')} || ' '" if labelled else "''"
+    start = f"CASE WHEN {goes_on} THEN '' ELSE chr({ord(_STARTS_GROUP)}) || {label} END"
     doubt = f"CASE WHEN is_doubtful THEN chr({ord(_MAY_BE_MISSING)}) ELSE '' END"
     line = f"CASE WHEN key IS NULL THEN chr({ord(_IS_EMPTY)}) ELSE {start} || {doubt} || {_escaped('item')} END"
     return f"SELECT {line} FROM ({ordered})"
@@ -84,19 +94,20 @@ def _warn_of_missing(relations: list[Relation], settings: TextSettings) -> None:
             )
 
 
-def _write_marked_items(relations: list[Relation], settings: TextSettings) -> Path:
+def _write_marked_items(relations: list[Relation], settings: TextSettings, labelled: bool) -> Path:
     database = relations[0].database
     path = database.temporary_file()
-    query = _marked_items(_all_events(relations, settings))
+    query = _marked_items(database, _all_events(relations, settings), settings.session_gap, labelled)
     options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE '\\n'"
     database.connection.execute(f"COPY ({query}) TO {literal(str(path))} ({options})")
     return path
 
 
-def event_blocks(relations: list[Relation], name: str, settings: TextSettings) -> Iterator[Block]:
+def event_blocks(relations: list[Relation], name: str, settings: TextSettings, labelled: bool) -> Iterator[Block]:
+    """A labelled line starts with its group."""
     skipped = 0
     has_doubts = False
-    with open(in_background(_write_marked_items, relations, settings), "rb") as file:
+    with open(in_background(_write_marked_items, relations, settings, labelled), "rb") as file:
         is_first = True
         while data := file.read(BLOCK_BYTES) + file.readline():
             skipped += data.count(_IS_EMPTY)

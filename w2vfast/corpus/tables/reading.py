@@ -29,13 +29,13 @@ def open_relations(database: Database, tables: list[Any], settings: TextSettings
     return relations
 
 
-def table_blocks(tables: list[Any], settings: TextSettings) -> Iterator[Block]:
+def table_blocks(tables: list[Any], settings: TextSettings, labelled: bool = False) -> Iterator[Block]:
     if settings.order_by and not settings.group_by:
         raise UsageError("--order-by needs --group-by")
     with opened_database(name_of(tables), settings) as database:
         relations = open_relations(database, tables, settings)
         if settings.group_by:
-            yield from event_blocks(relations, name_of(tables), settings)
+            yield from event_blocks(relations, name_of(tables), settings, labelled)
             return
         for relation in relations:
             yield from line_blocks(document_lines(relation, settings), relation.name, settings)

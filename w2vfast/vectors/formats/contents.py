@@ -2,11 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from w2vfast.arrays import Array
 from w2vfast.text.lexicon import Lexicon
 from w2vfast.vectors.ngrams import Subwords
+
+
+class OutputSide(NamedTuple):
+    """What turns a history into scores: log P(word | history) = history · matrix[word] + offsets[word] + a constant."""
+
+    matrix: Array
+    offsets: Array
+    history_decay: float  # an item counts this much beside the next
 
 
 @dataclass(eq=False)
@@ -14,6 +22,7 @@ class Contents(Lexicon):
     matrix: Array
     _: KW_ONLY
     subwords: Subwords | None = None
+    output_side: OutputSide | None = None
     #: With these two, a fastText model can be trained further.
     outputs: Array | None = None
     settings: Mapping[str, Any] | None = None

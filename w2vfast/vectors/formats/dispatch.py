@@ -13,7 +13,7 @@ from w2vfast.system.files import PathLike, uncompressed_name
 from w2vfast.system.inputs import Reader, check_encoding
 from w2vfast.system.outputs import write_compressed
 from w2vfast.system.progress import logger
-from w2vfast.vectors.formats import fasttext, npz
+from w2vfast.vectors.formats import fasttext, npz, parquet
 from w2vfast.vectors.formats.binary import read_binary, write_binary
 from w2vfast.vectors.formats.collector import RowCollector
 from w2vfast.vectors.formats.contents import Contents
@@ -21,7 +21,7 @@ from w2vfast.vectors.formats.text import HEADER, SAMPLE_BYTES, line_end, read_te
 
 log = logger(__name__)
 _OTHER_SUFFIXES = {
-    *(".csv", ".tsv", ".json", ".jsonl", ".parquet", ".arrow", ".feather", ".xlsx", ".zip", ".db"),
+    *(".csv", ".tsv", ".json", ".jsonl", ".arrow", ".feather", ".xlsx", ".zip", ".db"),
     *(
         ".npy",
         ".h5",
@@ -42,6 +42,7 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _UNWRITABLE = {
     "text": re.compile(r"[\n\ud800-\udfff]|^ +[^ ]|[^ ] +$|^\t.* | .*\t$|[ \t]\S*\d\.\d*(e[-+]?\d+)?$", re.IGNORECASE),
     "glove": re.compile(r"[\n\ud800-\udfff]|^$|^[ \t]|[ \t]$|[ \t]([-+.\d]\S*|nan|inf|infinity)$", re.IGNORECASE),
+    "parquet": re.compile(r"[\ud800-\udfff]"),
     "binary": re.compile(r"[\n \ud800-\udfff]"),
     "fasttext": re.compile(r"[\x00\ud800-\udfff]"),
 }
@@ -52,7 +53,6 @@ _FOREIGN = {
     rb"\x93NUMPY": "a NumPy array without words; load it with NumPy, and call w2vfast.Vectors(words, matrix).save",
     rb"\x89HDF": f"an HDF5 file; {_EXPORT}",
     rb"SQLite format": f"an SQLite database; {_EXPORT}",
-    rb"PAR1\x15": f"a Parquet table; {_EXPORT}",
     rb"(?s:.{257})ustar[\0 ]": "a tar archive; unpack it first",
     rb"7z\xbc\xaf|Rar!\x1a": "an archive; unpack it first",
     rb"version https://git-lfs": "a Git LFS pointer; fetch the file with git lfs pull",
@@ -63,7 +63,9 @@ _FOREIGN = {
 def format_for(path: PathLike, chosen: str | None) -> str:
     if chosen not in (None, *FORMATS):
         raise UsageError(f"--format must be one of {', '.join(FORMATS)}, not {chosen!r}")
-    return chosen or {".bin": "binary", ".npz": "npz"}.get(uncompressed_name(path).suffix.lower(), "text")
+    return chosen or {".bin": "binary", ".npz": "npz", ".parquet": "parquet"}.get(
+        uncompressed_name(path).suffix.lower(), "text"
+    )
 
 
 def warn_of_suffix(path: PathLike, chosen: str | None) -> None:
@@ -79,6 +81,8 @@ def warn_of_suffix(path: PathLike, chosen: str | None) -> None:
 
 def check_words(words: list[str], format: str) -> None:
     """Refuse a word that would not read back as it is."""
+    if format == "parquet":
+        parquet.arrow()  # a missing extra is named before any training
     if format not in _UNWRITABLE:
         return
     unusual = (word for word in words if not word.isalnum())
@@ -108,6 +112,8 @@ def write_vectors(path: PathLike, contents: Contents, chosen: str | None) -> Non
             npz.write_npz(file, contents)
         elif format == "fasttext":
             fasttext.write_fasttext(file, contents)
+        elif format == "parquet":
+            parquet.write_parquet(file, words, matrix)
         elif format == "binary":
             write_binary(file, words, matrix)
         else:
@@ -119,6 +125,8 @@ def _format_of_content(reader: Reader, named: str, encoding: str) -> str:
     sample = reader.peek(SAMPLE_BYTES)
     if fasttext.is_model(sample):
         return "fasttext"
+    if sample.startswith(parquet.MAGIC):
+        return "parquet"
     if sample.startswith(npz.MAGIC) or named == "npz":
         return "npz"
     text = sample.decode(encoding, "replace").removeprefix("\ufeff")
@@ -151,7 +159,9 @@ def _without_repeats(name: str, contents: Contents) -> Contents:
     kept = np.array(list(firsts.values()))
     for rows in batches(packed := matrix[: len(kept)]):
         packed[rows] = matrix[kept[rows]]
-    return replace(contents, words=list(firsts), matrix=packed, counts=None if counts is None else counts[kept])
+    return replace(
+        contents, output_side=None, words=list(firsts), matrix=packed, counts=None if counts is None else counts[kept]
+    )
 
 
 def read_vectors(
@@ -175,6 +185,8 @@ def read_vectors(
             raise npz.cannot_map(reader.name)
         if format == "npz":
             contents = npz.read_npz(reader, limit, mmap)
+        elif format == "parquet":
+            contents = parquet.read_parquet(reader, limit)
         elif format == "fasttext":
             contents = fasttext.read_fasttext(reader, collector)
         else:

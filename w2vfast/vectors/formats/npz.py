@@ -13,7 +13,7 @@ from w2vfast.arrays import Array
 from w2vfast.errors import Error
 from w2vfast.system.inputs import Reader
 from w2vfast.text.preparation import Phrases, preparation_array, preparation_in
-from w2vfast.vectors.formats.contents import Contents
+from w2vfast.vectors.formats.contents import Contents, OutputSide
 from w2vfast.vectors.ngrams import Hashing, Subwords
 
 FORMAT_VERSION = 2
@@ -21,8 +21,8 @@ MAGIC = b"PK\x03\x04"
 #: NumPy pads each string to the longest. Where that would add more than this share, version 2 packs the words.
 _MAX_PADDING = 0.08
 _WORD_END = b"\xff"  # UTF-8 never has it
-_MAPPED = "words", "vectors", "ngram_table"
-_READ = "word_bytes", "counts", "preparation", "ngram_buckets", "ngram_hashing"
+_MAPPED = "words", "vectors", "ngram_table", "output_vectors"
+_READ = "word_bytes", "counts", "preparation", "ngram_buckets", "ngram_hashing", "output_offsets", "history_decay"
 #: An extra field pads each member's header, so that a mapped array starts on a cache line.
 _ALIGNMENT = 64
 _PADDING_FIELD = 0xD935
@@ -51,6 +51,9 @@ def _arrays(contents: Contents) -> dict[str, Array]:
     if subwords := contents.subwords:
         arrays |= {"ngram_table": subwords.matrix, "ngram_buckets": subwords.used.astype(np.int64)}
         arrays["ngram_hashing"] = np.array(subwords.hashing)
+    if side := contents.output_side:
+        arrays |= {"output_vectors": side.matrix, "output_offsets": side.offsets}
+        arrays["history_decay"] = np.array(side.history_decay)
     if contents.counts is not None:
         arrays["counts"] = contents.counts
     if contents.preparation != Phrases():
@@ -119,11 +122,22 @@ def _subwords(arrays: dict[str, Array]) -> Subwords | None:
     return Subwords(hashing, used, table)
 
 
+def _output_side(arrays: dict[str, Array], limit: int | None) -> OutputSide | None:
+    if "output_offsets" not in arrays:
+        return None
+    matrix = arrays["output_vectors"]
+    offsets = arrays["output_offsets"]
+    if matrix.shape != arrays["vectors"].shape or offsets.shape != (len(matrix),):
+        raise ValueError("its output side does not fit its vectors")
+    return OutputSide(matrix[:limit], offsets[:limit], float(arrays["history_decay"]))
+
+
 def read_npz(reader: Reader, limit: int | None, mmap: bool) -> Contents:
     try:
         arrays = _read_arrays(reader, mmap)
         subwords = _subwords(arrays)
         words = _words(arrays)
+        side = _output_side(arrays, limit)
     except Error:
         raise
     except Exception as error:  # zipfile, the decompressors and NumPy's parser each have their own
@@ -136,4 +150,4 @@ def read_npz(reader: Reader, limit: int | None, mmap: bool) -> Contents:
     counts = counts[:limit] if counts is not None and counts.shape == (len(words),) else None
     matrix = matrix[:limit].astype(np.float32, copy=limit is not None and not mmap)
     preparation = preparation_in(arrays, reader.name) or Phrases()
-    return Contents(words[:limit], matrix, counts=counts, preparation=preparation, subwords=subwords)
+    return Contents(words[:limit], matrix, counts=counts, preparation=preparation, subwords=subwords, output_side=side)

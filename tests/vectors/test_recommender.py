@@ -1,0 +1,143 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import w2vfast
+from tests.support import FLAGS, lines_of, planted_lines, purity, read_records, shell, train, write_lines
+from w2vfast import Recommender
+
+EV = "--column item --group-by user --order-by time"
+
+
+@pytest.fixture(scope="module")
+def items():
+    return train(planted_lines(600, 5, size=8), preset="sessions")
+
+
+def probabilities(items, history):
+    """By the equations."""
+    known = [item for item in history if item in items]
+    if not known:
+        return items.counts / items.counts.sum()
+    vector = np.average(items[known], axis=0, weights=0.3 ** np.arange(len(known))[::-1])
+    odds = np.exp(items.output_side.matrix @ vector) * items.counts**0.5
+    return odds / odds.sum()
+
+
+@pytest.mark.parametrize("allow_seen", [False, True])
+def test_lists_follow_the_equations(items, allow_seen, monkeypatch):
+    monkeypatch.setattr("w2vfast.vectors.ranking._SCORES_AT_ONCE", 1)
+    monkeypatch.setattr("w2vfast.vectors.recommender._SCORES_PER_PART", 400)
+    histories = [[], ["nothing"], ["a1", "nothing", "b2"], *planted_lines(99, 30, size=9)]
+    rows, scores = Recommender(items).recommend(iter(histories), 5, allow_seen=allow_seen)
+    for history, found, values in zip(histories, rows, scores, strict=True):
+        expected = probabilities(items, history)
+        if not allow_seen:
+            expected[[items.index(item) for item in history if item in items]] = 0
+        np.testing.assert_allclose(values, np.sort(expected)[::-1][:5], rtol=1e-3)
+        np.testing.assert_allclose(values, expected[found], rtol=1e-3)
+
+
+@pytest.mark.parametrize("objective", ["ns", "nce", "softmax"])
+def test_scores_are_the_probabilities_of_the_data(objective):
+    chances = np.array([10, 5, 2] + [1] * 83) / 100
+    lines = [["x", item] for item in np.random.default_rng(1).choice(len(chances), 40_000, p=chances)]
+    vectors = train(lines, keep_output=True, objective=objective, learning_rate=0.01)
+    rows, scores = Recommender(vectors).recommend([["x"]], 3)
+    assert [vectors.words[row] for row in rows[0]] == ["0", "1", "2"]
+    assert scores[0] == pytest.approx(chances[:3], rel=0.2)
+
+
+def test_candidates_and_short_lists(items):
+    rows, scores = Recommender(items).recommend([["a1"]], 3, candidates={"a1", "a2", "b1", "nothing"})
+    assert (rows.tolist(), scores[0, 2]) == ([[items.index("a2"), items.index("b1"), -1]], 0)
+    assert Recommender(items).recommend([], 99)[0].shape == (0, 40)
+
+
+def test_the_output_side_survives_files_padding_and_rotation(items):
+    items.save("items.npz")
+    expected = Recommender(items).recommend([["a1"]])[1]
+    for other in w2vfast.load("items.npz", mmap=True), items.prepend("<pad>"), items.aligned_to(train(planted_lines())):
+        np.testing.assert_allclose(Recommender(other).recommend([["a1"]])[1], expected, rtol=1e-3)
+
+
+def test_the_figures_of_next_items(items):
+    rows, _ = Recommender(items).recommend([["a1"]], 4)
+    first, _, third, fourth = (items.words[row] for row in rows[0])
+    sessions = [["a1", last] for last in (first, third, fourth, "nothing", "a1")] + [["a1"]]
+    result = Recommender(items).evaluate(sessions, top=3)
+    assert result.items() >= {"sessions": 5, "unknown": 1, "seen": 1, "hit_rate": 0.4, "ndcg": 1.5 / 5}.items()
+    result = Recommender(items).evaluate([["b1", items.words[0]], ["a1", items.similar("a1")[0][0]]], top=1)
+    assert min(figures["hit_rate"] for figures in result["baselines"].values()) >= 0.5
+
+
+def test_bad_input_names_the_remedy(items):
+    recommender = Recommender(items)
+    for message, call in {
+        "preset='sessions' or keep_output": lambda: Recommender(train(planted_lines(50))),
+        "a history is a list": lambda: recommender.recommend(["a1", "a2"]),
+        "a list of histories": lambda: recommender.recommend("a1"),
+        "none of the candidates": lambda: recommender.recommend([["a1"]], candidates=["x"]),
+        "spell the items as the training data": lambda: recommender.evaluate([["x", "y"]]),
+    }.items():
+        with pytest.raises(w2vfast.Error, match=message):
+            call()
+
+
+def test_the_commands_take_a_corpus_in_any_form_and_need_no_numba(items, cli):
+    items.save("items.npz")
+    Path("recent.csv").write_text("user,time,item\nann b,2,b1\n-7,1,zz\nann b,1,a1\n")
+    Path("recent.txt").write_text("zz\na1 b1\n\n")
+    rows, scores = Recommender(items).recommend([["zz"], ["a1", "b1"]], 2)
+    script = "import sys; from w2vfast.cli.main import run; run(sys.argv[1:]); print('numba' in sys.modules)"
+    ended = shell(f'{sys.executable} -c "{script}" recommend items.npz recent.csv {EV} --top 2 -o lists.parquet')
+    table = pd.read_parquet("lists.parquet")
+    assert (ended.out, list(table["group"]), list(table["rank"])) == ("False\n", ["-7"] * 2 + ["ann b"] * 2, [1, 2] * 2)
+    assert list(table["item"]) == [items.words[row] for row in rows.ravel()]
+    assert cli("recommend items.npz recent.txt --top 2 -o lists.tsv").status == 0
+    lines = pd.read_csv("lists.tsv", sep="\t")
+    assert (list(lines["line"]), list(lines["item"][:4])) == ([1, 1, 2, 2, 3, 3], list(table["item"]))
+    np.testing.assert_allclose(lines["score"][:4], scores.ravel(), rtol=1e-5)
+    write_lines("test.txt", sessions := planted_lines(50, 3, size=8))
+    assert cli("encode test.txt -o ids --min-count 1").status == 0
+    expected = f"{Recommender(items).evaluate(sessions)['hit_rate']:.2%}"
+    assert [expected in cli(f"evaluate items.npz --next {name}").out for name in ("test.txt", "ids")] == [True] * 2
+
+
+def test_the_preset_lies_under_a_config_file_and_lasts_through_an_update(cli, corpus, caplog):
+    Path("c.toml").write_text("epochs = 2\n")
+    assert cli(f"train corpus.txt {FLAGS} --preset sessions --config c.toml --checkpoint run --metrics m").status == 0
+    assert read_records("m")[0].items() >= {"epochs": 2, "window": 10, "output": "corpus.npz"}.items()
+    write_lines("more.txt", [*planted_lines(), ["lonely"], ["a1"]])
+    assert "1 items, such as 'lonely', never share a line" in cli("train more.txt --update run").err
+    assert Recommender(w2vfast.load("more.npz")).recommend([["a1"]])[0].shape == (1, 10)
+    assert "which `recommend` needs" in cli("train more.txt --update run -o more.bin").err
+
+
+@pytest.mark.parametrize("times", [[0, 60, 121, 130], pd.to_datetime([0, 60, 121, 130], unit="s")])
+def test_a_pause_starts_a_new_session(times):
+    table = pd.DataFrame({"user": 1, "time": times, "item": list("abcd")})
+    table.to_csv("a.csv")
+    for form in table, "a.csv":
+        assert lines_of(form, column="item", group_by="user", order_by="time", session_gap=60) == [
+            ["a", "b"],
+            ["c", "d"],
+        ]
+
+
+@pytest.mark.parametrize("more", [{}, {"subwords": True, "min_n": 2, "buckets": 5000}])
+def test_an_update_moves_old_rows_by_their_share_of_new_evidence_and_learns_new_words(more):
+    old = train(planted_lines(3000), checkpoint="run", **more)
+    lines = [
+        [word.replace("a", "b") if word < "a3" else word.replace("e5", "enew") for word in line]
+        for line in planted_lines(300, seed=2)
+    ]
+    updated, unblended = train(lines, update="run", checkpoint="new"), train(lines, init_from="run", **more)
+    share = 1 - old.counts[old.index("a4")] / updated.counts[updated.index("a4")]
+    moves = [np.linalg.norm(vectors["a4"] - old["a4"]) for vectors in (updated, unblended)]
+    assert moves[0] == pytest.approx(share * moves[1], rel=0.3 if more else 0.02)  # n-grams have their own shares
+    assert purity(updated, ["enew", "a0", "a4"]) == 1
+    assert np.array_equal(train(lines, update="run", checkpoint="new").matrix, updated.matrix)

@@ -1,0 +1,136 @@
+"""The commands for recommenders: `recommend`, and the part of `evaluate` that scores next items."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+
+import click
+
+import w2vfast
+from w2vfast.cli.options import Command, options_of
+from w2vfast.cli.rows import cell
+from w2vfast.errors import Error
+from w2vfast.settings.declarations import TABLE_OPTIONS, TextSettings
+from w2vfast.system.files import uncompressed_name
+from w2vfast.system.inputs import numbered_lines
+from w2vfast.system.outputs import check_outputs, write_compressed
+
+if TYPE_CHECKING:
+    from w2vfast.arrays import Array
+
+allow_seen = click.option("--allow-seen", is_flag=True, help="A history's own items may be recommended.")
+
+
+class _Lists(NamedTuple):
+    """An entry for each recommended item."""
+
+    groups: list[str]
+    ranks: list[int]
+    items: list[str]
+    scores: list[float]
+
+
+def _lists(groups: list[str], rows: "Array", scores: "Array", words: list[str]) -> _Lists:
+    owners, places = (rows >= 0).nonzero()
+    return _Lists(
+        [groups[owner] for owner in owners.tolist()],
+        (places + 1).tolist(),
+        [words[row] for row in rows[owners, places].tolist()],
+        scores[owners, places].tolist(),
+    )
+
+
+def _write_tsv(file: BinaryIO, first_column: str, parts: Iterable[_Lists]) -> None:
+    file.write(f"{first_column}\trank\titem\tscore\n".encode())
+    for part in parts:
+        rows = zip(map(cell, part.groups), part.ranks, map(cell, part.items), part.scores, strict=True)
+        file.write("".join([f"{group}\t{rank}\t{item}\t{score:.6g}\n" for group, rank, item, score in rows]).encode())
+
+
+def _write_parquet(file: BinaryIO, first_column: str, parts: Iterable[_Lists]) -> None:
+    from w2vfast.vectors.formats.parquet import ROWS_PER_GROUP, arrow
+
+    pa = arrow()
+    first_type = pa.int64() if first_column == "line" else pa.string()
+    schema = pa.schema({first_column: first_type, "rank": pa.int32(), "item": pa.string(), "score": pa.float32()})
+    waiting = []
+    with pa.parquet.ParquetWriter(file, schema) as writer:
+        for part in parts:
+            waiting.append(pa.table(list(part), schema.names).cast(schema))
+            if sum(map(len, waiting)) >= ROWS_PER_GROUP:
+                writer.write_table(pa.concat_tables(waiting))
+                waiting = []
+        if waiting:
+            writer.write_table(pa.concat_tables(waiting))
+
+
+def _load(path: str) -> "w2vfast.Vectors":
+    try:
+        return w2vfast.load(path, mmap=True)
+    except Error:  # not every file can be mapped. Any other fault comes again
+        return w2vfast.load(path)
+
+
+@click.command(cls=Command)
+@click.argument("path", metavar="MODEL")
+@click.argument("corpus", nargs=-1, required=True, metavar="HISTORIES...")
+@click.option("-o", "--output", default="-", metavar="PATH", help="A .parquet file, or else TSV.  [default: stdout]")
+@click.option("--top", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Items in a list.")
+@allow_seen
+@click.option("--candidates", metavar="FILE", help="Recommend only these items, one on each line.")
+@options_of(TextSettings, only=[*TABLE_OPTIONS, "encoding", "encoding_errors", "temp_dir", "threads"])
+def recommend(
+    path: str, corpus: tuple[str, ...], output: str, top: int, allow_seen: bool, candidates: str | None, **reading: Any
+) -> None:
+    """List the likeliest next items for each history.
+
+    HISTORIES is a corpus in any form, with the oldest item of each line first. A row of the result has the group or
+    the line's number, the rank, the item and its probability.
+
+    \b
+    Example:
+      w2vfast recommend items.npz recent.csv --column item --group-by user --order-by time -o lists.parquet
+    """
+    from w2vfast.corpus.lines import labelled_lines
+    from w2vfast.corpus.sources import Source
+    from w2vfast.vectors.recommender import recommend_in_batches
+
+    settings = TextSettings.from_keywords(reading).consistent()
+    source = Source(corpus)
+    check_outputs([output], [path, candidates, *source.paths])
+    recommender = w2vfast.Recommender(_load(path))
+    allowed = [line.strip() for _, line in numbered_lines(candidates, settings.encoding)] if candidates else None
+    groups: deque[str] = deque()
+
+    def histories() -> Iterator[list[str]]:
+        for group, history in labelled_lines(source, settings):
+            groups.append(group)
+            yield history
+
+    def parts() -> Iterator[_Lists]:
+        for rows, scores in recommend_in_batches(recommender, histories(), top, allow_seen, allowed):
+            yield _lists([groups.popleft() for _ in rows], rows, scores, recommender.items.words)
+
+    write = _write_parquet if uncompressed_name(output).suffix.lower() == ".parquet" else _write_tsv
+    with write_compressed(output) as file:
+        write(file, "group" if settings.group_by else "line", parts())
+
+
+def next_item_result(
+    vectors: "w2vfast.Vectors", path: str, top: int, allow_seen: bool, reading: dict[str, Any]
+) -> dict[str, Any]:
+    from w2vfast.corpus.lines import labelled_lines
+    from w2vfast.corpus.sources import Source
+
+    recommender = w2vfast.Recommender(vectors)
+    lines = labelled_lines(Source(path), TextSettings.from_keywords(reading).consistent())
+    return {"file": path, **recommender.evaluate((line for _, line in lines), top, allow_seen=allow_seen)}
+
+
+def next_item_lines(result: dict[str, Any]) -> Iterator[str]:
+    yield (
+        f"{result['file']}: {result['sessions']:,} sessions, of which {result['unknown']:,} end in an unknown item, "
+        f"and {result['seen']:,} in a seen one"
+    )
+    for name, figures in {"model": result, **result["baselines"]}.items():
+        yield f"  {name:<12} hit rate at {result['top']} {figures['hit_rate']:>7.2%}  NDCG {figures['ndcg']:.4f}"

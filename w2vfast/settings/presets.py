@@ -1,0 +1,17 @@
+"""Defaults for each kind of data. The options' own defaults are those for text."""
+
+from typing import Any
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "text": {},
+    # Every event counts, since a log is small beside a text and its popular items are no stop words.
+    "sessions": {
+        "min_count": 1,
+        "sample": 0.0,
+        "epochs": 20,
+        "negative": 20,
+        "window": 10,
+        "noise_exponent": 0.5,
+        "keep_output": True,
+    },
+}
