@@ -10,6 +10,7 @@ from typing import Any
 import click
 import numpy as np
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 from xopen import xopen
 
 import w2vfast
@@ -67,8 +68,9 @@ def _counting(log: Log, decay: float) -> float:
 def _als(log: Log, seed: int) -> float:
     from implicit.als import AlternatingLeastSquares
 
-    model = AlternatingLeastSquares(factors=100, alpha=40, regularization=10, random_state=seed)
-    model.fit(log.seen, show_progress=False)
+    with threadpool_limits(1, "blas"):  # it has threads of its own
+        model = AlternatingLeastSquares(factors=100, alpha=40, regularization=10, random_state=seed)
+        model.fit(log.seen, show_progress=False)
     return log.hit_rate(lambda users: model.user_factors[users] @ model.item_factors.T)
 
 

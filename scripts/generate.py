@@ -4,14 +4,21 @@ import math
 import os
 from pathlib import Path
 
-from w2vfast.settings.declarations import CorpusSettings, PhraseSettings, Settings
+from w2vfast.settings.declarations import TUNE_OPTIONS, CorpusSettings, PhraseSettings, Settings
+from w2vfast.settings.graphs import GRAPH_OPTIONS, GraphSettings
 from w2vfast.settings.option import Inherited, Option, options_in
 from w2vfast.settings.presets import PRESETS
 from w2vfast.settings.spelling import flag
 
 ROOT = Path(__file__).parents[1]
-_KEYWORDS = {"PhraseKeywords": PhraseSettings, "TrainKeywords": Settings}
-_COMMANDS = {"train": Settings, "encode": CorpusSettings, "phrases": PhraseSettings}
+_COMMANDS = {
+    "train": options_in(Settings),
+    "encode": options_in(CorpusSettings),
+    "phrases": options_in(PhraseSettings),
+    "tune": {name: options_in(Settings)[name] for name in TUNE_OPTIONS},
+    "graph": {name: options_in(GraphSettings)[name] for name in GRAPH_OPTIONS},
+}
+_KEYWORDS = {"PhraseKeywords": "phrases", "TrainKeywords": "train", "GraphKeywords": "graph"}
 _LATER_RUNS = {Inherited.NEVER: "", Inherited.BY_UPDATE: "`--update`", Inherited.ALWAYS: "`--update`, `--init-from`"}
 _KEYWORDS_HEAD = '''"""The keywords' types, for editors and type checkers. scripts/generate.py writes this file."""
 
@@ -26,8 +33,9 @@ if TYPE_CHECKING:
 '''
 _PAGE_HEAD = """# Options
 
-These are the options of the commands that read a corpus. In Python and in a `--config` file, `--min-count` is
-`min_count`. `w2vfast COMMAND --help` lists those of the other commands. `scripts/generate.py` writes this page.
+These are the options of the commands that read a corpus or a graph.
+In Python and in a `--config` file, `--min-count` is
+`min_count`. `w2vfast COMMAND --help` lists the others. `scripts/generate.py` writes this page.
 
 A value comes from the first of these that has one:
 
@@ -57,9 +65,9 @@ def _annotation(declared: Option) -> str:
 
 def keywords() -> str:
     text = _KEYWORDS_HEAD
-    for title, settings in _KEYWORDS.items():
+    for title, command in _KEYWORDS.items():
         text += f"\n\nclass {title}(TypedDict, total=False):\n    config: PathLike | None\n"
-        for name, declared in options_in(settings).items():
+        for name, declared in _COMMANDS[command].items():
             text += f"    {name}: {_annotation(declared)} | None\n"
     return text
 
@@ -73,7 +81,7 @@ def _row(name: str, declared: Option, commands: list[str]) -> str:
     value = "|".join(declared.kind) if isinstance(declared.kind, tuple) else declared.metavar
     spelling = f"{flag(name)} {value or ''}".strip().replace("|", "\\|")
     cells = [f"`{spelling}`", meaning, default, ", ".join(commands)]
-    if "train" in commands:
+    if "train" in commands or "graph" in commands:
         cells += ["yes" if declared.fixed else "", _LATER_RUNS[declared.inherited]]
     else:
         cells += ["", ""]
@@ -82,8 +90,8 @@ def _row(name: str, declared: Option, commands: list[str]) -> str:
 
 def page() -> str:
     commands: dict[tuple[str, Option], list[str]] = {}
-    for command, settings in _COMMANDS.items():
-        for name, declared in options_in(settings).items():
+    for command, options in _COMMANDS.items():
+        for name, declared in options.items():
             commands.setdefault((name, declared), []).append(command)
     text = _PAGE_HEAD
     for group in dict.fromkeys(declared.group for _, declared in commands):

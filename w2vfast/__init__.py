@@ -23,6 +23,7 @@ __all__ = [
     "learn_phrases",
     "load",
     "train",
+    "train_graph",
     "tune",
 ]
 
@@ -30,6 +31,7 @@ __all__ = [
 _HOMES = {
     "Phrases": "text.preparation",
     "Recommender": "vectors.recommender",
+    "train_graph": "graphs.training",
     "tune": "tuning.search",
     "Vectors": "vectors.vectors",
     "evaluate": "vectors.evaluate",
@@ -40,6 +42,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from w2vfast.corpus.phrases.learning import learn_phrases
+    from w2vfast.graphs.training import train_graph
     from w2vfast.text.preparation import Phrases
     from w2vfast.training.job import train
     from w2vfast.tuning.search import tune

@@ -10,6 +10,7 @@ import click
 import w2vfast
 from w2vfast.cli.options import Command, GroupedOption, options_of
 from w2vfast.settings.declarations import CorpusSettings, PhraseSettings, Settings
+from w2vfast.settings.graphs import GRAPH_OPTIONS, GraphSettings
 from w2vfast.settings.presets import PRESETS
 from w2vfast.system.files import STANDARD_STREAM, uncompressed_name
 from w2vfast.system.signals import Stopped
@@ -62,6 +63,23 @@ def train(corpus: tuple[str, ...], output: str | None = None, **settings: Any) -
         output = default_output(corpus[0], ".npz" if _keeps_output(settings) else ".vec")
     with resumable(settings):
         w2vfast.train(corpus, output=output, **settings)
+
+
+@click.command(cls=Command)
+@click.argument("edges", nargs=-1, required=True)
+@options_of(GraphSettings, only=GRAPH_OPTIONS)
+def graph(edges: tuple[str, ...], output: str | None = None, **settings: Any) -> None:
+    """Train a vector for each node of a graph, by DeepWalk or node2vec.
+
+    EDGES has an edge on each line: two nodes, with spaces, a tab or a comma between them. It may be compressed, or be
+    a table whose columns --source and --target name.
+
+    \b
+    Example:
+      w2vfast graph edges.txt -o nodes.npz --p 1 --q 0.5
+    """
+    with resumable(settings):
+        w2vfast.train_graph(edges, output=default_output(edges[0], ".vec") if output is None else output, **settings)
 
 
 @click.command(cls=Command)

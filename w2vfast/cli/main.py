@@ -20,7 +20,7 @@ from w2vfast.version import __version__
 
 @click.group(
     commands=[
-        *(corpora.train, corpora.encode, corpora.phrases),
+        *(corpora.train, corpora.graph, corpora.encode, corpora.phrases),
         *(queries.similar, queries.analogy, queries.evaluate, queries.convert, queries.plot),
         recommending.recommend,
         tuning.tune,

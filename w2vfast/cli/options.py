@@ -15,7 +15,7 @@ from w2vfast.system.progress import messages_shown
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _DEFAULT = click.core.ParameterSource.DEFAULT
-_GROUPS = "Options", "Output", "Corpus", "Table", "Phrases", "Model", "Schedule", "Job"
+_GROUPS = "Options", "Output", "Graph", "Walks", "Corpus", "Table", "Phrases", "Model", "Schedule", "Job"
 
 
 class GroupedOption(click.Option):

@@ -28,6 +28,12 @@ def uniform_u32(bits: Any) -> Any:
     return np.int64(bits & np.uint64(0xFFFFFFFF))
 
 
+@inline
+def uniform_float(bits: Any) -> Any:
+    """A number from 0 up to 1, which is left out."""
+    return np.int64(bits >> np.uint64(11)) * 2.0**-53
+
+
 def derive_key(seed: int, *path: int) -> np.uint64:
     """The key of the stream that a path of small numbers names."""
     key = np.uint64(seed % 2**64)

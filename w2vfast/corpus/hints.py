@@ -17,6 +17,7 @@ _LONG_TOKEN_BYTES = 45
 #: In English prose, about a tenth of the tokens end in punctuation.
 _PUNCTUATED_SHARE = 0.04
 _PUNCTUATION = list(b".,;:!?")
+_COMMENT_LINES = 20
 _WORDS_SEEN = 20_000
 
 
@@ -40,11 +41,24 @@ def _is_padded(vocabulary: Vocabulary) -> bool:
     return re.findall(rb"[^\d\n].*", text) == [b"-1"]
 
 
+def _warn_of_graphs(corpus: Corpus) -> None:
+    """The last lines are looked at, since comments come first."""
+    last = corpus.ids[-_WORDS_SEEN:]
+    starts = np.flatnonzero(starts_line(last))
+    lengths = np.diff(starts, append=len(last))[min(len(starts) // 2, _COMMENT_LINES) :]
+    remedy = "for node vectors, use `w2vfast graph` or train_graph"
+    if len(lengths) > 1 and (lengths == 2).all():
+        log.warning("every line has two tokens, as in an edge list; %s", remedy)
+    elif len(corpus.vocabulary) == 2 and corpus.lines > 2 and len(corpus.ids) == corpus.lines**2:
+        log.warning("the corpus looks like an adjacency matrix; %s", remedy)
+
+
 def warn_of_odd_tokens(corpus: Corpus, settings: TextSettings) -> None:
     if _is_padded(corpus.vocabulary):
         log.warning("-1 is trained as a token; if it pads the walks, leave it out, or mask it with numpy.ma")
     if settings.group_by:
         return
+    _warn_of_graphs(corpus)
     long, punctuated = _long_and_punctuated(corpus.vocabulary)
     if 2 * long > len(corpus.ids):
         log.warning("most tokens are very long, so the text looks unsegmented; put spaces between its words")

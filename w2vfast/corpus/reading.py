@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.corpus.encoded import Corpus, corpus_store, encode, load_corpus, save_corpus
+from w2vfast.corpus.encoded import Corpus, corpus_store, encode, save_corpus
 from w2vfast.corpus.hints import paired_words, warn_of_odd_tokens
 from w2vfast.corpus.preparing import preparation_of, prepared, with_phrases_loaded
 from w2vfast.corpus.sources import Fingerprint, Source
@@ -38,7 +38,7 @@ def _lacking(stored: Phrases, asked: Phrases) -> str | None:
 def read_tokens(source: Source, settings: CorpusSettings, pool: ThreadPool, fingerprinted: bool) -> Corpus:
     """With all the words that the source has."""
     if source.encoded:
-        corpus = load_corpus(source.encoded)
+        corpus = source.load_encoded(settings, pool)
         if lacking := _lacking(corpus.preparation, preparation_of(settings)):
             raise UsageError(f"{source.encoded} was encoded without {lacking}; encode the text again with it")
         return corpus

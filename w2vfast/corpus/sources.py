@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,15 +14,22 @@ from w2vfast.corpus.sentences import NOT_LETTERS, sentence_blocks, text_blocks, 
 from w2vfast.corpus.tables.files import is_parquet, starts_with_column
 from w2vfast.corpus.tables.reading import table_blocks
 from w2vfast.errors import Error, UsageError
-from w2vfast.settings.declarations import TextSettings
+from w2vfast.settings.declarations import CorpusSettings, TextSettings
 from w2vfast.system.files import STANDARD_STREAM, PathLike, explained, uncompressed_name
 from w2vfast.system.progress import logger
 from w2vfast.system.store import is_store
 from w2vfast.system.threads import ThreadPool
 
+if TYPE_CHECKING:
+    from w2vfast.corpus.encoded import Corpus
+
 log = logger(__name__)
 _OF_SPARK = "_temporary", "_delta_log", "_spark_metadata"
 _TABLE_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet"}
+
+
+def is_networkx(graph: Any) -> bool:
+    return hasattr(type(graph), "is_directed") and hasattr(graph, "adj")
 
 
 def _is_named_as_table(path: PathLike) -> bool:
@@ -69,6 +76,8 @@ class Source:
     """A corpus as the user gave it. It can be read once."""
 
     def __init__(self, corpus: Any) -> None:
+        if hasattr(corpus, "tocoo") or is_networkx(corpus):
+            raise UsageError("a sparse matrix or a graph is no corpus; w2vfast.train_graph takes it")
         self.paths: list[PathLike] = []
         self.encoded: PathLike | None = None
         self._items: Any = corpus
@@ -122,6 +131,12 @@ class Source:
         """Of the files that were found in directories."""
         unwanted = set(map(os.path.realpath, paths)) - self._named
         self.paths = [path for path in self.paths if os.path.realpath(path) not in unwanted] or self.paths
+
+    def load_encoded(self, settings: CorpusSettings, pool: ThreadPool) -> "Corpus":
+        from w2vfast.corpus.encoded import load_corpus  # it needs Numba, and reading lines does not
+
+        assert self.encoded
+        return load_corpus(self.encoded)
 
     def tables(self) -> list[Any]:
         """Its data frame, or those of its files that hold rows."""

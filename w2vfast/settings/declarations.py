@@ -149,7 +149,7 @@ class Settings(Hyperparameters, CorpusSettings):
     preset: str = option("text", "Options", tuple(PRESETS), "Defaults that suit this kind of data.")
 
     output: PathLike | None = path_option(
-        "Output", "Where the vectors go.  [default: the corpus's stem + .vec, or .npz with --keep-output]"
+        "Output", "Where the vectors go.  [default: the input's stem + .vec, or .npz for a recommender]"
     )
     format: str | None = job_option(
         None,

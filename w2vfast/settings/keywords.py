@@ -88,3 +88,42 @@ class TrainKeywords(TypedDict, total=False):
     init_from: PathLike | w2vfast.Vectors | None
     update: PathLike | None
     freeze: bool | None
+
+
+class GraphKeywords(TypedDict, total=False):
+    config: PathLike | None
+    encoding: str | None
+    encoding_errors: Literal["strict", "replace"] | str | None
+    temp_dir: PathLike | None
+    no_header: bool | None
+    threads: int | None
+    model: Literal["skipgram", "cbow"] | str | None
+    objective: Literal["ns", "hs", "nce", "softmax"] | str | None
+    dim: int | None
+    window: int | None
+    negative: int | None
+    noise_exponent: float | None
+    epochs: int | None
+    learning_rate: float | None
+    min_learning_rate: float | None
+    seed: int | None
+    output: PathLike | None
+    format: Literal["text", "binary", "glove", "npz", "fasttext", "parquet"] | str | None
+    metrics: PathLike | None
+    deterministic: bool | None
+    mpi: bool | None
+    checkpoint: PathLike | None
+    checkpoint_every: float | None
+    init_from: PathLike | w2vfast.Vectors | None
+    update: PathLike | None
+    freeze: bool | None
+    directed: bool | None
+    weighted: bool | None
+    source: str | None
+    target: str | None
+    weight: str | None
+    walks: int | None
+    walk_length: int | None
+    p: float | None
+    q: float | None
+    save_walks: PathLike | None

@@ -16,7 +16,7 @@ from w2vfast.training.checkpoint import digest
 from w2vfast.version import __version__
 
 log = logger(__name__)
-_OF_RANK_0 = "output", "save_output", "save_vocab", "metrics", "checkpoint"
+_OF_RANK_0 = "output", "save_output", "save_vocab", "save_walks", "metrics", "checkpoint"
 
 
 def _require_same(cluster: Cluster, facts: dict[str, Any]) -> None:
@@ -48,7 +48,7 @@ def settings_of_rank(cluster: Cluster, settings: Settings, source: Source) -> Se
     settings = settings.with_layers(Layer(Origin.DERIVED, {"threads": cluster.own_cpus()}))
     if cluster.rank == 0:
         return settings
-    return settings.with_layers(Layer(Origin.RANK, dict.fromkeys(_OF_RANK_0)))
+    return settings.with_layers(Layer(Origin.RANK, {name: None for name in _OF_RANK_0 if hasattr(settings, name)}))
 
 
 def require_same_input(cluster: Cluster, corpus: Corpus, valid: Corpus | None, words: list[str]) -> None:

@@ -30,7 +30,7 @@ def _is_clean(path: PathLike) -> bool:
     return True
 
 
-def _whole_lines(reader: Reader, settings: TextSettings) -> Iterator[str]:
+def whole_lines(reader: Reader, settings: TextSettings) -> Iterator[str]:
     """Many at a time."""
     unfinished: list[str] = []
     line = 1
@@ -61,7 +61,7 @@ def _write_copy(reader: Reader, copy: Path, settings: TextSettings) -> None:
     quotes = 0
     holds_json = False
     with explained(f"write {copy} (see --temp-dir)"), open(copy, "w", encoding="utf-8", newline="") as file:
-        for number, text in enumerate(_whole_lines(reader, settings)):
+        for number, text in enumerate(whole_lines(reader, settings)):
             if number == 0:
                 text = text.removeprefix("\ufeff")
                 holds_json = is_json(text)
@@ -71,13 +71,16 @@ def _write_copy(reader: Reader, copy: Path, settings: TextSettings) -> None:
             quotes += text.count('"')
 
 
+def refuse_workbook(reader: Reader) -> None:
+    if reader.peek(4) in _SPREADSHEET_STARTS:
+        raise Error(f"{reader.name} is an Excel workbook or a zip archive; save the sheet as CSV, or unpack it")
+
+
 def clean_file(database: Database, path: PathLike, settings: TextSettings) -> PathLike:
     """The file itself if it is clean, or else a temporary copy."""
     with Reader(path) as reader:
-        start = reader.peek(4)
-        if start in _SPREADSHEET_STARTS:
-            raise Error(f"{reader.name} is an Excel workbook or a zip archive; save the sheet as CSV, or unpack it")
-        is_plain = reader.is_plain_file and not start.startswith("\ufeff".encode())
+        refuse_workbook(reader)
+        is_plain = reader.is_plain_file and reader.peek(3) != "\ufeff".encode()
         if is_plain and settings.encoding == UTF8 and settings.encoding_errors == "strict" and _is_clean(path):
             return path
         copy = database.temporary_file()

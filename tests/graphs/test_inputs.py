@@ -1,0 +1,153 @@
+import gzip
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import io, sparse
+
+import w2vfast
+from tests.support import train
+from w2vfast.graphs.adjacency import adjacency_of
+from w2vfast.graphs.inputs import read_edges
+from w2vfast.settings.graphs import GraphSettings
+
+PLAIN = {("1", "2"): 1, ("2", "3"): 1}
+WEIGHTED = {("1", "2"): 0.5, ("2", "3"): 2}
+
+
+def weights_in(graph, directed=True, **keywords):
+    edges = read_edges(graph, GraphSettings.from_keywords(keywords))
+    names = edges.names
+    adjacency, _ = adjacency_of(edges, directed)
+    return {
+        (name, names[adjacency.neighbours[edge]]): np.diff([0, *adjacency.running_weights[start : edge + 1]])[-1]
+        if len(adjacency.running_weights)
+        else 1
+        for name, start, stop in zip(names, adjacency.starts, adjacency.starts[1:], strict=False)
+        for edge in range(start, stop)
+    }
+
+
+def saved(content, name="edges.txt"):
+    Path(name).write_bytes(content.encode())
+    return name
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1 2\n2 3",
+        "# Directed graph\n# FromNodeId\tToNodeId\n1\t2\n2\t3\n",
+        "% a comment\n\n  1   2 \n2\t3 # another\n",
+        "\ufeffSource,Target\r\n1,2\r\n2,3\r\n,\r\n",
+        'sep=;\nuser;friend\n"1";"2"\n2; 3\n',
+        "1 2 {}\n2 3 {'colour': 'red, green'}\n",
+        "1.000000000000000000e+00 2.000000000000000000e+00\n2 3.0\n",
+    ],
+)
+def test_edge_lists_as_programs_write_them(content):
+    assert weights_in(saved(content)) == PLAIN
+    Path("edges.gz").write_bytes(gzip.compress(content.encode()))
+    assert weights_in("edges.gz") == PLAIN
+
+
+def test_nodes_keep_their_names():
+    pairs = [("New York", "http://a/#b"), ("007", "7"), ("1" * 22, "a, b")]
+    pd.DataFrame(pairs, columns=["from", "to"]).to_csv("edges.csv", index=False)
+    for graph in "edges.csv", saved("".join(f"{a}\t{b}\n" for a, b in pairs)), pairs:
+        assert set(weights_in(graph)) == set(pairs)
+    assert len(weights_in(saved("node1 node2\nnode2 node3\n"))) == 2
+    assert len(weights_in(saved("from to\n1 2\n"), no_header=True)) == 2
+
+
+def test_weights_in_every_form():
+    rows = [(1, 2, 0.5), (2, 3, 2)]
+    frame = pd.DataFrame(rows, columns=["a", "b", "w"])
+    graph = nx.DiGraph()
+    graph.add_weighted_edges_from((a, b, np.float64(weight)) for a, b, weight in rows)
+    nx.write_edgelist(graph, "dicts.txt")
+    nx.write_weighted_edgelist(graph, "plain.txt")
+    frame.to_csv("edges.csv", index=False)
+    matrix = sparse.coo_array(([0.5, 2, 0], ([1, 2, 3], [2, 3, 1])), (4, 4))
+    io.mmwrite("edges.mtx", matrix.tocsr()[1:, 1:])
+    for form in rows, np.array(rows), frame, graph, matrix, "dicts.txt", "plain.txt", "edges.csv", "edges.mtx":
+        assert weights_in(form, weighted=True) == WEIGHTED
+    wide = frame.assign(note="x")[["note", "w", "b", "a"]]
+    wide.to_parquet("wide.parquet")
+    wide.to_json("wide.jsonl", orient="records", lines=True)
+    for form in wide, "wide.parquet", "wide.jsonl", saved("Edges of March\n" + wide.to_csv()):
+        assert weights_in(form, source="A", target="b", weight="w") == WEIGHTED
+        assert weights_in(form, source="a", target="b") == PLAIN
+    assert weights_in("plain.txt", source="1", target="2") == PLAIN
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5), st.integers(0, 3)), min_size=1), st.booleans())
+def test_repeats_both_directions_loops_and_zeros(rows, directed):
+    matrix = np.zeros((6, 6))
+    for a, b, weight in rows:
+        matrix[a, b] += weight
+    if not directed:
+        matrix = np.maximum(matrix, matrix.T)
+    expected = {(str(a), str(b)): matrix[a, b] for a, b in zip(*matrix.nonzero(), strict=True)}
+    assert weights_in(rows, directed, weighted=True) == expected
+    assert weights_in([row[:2] for row in rows if row[2]], directed) == dict.fromkeys(expected, 1)
+
+
+@pytest.mark.parametrize(
+    ("last", "flags", "cause"),
+    [
+        ("3 4 -1", "--weighted", "is negative"),
+        ("3 4", "--weighted", "weight is missing"),
+        ("3 4 {}", "--weighted", "weight is missing"),
+        ("3 4 nan", "--weighted", "weight is missing"),
+        ("3 4 heavy", "--weighted", "'heavy'"),
+        ("3 4 5 6", "--weighted", "has 4 cells, and the first row has 3"),
+    ],
+)
+def test_a_bad_row_is_named_far_into_a_file(cli, last, flags, cause):
+    saved("# comment\n" + "1 2 1\n" * 200_000 + last)
+    assert cli(f"graph edges.txt {flags}").failed_with("edges.txt, line 200002", cause)
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "cause"),
+    [
+        ("# c\n1 2 3\n", "", "line 2 has a third column; give --weighted"),
+        ("1 2\n", " --weighted", "line 1: the weight is missing"),
+        ("1,2\n3,\n", "", "line 2: a node is missing"),
+        ("0 1 0 1\n" * 4, "", "has 4 columns"),
+        ("# nothing\n", "", "the graph is empty"),
+        ("a b\tc\n", " --save-walks walks", "white space"),
+        ("".join(f"{n} {n + 1}\n" for n in range(999)), " --walks 1000000 --walk-length 1000000", "the walks need"),
+        ("%%MatrixMarket matrix coordinate pattern general\n999999999999 999999999999 1\n1 2\n", "", "do not fit"),
+    ],
+    ids=range(8),
+)
+def test_what_cannot_be_used_is_refused(cli, content, flags, cause):
+    assert cli(f"graph {saved(content)}{flags}").failed_with(cause)
+
+
+def test_the_command_offers_only_what_means_something(cli):
+    assert cli("graph edges.txt --subwords").failed_with("--subwords", status=2)
+    with pytest.raises(w2vfast.Error, match="no option 'min_count'"):
+        w2vfast.train_graph([(1, 2)], min_count=2)
+    with pytest.raises(w2vfast.Error, match="GB of memory"):
+        w2vfast.train_graph(sparse.coo_array((10**9, 10**9)))
+
+
+def test_integer_ids_find_their_rows():
+    nodes = w2vfast.train_graph(sparse.csr_array(np.eye(9, k=1)), dim=16, threads=1)
+    assert np.array_equal(nodes[np.arange(9)][4], nodes["4"])
+
+
+def test_train_points_to_graph(caplog):
+    for graph in sparse.csr_array(np.eye(3)), nx.path_graph(3):
+        with pytest.raises(w2vfast.Error, match="train_graph"):
+            train(graph)
+    train(saved("# Nodes: 3 Edges: 9\n" + "1 2\n2 3\n3 1\n" * 3))
+    train(np.eye(5, dtype=int))
+    assert ("as in an edge list" in caplog.text, "adjacency matrix" in caplog.text) == (True, True)

@@ -1,0 +1,1 @@
+"""From a graph to node vectors: DeepWalk and node2vec."""
