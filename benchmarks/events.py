@@ -31,13 +31,22 @@ FROM range($events) AS numbers(n)
 @options.command
 @options.threads
 @click.option("--events", default=10_000_000, help="In the smaller table. The larger has ten times as many.")
-def main(threads: int, events: int) -> None:
+@click.option("--dates", is_flag=True, help="Compare ways to write the time instead, on the smaller table.")
+def main(threads: int, events: int, dates: bool) -> None:
     """Whole processes on synthetic CSV files. Needs 1,000 bytes of temporary space per event of the smaller."""
     table = Table()
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory, "events.csv")
         flags = ["--column", "item", "--group-by", "user", "--order-by", "time"]
         ours = [*W2VFAST, "encode", path, "-o", Path(directory, "ids"), *flags, "--threads", threads]
+        if dates:
+            for form in "%Y-%m-%d %H:%M:%S", "%d/%m/%Y %H:%M:%S", "%m/%d/%Y %I:%M:%S %p":
+                query = f"SELECT * REPLACE (strftime(time, '{form}') AS time) FROM ({_EVENTS})"
+                duckdb.sql(query, params={"events": events}).write_csv(str(path))
+                table.add(
+                    {"events": events, "times": form, "seconds": min(run_process(ours).seconds for _ in range(3))}
+                )
+            return
         for size in 1000, events, 10 * events:  # the first compiles
             duckdb.sql(_EVENTS, params={"events": size}).write_csv(str(path))
             table.add({"events": size, "reader": "w2vfast encode", **run_process(ours)._asdict()})

@@ -34,12 +34,24 @@ def _in_prange(sums: Array, steps: int) -> None:
             sums[thread] += np.sqrt(step)
 
 
+@numba.njit(parallel=True, nogil=True)
+def _note_threads(numbers: Array, steps: int) -> None:
+    for worker in numba.prange(len(numbers)):
+        total = 0.0
+        for step in range(steps):
+            total += np.sqrt(step)
+        numbers[worker] = numba.get_thread_id() + (total < 0)
+
+
 def _try_prange(use: str, threads: int) -> None:
     """Run in a process of its own, since a failure aborts."""
     work = partial(_in_prange, np.zeros(threads), 10**7 * (use != "start"))
     work()
     if use == "start":
         print(f"{1000 * median_seconds([work], 200)[0]:.2f} ms")
+    elif use == "threads used":
+        _note_threads(numbers := np.zeros(threads, np.int64), 10**7)
+        print(len(set(numbers)))
     elif use == "fork":
         (child := multiprocessing.get_context("fork").Process(target=work)).start()
         child.join()
@@ -66,7 +78,7 @@ def main(threads: int, try_prange: str | None) -> None:
     table.add({"start from Python, ms": 1000 * start, "barrier in a kernel, ms": 1000 * (waits - start) / _WAITS})
     for layer in "omp", "workqueue", "tbb":
         row = {"prange on": layer}
-        for use in "start", "fork", "threads":
+        for use in "start", "threads used", "fork", "threads":
             settings = "env", f"NUMBA_THREADING_LAYER={layer}", f"NUMBA_NUM_THREADS={threads}"
             command = *settings, sys.executable, "-m", "benchmarks.launch", f"--threads={threads}", "--try-prange", use
             ended = subprocess.run(command, capture_output=True, text=True)

@@ -150,13 +150,14 @@ def main(corpus: Path, copies: int, core_counts: tuple[int, ...]) -> None:
     reading, text = _reading([corpus] * copies)
     writing = {suffix: _writing(text.vocabulary.words(), suffix) for suffix in (".bin", ".vec")}
     tokens = 5 * len(text.ids)
-    training = tokens * _hogwild(text, 1)[0]
+    hogwild = {cores: _hogwild(text, cores) for cores in (*core_counts, 1)}
+    training = tokens * min(per_token for per_token, _ in hogwild.values())  # one core is never the slower
     table.add(
         {"start-up": start_up, "reading, serial": reading.serial, "reading, parallel": reading.parallel}
         | {"training": training, "binary output": writing[".bin"], "text output": writing[".vec"]}
     )
     for cores in core_counts:
-        per_token, held = _hogwild(text, cores)
+        per_token, held = hogwild[cores]
         path = _deterministic(text, cores)
         ways = {"Hogwild": tokens * per_token / cores, "deterministic": tokens * sum(path.values())}
         for way, seconds in ways.items():

@@ -1,8 +1,9 @@
-"""The neighbours of all items against the bare matrix product, and mapped vectors against loaded ones."""
+"""Neighbours and recommendations against the bare matrix product, and mapped vectors against loaded ones."""
 
 import sys
 import tempfile
 import tracemalloc
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -12,7 +13,9 @@ import w2vfast
 from benchmarks import options
 from benchmarks.measuring import median_seconds, run_process
 from benchmarks.reporting import Table
+from w2vfast.vectors.formats.contents import OutputSide
 
+_TASKS = "neighbours", "recommend", "map"
 _SERVER = "import sys, w2vfast; w2vfast.load(sys.argv[1], mmap=sys.argv[2] == 'True').similar('w1')"
 
 
@@ -21,19 +24,31 @@ def _random_vectors(words: int, dim: int) -> w2vfast.Vectors:
     return w2vfast.Vectors([f"w{number}" for number in range(words)], matrix)
 
 
-def _neighbours(table: Table, vectors: w2vfast.Vectors) -> None:
+def _against_the_product(
+    table: Table, task: str, vectors: w2vfast.Vectors, query: Callable[[], object], turns: int
+) -> None:
     def product() -> None:
         room = np.empty((1000, len(vectors)), np.float32)
         for first in range(0, len(vectors), len(room)):
             rows = vectors.matrix[first : first + len(room)]
             np.matmul(rows, vectors.matrix.T, out=room[: len(rows)])
 
-    ours, bare = median_seconds([lambda: vectors.neighbours(20), product], 3)
+    ours, bare = median_seconds([query, product], turns)
     tracemalloc.start()
-    vectors.neighbours(20)
-    megabytes = (tracemalloc.get_traced_memory()[1] + vectors.matrix.nbytes) / 1e6
+    query()
+    matrices = 2 if vectors.output_side else 1
+    megabytes = (tracemalloc.get_traced_memory()[1] + matrices * vectors.matrix.nbytes) / 1e6
     tracemalloc.stop()
-    table.add({"top 20 of all, s": ours, "bare product, s": bare, "ratio": ours / bare, "megabytes": megabytes})
+    table.add({"task": task, "seconds": ours, "bare product, s": bare, "ratio": ours / bare, "megabytes": megabytes})
+
+
+def _recommendations(table: Table, items: w2vfast.Vectors, turns: int) -> None:
+    """As many histories as items, of ten items each."""
+    rng = np.random.default_rng(1)
+    items.counts = np.ones(len(items), np.int64)
+    items.output_side = OutputSide(items.matrix[::-1] / np.float32(5), np.zeros(len(items), np.float32), 0.3)
+    histories = [[items.words[row] for row in rows] for rows in rng.integers(len(items), size=(len(items), 10))]
+    _against_the_product(table, "recommend", items, lambda: w2vfast.Recommender(items).recommend(histories), turns)
 
 
 def _mapping(table: Table, path: Path) -> None:
@@ -46,10 +61,18 @@ def _mapping(table: Table, path: Path) -> None:
 @options.command
 @click.option("--items", default=100_000, help="Of dim 100, for the neighbours.")
 @click.option("--words", default=1_000_000, help="Of dim 300, in the mapped file.")
-def main(items: int, words: int) -> None:
+@click.option("--task", "tasks", type=click.Choice(_TASKS), multiple=True, default=_TASKS)
+@click.option("--turns", default=3)
+def main(items: int, words: int, tasks: tuple[str, ...], turns: int) -> None:
     """Measure with random vectors."""
     table = Table()
-    _neighbours(table, _random_vectors(items, 100))
+    vectors = _random_vectors(items, 100)
+    if "neighbours" in tasks:
+        _against_the_product(table, "top 20 of all", vectors, lambda: vectors.neighbours(20), turns)
+    if "recommend" in tasks:
+        _recommendations(table, vectors, turns)
+    if "map" not in tasks:
+        return
     with tempfile.TemporaryDirectory() as directory:
         _random_vectors(words, 300).save(path := Path(directory, "vectors.npz"))
         _mapping(table, path)

@@ -1,11 +1,11 @@
 """The recipes in docs/, run as they are written."""
 
-import csv
 import os
 import re
 import sys
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,14 +63,24 @@ def write_events(path, groups):
 def test_events_to_recommendations():
     write_events("week1.csv", "abcde")
     write_events("week2.csv", "efg")
-    run_shell("events.md")
-    (scope,) = run_python("events.md")
-    with open("neighbours.tsv", newline="") as file:
-        table = list(csv.reader(file, delimiter="\t"))
-    assert (len(table), {item[0] == near[0] for item, near, _ in table}) == (150 * 20, {True})
-    for items in w2vfast.load("items.npz"), scope["items"]:
-        assert (items.words[:150], len(items), purity(items)) == ([row[0] for row in table[::20]], 210, 1)
-    assert scope["rows"].shape == (210, 20)
+    run_shell("recommenders.md")
+    (scope,) = run_python("recommenders.md")
+    groups = pd.read_csv("week1.csv", dtype=str).groupby("user")["item"].first().str[0]
+    lists = pd.read_parquet("lists.parquet").query("rank <= 10")
+    assert (len(lists), list(lists["item"].str[0])) == (5000 * 10, list(groups[lists["group"]]))
+    assert (len(scope["items"]), purity(scope["items"]), list(map(len, scope["lists"]))) == (210, 1, [5, 5])
+
+
+def test_an_edge_list_to_node_classes_and_links():
+    graph = nx.planted_partition_graph(5, 30, 0.4, 0.005, seed=1)
+    nx.write_edgelist(graph, "edges.txt")
+    pd.DataFrame({"node": range(0, 150, 5), "class": np.arange(0, 150, 5) // 30}).to_csv("classes.csv")
+    run_shell("graphs.md")
+    (scope,) = run_python("graphs.md")
+    groups = np.array(scope["nodes"].words, int) // 30
+    assert np.mean(scope["classes"].astype(int) == groups) > 0.97
+    assert np.mean(groups[scope["rows"]] == groups[:, None]) > 0.97
+    assert Path("graph.png").read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize(("sign", "epochs"), [(1, range(1, 20)), (-1, [20])])

@@ -32,7 +32,7 @@ _HOMES = {
     "Phrases": "text.preparation",
     "Recommender": "vectors.recommender",
     "train_graph": "graphs.training",
-    "tune": "tuning.search",
+    "tune": "tuning.tuning",
     "Vectors": "vectors.vectors",
     "evaluate": "vectors.evaluate",
     "learn_phrases": "corpus.phrases.learning",
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from w2vfast.graphs.training import train_graph
     from w2vfast.text.preparation import Phrases
     from w2vfast.training.job import train
-    from w2vfast.tuning.search import tune
+    from w2vfast.tuning.tuning import tune
     from w2vfast.vectors.evaluate import evaluate
     from w2vfast.vectors.recommender import Recommender
     from w2vfast.vectors.vectors import Vectors, load

@@ -9,9 +9,9 @@ from tests.support import FIXTURES, lines_of, planted_lines, write_lines
 from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import Source
 from w2vfast.settings.declarations import Settings
-from w2vfast.tuning import search
 from w2vfast.tuning.records import Trial, read_trials
 from w2vfast.tuning.split import hold_out_last_items
+from w2vfast.tuning.trials import encoded_copy
 
 LINES = planted_lines(300, 4, "abcdefghijklmnopqrst")
 TUNE = "tune sessions.txt --preset sessions --dim 16 --threads 1 -o best.toml"
@@ -25,7 +25,7 @@ def test_the_defaults_come_first_the_best_is_written_and_a_search_goes_on(cli):
     write_lines("sessions.txt", LINES)
     assert cli(f"{TUNE} --trials 3").status == 0
     first = trials()
-    assert first[0]["settings"].items() >= {"window": 10, "history_decay": 0.3, "objective": "ns"}.items()
+    assert first[0]["settings"].items() >= {"window": 6, "history_decay": 0.3, "objective": "nce"}.items()
     ended = cli(f"{TUNE} --trials 9")
     best = max(trials(), key=lambda trial: trial["score"] or 0)
     assert (trials()[:3], len(trials()), best["score"] > first[0]["score"]) == (first, 9, True)
@@ -46,7 +46,8 @@ def test_text_is_scored_by_test_sets_and_read_once():
 
 def test_the_budget_of_time_is_kept(monkeypatch):
     clock = iter(range(10**6))
-    monkeypatch.setattr(search, "monotonic", lambda: next(clock))  # an epoch takes a second
+    for module in "search", "trials":
+        monkeypatch.setattr(f"w2vfast.tuning.{module}.monotonic", lambda: next(clock))  # an epoch takes a second
     w2vfast.tune(LINES, preset="sessions", dim=16, threads=1, time=200, output="best.toml")
     assert 200 <= sum(trial["seconds"] for trial in trials()) < 206
 
@@ -54,7 +55,7 @@ def test_the_budget_of_time_is_kept(monkeypatch):
 def test_training_never_sees_the_items_that_are_held_out():
     lines = [[f"first{n}", "middle", f"last{n}"] for n in range(40)] + [["alone"]]
     corpus, sessions = hold_out_last_items(read_corpus(Source(lines), Settings(min_count=1)), 1, None)
-    with search._encoded(corpus, Settings()) as directory:
+    with encoded_copy(corpus, Settings()) as directory:
         words = w2vfast.train(directory, dim=16, min_count=1, sample=0).words
     assert (len(sessions), all(session in lines for session in sessions)) == (20, True)
     assert set(words) == {word for line in lines_of(lines) for word in line} - {session[-1] for session in sessions}

@@ -10,8 +10,9 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.compiler.jit import kernel
-from w2vfast.compiler.rows import aligned_zeros, counters, fitted_to_width
+from w2vfast.compiler.rows import aligned_zeros, counters, fitted_to_width, round_up
 from w2vfast.compiler.synchronisation import Barrier, new_barrier
+from w2vfast.compiler.target import CACHE_LINE
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
 from w2vfast.model.sgd import BATCH_SIZE, Worker, train_task
 from w2vfast.parallel.replica import FOUND, SLOT_SIZE, Copies, Replica, drop_copies, merge_replicas
@@ -87,17 +88,20 @@ class Deterministic:
     def views(self, matrix: Array, usage: Usage) -> list[Replica]:
         most = self.extra_rows(usage) // self.replicas
         touched = np.zeros(len(matrix), np.bool_)
+        has_copy = np.zeros((self.replicas, round_up(len(matrix), 8 * CACHE_LINE) // 8), np.uint8)
         slots = np.zeros((self.replicas, 1 << min(len(matrix), 3 * most // 2).bit_length(), SLOT_SIZE), np.uint32)
         used = counters(self.replicas)
         views = [
-            Replica(matrix, touched, slots[own], aligned_zeros(1 + most, matrix.dtype), used[own])
+            Replica(matrix, touched, has_copy[own], slots[own], aligned_zeros(1 + most, matrix.dtype), used[own])
             for own in range(self.replicas)
         ]
         addresses = np.array([view.copies.ctypes.data for view in views])
         schedule = merge_schedule(usage.uses, _MERGED_EACH_STEP, STEPS_PER_CYCLE // 2)
         shape = self.replicas, max(2, _COPIES_PER_STRIPE // self.replicas), self.replicas
         found = aligned_zeros(math.prod(shape), FOUND).reshape(shape)
-        copies = Copies(matrix, touched, slots, used, addresses, most, usage.updates_per_lookup, schedule, found)
+        copies = Copies(
+            matrix, touched, has_copy, slots, used, addresses, most, usage.updates_per_lookup, schedule, found
+        )
         self._matrices += (copies,)
         return views
 

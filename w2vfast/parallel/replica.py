@@ -31,6 +31,7 @@ class Replica(NamedTuple):
 
     shared: Array
     touched: Array  # per row: whether any replica has a copy
+    has_copy: Array  # a bit per row: whether this one has. A merge reads these far faster than the slots
     slots: Array
     copies: Array
     used: Array  # its first element counts the copies, and reaches len(copies) if they did not fit
@@ -45,6 +46,7 @@ class Replica(NamedTuple):
             self.slots[slot, _PLACE] = self.used[0]
             copy_row(address_of(self.copies, self.used[0]), address_of(self.shared, index), self.shared)
             prefetch_row(address_of(self.copies, self.used[0] + 4), self.shared)
+            self.has_copy[index >> 3] |= 1 << (index & 7)
             if not self.touched[index]:
                 self.touched[index] = True
         self.slots[slot, _USES] += 1
@@ -69,10 +71,11 @@ class Replica(NamedTuple):
 
 
 class Copies(NamedTuple):
-    """All replicas of one matrix. Replica r has slots[r] and used[r], and its copies start at addresses[r]."""
+    """All replicas of one matrix. Replica r has row r of the arrays, and its copies start at addresses[r]."""
 
     shared: Array
     touched: Array
+    has_copy: Array
     slots: Array
     used: Array
     addresses: Array
@@ -91,10 +94,10 @@ def _find_copies(copies: Copies, index: int, found: Array) -> None:
     """Also starts to fetch them, and to count their uses anew."""
     prefetch_row(address_of(copies.shared, index), copies.shared)
     for replica in range(len(found)):
-        slots = copies.slots[replica]
-        slot = _slot(slots, index)
         found[replica].address = 0
-        if slots[slot, _PLACE]:
+        if copies.has_copy[replica, index >> 3] >> (index & 7) & 1:
+            slots = copies.slots[replica]
+            slot = _slot(slots, index)
             found[replica].address = copies.addresses[replica] + slots[slot, _PLACE] * copies.shared.strides[0]
             found[replica].uses = slots[slot, _USES]
             slots[slot, _USES] = 0
@@ -143,7 +146,10 @@ def drop_copies(copies: Copies, replica: int) -> bool:
     """Returns whether they had all fitted."""
     slots = copies.slots[replica]
     for slot in range(len(slots)):
-        slots[slot, _ROW] = slots[slot, _PLACE] = slots[slot, _USES] = 0
+        copies.has_copy[replica, slots[slot, _ROW] >> 3] = 0
+        slots[slot, _ROW] = 0
+        slots[slot, _PLACE] = 0
+        slots[slot, _USES] = 0
     fitted: bool = copies.used[replica, 0] <= copies.capacity
     copies.used[replica, 0] = 0
     return fitted

@@ -4,14 +4,15 @@ from typing import Any
 
 PRESETS: dict[str, dict[str, Any]] = {
     "text": {},
-    # Every event counts, since a log is small beside a text and its popular items are no stop words.
+    # Every event counts, since a log is small beside a text and its popular items are no stop words. nce learns
+    # probabilities, which ns only comes near.
     "sessions": {
         "min_count": 1,
         "sample": 0.0,
-        "epochs": 20,
-        "negative": 20,
-        "window": 10,
-        "noise_exponent": 0.5,
+        "objective": "nce",
+        "negative": 25,
+        "window": 6,
+        "epochs": 40,
         "keep_output": True,
     },
 }

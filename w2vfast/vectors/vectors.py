@@ -195,13 +195,11 @@ class Vectors(Contents):
         if isinstance(document, bytes):
             raise UsageError("a document is a text or a list of tokens, not bytes; decode it")
         tokens = [document] if isinstance(document, str) else tokens_in(document)
-        if (
-            len(tokens) != 1
-            or tokens[0] in self._rows
-            or (self.preparation.lowercase and tokens[0].lower() in self._rows)
-        ):
+        if len(tokens) != 1:
             return self.preparation.apply(tokens)
-        return self.preparation.apply(tokens[0])  # a text, or a table's row with one text
+        (text,) = tokens  # or one item, which may hold spaces
+        is_item = (text.lower() if self.preparation.lowercase else text) in self._rows
+        return self.preparation.apply(tokens if is_item else text)
 
     def neighbours(self, top: int = 10, *, words: Iterable[Word] | None = None) -> tuple[Array, Array]:
         """The rows and cosines of the exact `top` nearest words, for every word or for these. Each is a matrix.

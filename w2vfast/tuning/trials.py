@@ -1,0 +1,90 @@
+"""One trial: training with some settings, and scoring the result."""
+
+import logging
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from w2vfast.corpus.encoded import Corpus, corpus_store, save_corpus
+from w2vfast.corpus.sources import Source
+from w2vfast.errors import Error, TrainingFailed
+from w2vfast.settings.declarations import Settings
+from w2vfast.system.files import explained
+from w2vfast.training.job import Job
+from w2vfast.tuning.records import Trial
+from w2vfast.vectors.evaluate import score
+from w2vfast.vectors.recommender import Recommender, next_item_figures
+from w2vfast.vectors.vectors import Vectors
+
+_TOP = 10
+Scorer = Callable[[Vectors], float]
+
+
+class _TooSlow(Exception):
+    pass
+
+
+def scorer_of_test_sets(tests: list[Any]) -> Scorer:
+    def scorer(vectors: Vectors) -> float:
+        scores = [score(vectors, test)["score"] for test in tests]
+        if None in scores:
+            raise Error("a --test-set has too few items whose words are all in the corpus; check its case and language")
+        return float(np.mean(scores))
+
+    return scorer
+
+
+def scorer_of_next_items(sessions: list[list[str]], allow_seen: bool) -> Scorer:
+    """The mean of the hit rate and the NDCG varies less than either."""
+
+    def scorer(vectors: Vectors) -> float:
+        figures = next_item_figures(Recommender(vectors), sessions, _TOP, allow_seen, {})
+        return (figures["hit_rate"] + figures["ndcg"]) / 2
+
+    return scorer
+
+
+@contextmanager
+def encoded_copy(corpus: Corpus, settings: Settings) -> Iterator[str]:
+    with explained("make a temporary directory (see --temp-dir)"):
+        directory = tempfile.TemporaryDirectory(prefix="w2vfast-", dir=settings.temp_dir)
+    with directory:
+        save_corpus(corpus, corpus_store(directory.name))
+        yield directory.name
+
+
+@contextmanager
+def silenced(name: str) -> Iterator[None]:
+    quiet = logging.getLogger(name)
+    level = quiet.level
+    quiet.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        quiet.setLevel(level)
+
+
+class Runner(NamedTuple):
+    corpus: str  # encoded
+    given: dict[str, Any]
+    scorer: Scorer
+
+    def run(self, searched: dict[str, Any], seconds: float) -> Trial:
+        """It is given up as soon as it is clear that it would take longer."""
+        settings = Settings.from_keywords(self.given | searched | {"read_vocab": None})
+        started = monotonic()
+
+        def watch(record: dict[str, Any], _: Vectors) -> None:
+            if monotonic() - started + record["seconds"] * (settings.epochs - record["epoch"]) > seconds:
+                raise _TooSlow
+
+        try:
+            with silenced("w2vfast"):
+                vectors, _ = Job(Source(self.corpus), settings).run(watch)
+        except (_TooSlow, TrainingFailed):
+            return Trial(searched, None, monotonic() - started)
+        return Trial(searched, self.scorer(vectors), monotonic() - started)
