@@ -63,7 +63,7 @@ def test_forked_pools_and_calls_from_several_threads():
 @kernel
 def _count_up(view, column, times):
     for _ in range(times):
-        view.private[0]["values"][column] += 1
+        view.private[0].values[column] += 1
         view.merge(0.0, True)
 
 

@@ -25,7 +25,7 @@ def test_the_defaults_come_first_the_best_is_written_and_a_search_goes_on(cli):
     write_lines("sessions.txt", LINES)
     assert cli(f"{TUNE} --trials 3").status == 0
     first = trials()
-    assert first[0]["settings"].items() >= {"window": 6, "history_decay": 0.3, "objective": "nce"}.items()
+    assert first[0]["settings"].items() >= {"window": 10, "history_decay": 0.3, "objective": "nce"}.items()
     ended = cli(f"{TUNE} --trials 9")
     best = max(trials(), key=lambda trial: trial["score"] or 0)
     assert (trials()[:3], len(trials()), best["score"] > first[0]["score"]) == (first, 9, True)

@@ -110,7 +110,7 @@ def test_the_commands_take_a_corpus_in_any_form_and_need_no_numba(items, cli):
 def test_the_preset_lies_under_a_config_file_and_lasts_through_an_update(cli, corpus, caplog):
     Path("c.toml").write_text("epochs = 2\n")
     assert cli(f"train corpus.txt {FLAGS} --preset sessions --config c.toml --checkpoint run --metrics m").status == 0
-    assert read_records("m")[0].items() >= {"epochs": 2, "window": 6, "output": "corpus.npz"}.items()
+    assert read_records("m")[0].items() >= {"epochs": 2, "window": 10, "output": "corpus.npz"}.items()
     write_lines("more.txt", [*planted_lines(), ["lonely"], ["a1"]])
     assert "1 items, such as 'lonely', never share a line" in cli("train more.txt --update run").err
     assert Recommender(w2vfast.load("more.npz")).recommend([["a1"]])[0].shape == (1, 10)

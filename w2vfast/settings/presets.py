@@ -11,8 +11,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "sample": 0.0,
         "objective": "nce",
         "negative": 25,
-        "window": 6,
-        "epochs": 40,
+        "noise_exponent": 0.5,
+        "window": 10,
+        "epochs": 20,
         "keep_output": True,
     },
 }

@@ -81,13 +81,15 @@ def check_run(settings: Settings, corpus: Corpus, rows: ModelRows, extra_rows: i
 
 def _least_file_bytes(settings: Settings, rows: ModelRows, format: str) -> int:
     vectors = len(rows.words)
+    word_bytes = 0
     if format in ("text", "glove"):
         vectors *= 2  # a decimal takes at least twice the room
     elif format == "npz":
+        word_bytes = sum(map(len, rows.words))
         vectors += rows.ngram_rows + (len(rows.words) if settings.keep_output else 0)
     elif format == "fasttext":
         vectors += len(rows.words) + (settings.buckets if settings.subwords else 0)
-    return 4 * settings.dim * vectors + sum(map(len, rows.words))
+    return 4 * settings.dim * vectors + word_bytes
 
 
 def _check_disks(settings: Settings, rows: ModelRows, other_checkpoint_bytes: int) -> None:
