@@ -82,6 +82,7 @@ def test_the_rate_falls_in_time_however_late_a_core_starts(walks, monkeypatch):
     assert rates == sorted(rates, reverse=True)
 
 
-def test_wide_windows_on_a_small_graph_stay_stable(walks):
+@pytest.mark.parametrize("threads", [2, 3, 32])
+def test_wide_windows_on_a_small_graph_stay_stable(walks, threads):
     settings = {"dim": 100, "window": 10, "epochs": 3, "learning_rate": 0.05}
-    assert purity(simulated(walks, 32, "aligned", **settings)) == 1
+    assert purity(simulated(walks, threads, "aligned", **settings)) == 1

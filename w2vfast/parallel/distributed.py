@@ -35,8 +35,6 @@ MAX_TOKENS_PER_THREAD = 100_000
 STEPS_PER_ROUND = 32
 #: A row with this share of its matrix's uses is merged after every step.
 _MERGED_EACH_STEP = 1 / 8000
-#: Two ranks overshoot little, so their updates count less in the merge.
-_DAMPING_OF_TWO_RANKS = 0.25
 _MIN_STEPS_PER_EPOCH = 48
 #: Numbers exchanged at once, by all ranks together.
 _SLAB_NUMBERS = 1 << 25
@@ -137,7 +135,7 @@ class Distributed:
         """All ranks must start with the same matrix."""
         base = aligned_zeros(len(matrix), matrix.dtype)
         base.view(np.uint8)[:] = matrix.view(np.uint8)
-        damping = usage.damping if self._cluster.size > 2 else _DAMPING_OF_TWO_RANKS
+        damping = usage.damping(self._cluster.size)
         schedule = merge_schedule(usage.uses, self._least_share, self._steps // 2)
         self._matrices.append(of_any_width(_Matrix(matrix, base, damping * usage.uses, schedule)))
         return self._local.views(matrix, usage)

@@ -88,7 +88,7 @@ class Hogwild:
 
     def views(self, matrix: Array, usage: Usage) -> list[HogwildMatrix]:
         schedule = self._private_schedule(usage)
-        uses = usage.damping * usage.uses[: schedule.rows[-1]]
+        uses = usage.damping(self._cores.size) * usage.uses[: schedule.rows[-1]]
         locks = new_locks(math.ceil(len(uses) / BLOCK_ROWS))
         return self._cores.together(lambda _: hogwild_matrix(matrix, uses, schedule, locks))
 

@@ -28,12 +28,14 @@ class Usage(NamedTuple):
     def rows(self) -> int:
         return len(self.uses)
 
-    @property
-    def damping(self) -> float:
-        """How many times an expected update counts in a merge.
+    def damping(self, workers: int) -> float:
+        """How many times an expected update counts when so many threads or ranks merge.
 
-        With less for input rows, 16 ranks overshoot on text, and 32 threads on a small graph.
+        Two overshoot little, and would only lose each other's work. With less for input rows, 16 ranks overshoot on
+        text, and 32 threads on a small graph.
         """
+        if workers <= 2:
+            return 0.25
         return 1.0 if self.is_output else 4.0
 
 
