@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 import numpy as np
-from gensim.models import KeyedVectors
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 
@@ -18,6 +17,16 @@ from benchmarks.reporting import Table
 from w2vfast.arrays import Array
 
 _EDGES_PER_NODE = 10
+#: Its epoch is one walk from each node.
+_FASTNODE2VEC = """
+import sys
+from fastnode2vec import Graph, Node2Vec
+edges, output, bias, threads = sys.argv[1:]
+graph = Graph([line.split() for line in open(edges)], directed=False, weighted=False)
+model = Node2Vec(graph, dim=128, walk_length=80, window=10, p=float(bias), q=float(bias), workers=int(threads))
+model.train(epochs=10)
+model.wv.save_word2vec_format(output)
+"""
 
 
 def micro_f1(vectors: w2vfast.Vectors, memberships: Array) -> float:
@@ -42,19 +51,11 @@ def _command(peer: str, edges: Path, output: Path, bias: float, threads: int) ->
     biases = ["--p", bias, "--q", bias]
     if name == "w2vfast":
         return [*W2VFAST, "graph", edges, "-o", output, *biases, "--threads", threads]
-    if name == "fastnode2vec":  # its epoch is one walk from each node
-        sizes = ["--dim", 128, "--walk-length", 80, "--context", 10, "--epochs", 10]
-        return [program, edges, "--output", output, *sizes, *biases, "--workers", threads]
+    if name == "fastnode2vec":
+        return [program, "-c", _FASTNODE2VEC, edges, output, bias, threads]
     mode = name.removeprefix("PecanPy-")
     sizes = ["--walk-length", 79]  # it counts steps
     return [program, "--input", edges, "--output", output, "--mode", mode, *sizes, *biases, "--workers", threads]
-
-
-def _load(peer: str, path: Path) -> w2vfast.Vectors:
-    if not peer.startswith("fastnode2vec"):
-        return w2vfast.load(path)
-    theirs = KeyedVectors.load(str(path))
-    return w2vfast.Vectors(list(map(str, theirs.index_to_key)), theirs.vectors)
 
 
 @click.group()
@@ -65,7 +66,9 @@ def main() -> None:
 @main.command()
 @click.argument("edges", type=options.EXISTING)
 @click.argument("groups", type=options.EXISTING)
-@click.option("--peer", "peers", multiple=True, metavar="NAME=PROGRAM", help="PecanPy-MODE=PATH or fastnode2vec=PATH.")
+@click.option(
+    "--peer", "peers", multiple=True, metavar="NAME=PROGRAM", help="PecanPy-MODE=PATH or fastnode2vec=PYTHON."
+)
 @click.option("--bias", "biases", multiple=True, default=(1.0, 0.25), help="Both p and q.")
 @options.threads
 def peers(edges: Path, groups: Path, peers: tuple[str, ...], biases: tuple[float, ...], threads: int) -> None:
@@ -81,7 +84,7 @@ def peers(edges: Path, groups: Path, peers: tuple[str, ...], biases: tuple[float
             for peer in "w2vfast", *peers:
                 if bias == 1 or "FirstOrder" not in peer:
                     usage = run_process(_command(peer, with_tabs, output, bias, threads))
-                    score = micro_f1(_load(peer, output), memberships)
+                    score = micro_f1(w2vfast.load(output), memberships)
                     table.add(
                         {"p and q": bias, "program": peer.partition("=")[0], **usage._asdict(), "micro-F1": score}
                     )

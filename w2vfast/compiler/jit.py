@@ -1,6 +1,5 @@
 """The three ways in which code gets compiled, and the options they share."""
 
-import gc
 from collections.abc import Callable
 from functools import partial, wraps
 from inspect import isfunction
@@ -14,6 +13,7 @@ from numba.extending import models, overload, register_jitable, register_model
 
 from w2vfast.compiler.cache import DiskCache
 from w2vfast.errors import Error
+from w2vfast.system.resources import collector_paused
 from w2vfast.system.threads import in_background
 
 if vars(config)["DISABLE_JIT"]:
@@ -99,23 +99,12 @@ _INLINED = {**_OPTIONS, "forceinline": True, "pipeline_class": _InlineCompiler}
 _methods: dict[str, dict[type, Callable[..., Any]]] = {}
 
 
-def _without_collector(compile: Callable[[Any], Any], signature: Any) -> Any:
-    """Compiling makes millions of objects, and the garbage collector would keep walking them."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        return compile(signature)
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, so Python's threads run it in parallel."""
     dispatcher = numba.njit(nogil=True, pipeline_class=_KernelCompiler, **_OPTIONS)(function)  # type: ignore[call-overload]
     dispatcher._cache = DiskCache(function)
     # In the background, since LLVM's callbacks would swallow a Ctrl-C.
-    dispatcher.compile = partial(in_background, _without_collector, dispatcher.compile)
+    dispatcher.compile = partial(in_background, collector_paused()(dispatcher.compile))
     return cast(Function, dispatcher)
 
 

@@ -21,6 +21,7 @@ from w2vfast.graphs.edges import EdgeCollector, Edges, checked_weights
 from w2vfast.settings.graphs import GraphSettings
 from w2vfast.system.files import uncompressed_name
 from w2vfast.system.progress import logger
+from w2vfast.system.resources import collector_paused
 from w2vfast.text.tokens import spelling
 from w2vfast.training.preflight import check_memory
 
@@ -124,6 +125,7 @@ def _add_tables(collector: EdgeCollector, tables: list[Any], settings: GraphSett
                 done += len(rows)
 
 
+@collector_paused()
 def read_edges(graph: Any, settings: GraphSettings) -> Edges:
     collector = EdgeCollector()
     if names_files(graph):

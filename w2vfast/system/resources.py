@@ -1,9 +1,11 @@
 """The CPUs and memory that this process may use, which in a container or a batch job are not the machine's."""
 
 import ctypes
+import gc
 import math
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from w2vfast.errors import Error
@@ -77,3 +79,15 @@ def make_room_for_threads(threads: int) -> None:
             f"{threads} threads need {needed / 1e6:,.0f} MB of address space, and ulimit leaves "
             f"{unused / 1e6:,.0f} MB; lower --threads, or raise the limit"
         )
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For work that makes millions of objects. The garbage collector would keep walking all that it has kept."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
