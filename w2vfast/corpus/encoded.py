@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from w2vfast.arrays import Array
+from w2vfast.arrays import Array, batches
 from w2vfast.corpus.decoding import Block
-from w2vfast.corpus.token_ids import UNKNOWN
+from w2vfast.corpus.token_ids import UNKNOWN, starts_line
 from w2vfast.corpus.tokenizer import renumber
 from w2vfast.corpus.vocabulary import Vocabulary
 from w2vfast.corpus.word_table import Table
@@ -36,6 +36,10 @@ class Corpus:
     def tokens(self) -> int:
         """Those in the vocabulary."""
         return int(self.occurrences.sum())
+
+    def line_starts(self) -> Array:
+        """The positions in the ids."""
+        return np.concatenate([part.start + np.flatnonzero(starts_line(self.ids[part])) for part in batches(self.ids)])
 
     def renumbered(
         self, vocabulary: Vocabulary, numbers: Array, temp_dir: PathLike | None, pool: ThreadPool

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from w2vfast.arrays import batches
 from w2vfast.corpus.decoding import Block
 from w2vfast.corpus.escapes import from_lines
 from w2vfast.corpus.sources import Source
@@ -30,12 +29,11 @@ def _lines_in(blocks: Iterable[Block]) -> Iterator[list[str]]:
 
 def _encoded_lines(directory: PathLike) -> Iterator[list[str]]:
     from w2vfast.corpus.encoded import load_corpus
-    from w2vfast.corpus.token_ids import starts_line, word_of
+    from w2vfast.corpus.token_ids import word_of
 
     corpus = load_corpus(directory)
     words = corpus.vocabulary.words()
-    starts = [part.start + np.flatnonzero(starts_line(corpus.ids[part])) for part in batches(corpus.ids)]
-    for ids in np.split(corpus.ids, np.concatenate(starts)[1:]):
+    for ids in np.split(corpus.ids, corpus.line_starts()[1:]):
         yield [words[word] for word in word_of(ids).tolist() if word < len(words)]
 
 

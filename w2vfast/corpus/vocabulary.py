@@ -46,7 +46,9 @@ class Vocabulary:
 
     @classmethod
     def of(cls, words: list[str], counts: Iterable[int]) -> Self:
-        word_bytes = bytearray(b"\n".join([*map(to_bytes, words), b""]))
+        word_bytes = bytearray()
+        for word in words:  # `join` would take over 100 bytes a word
+            word_bytes += to_bytes(word) + b"\n"
         return cls(np.frombuffer(word_bytes, np.uint8), np.fromiter(counts, np.int64))
 
     def __len__(self) -> int:

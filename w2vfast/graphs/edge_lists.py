@@ -15,9 +15,9 @@ from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import Reader
 from w2vfast.system.progress import bar, logger
 from w2vfast.system.resources import usable_memory
+from w2vfast.text.tokens import NUMBER
 
 log = logger(__name__)
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _COLUMN_NAME = re.compile(
     r"(source|target|src|dst|dest|destination|from|to)[ _]?(node)?[ _]?(id)?|(node|id|vertex)[ _]?[12]", re.IGNORECASE
 )
@@ -108,9 +108,9 @@ def _is_header(rows: list[list[str]], settings: GraphSettings) -> bool:
         return False
     if all(map(_COLUMN_NAME.fullmatch, first[:2])):
         return True
-    if not others or any(map(_NUMBER.fullmatch, first)):
+    if not others or any(map(NUMBER.fullmatch, first)):
         return False
-    are_numbers = [all(len(row) > at and _NUMBER.fullmatch(row[at]) for row in others) for at in range(len(first))]
+    are_numbers = [all(len(row) > at and NUMBER.fullmatch(row[at]) for row in others) for at in range(len(first))]
     return all(are_numbers[:2]) or any(are_numbers[2:])
 
 

@@ -1,15 +1,14 @@
 """A graph's edges, as its readers collect them."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 import numpy as np
 
 from w2vfast.arrays import Array
+from w2vfast.corpus.numbering import by_first_appearance
 from w2vfast.errors import Error
 
 _WHOLE_NUMBER = re.compile(r"-?\d+(\.0+|\.\d+e\+\d\d)?")
@@ -54,13 +53,13 @@ def _number_or_nan(cell: Any) -> float:
 class EdgeCollector:
     """Numbers the nodes as they first appear."""
 
-    def __init__(self) -> None:
-        self._numbers: dict[str, int] = defaultdict(count().__next__)
+    def __init__(self, threads: int = 1) -> None:
+        self._numbering, self._names = by_first_appearance(threads)
         self._parts: list[Array] = []
         self._weights: list[Array] = []
 
     def add_nodes(self, names: Sequence[str]) -> Array:
-        return np.fromiter(map(self._numbers.__getitem__, names), np.int32, len(names))
+        return self._numbering.numbers(names).view(np.int32)
 
     def add(self, sources: Sequence[Any], targets: Sequence[Any], weights: Any, place: Place) -> None:
         """The weights are None if the graph has none."""
@@ -75,7 +74,7 @@ class EdgeCollector:
 
     def edges(self) -> Edges:
         """If all names are whole numbers, those that were written as floats, such as 7.0, are the same as 7."""
-        names = list(self._numbers)
+        names = list(map(str, self._names))
         if not any("." in name for name in names) or not all(map(_WHOLE_NUMBER.fullmatch, names)):
             return Edges(names, self._parts, self._weights)
         values = {name: float(name) for name in names if "." in name}
@@ -89,4 +88,4 @@ class EdgeCollector:
         numbers = plain.add_nodes([str(int(values[name])) if name in values else name for name in names])
         for part in self._parts:
             part[:] = numbers[part]
-        return Edges(list(plain._numbers), self._parts, self._weights)
+        return Edges(list(map(str, plain._names)), self._parts, self._weights)

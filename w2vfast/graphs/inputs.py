@@ -127,7 +127,7 @@ def _add_tables(collector: EdgeCollector, tables: list[Any], settings: GraphSett
 
 @collector_paused()
 def read_edges(graph: Any, settings: GraphSettings) -> Edges:
-    collector = EdgeCollector()
+    collector = EdgeCollector(settings.threads)
     if names_files(graph):
         for path in Source(graph).tables():
             if is_parquet(path) or uncompressed_name(path).suffix.lower() in (".json", ".jsonl", ".ndjson"):

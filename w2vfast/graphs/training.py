@@ -1,6 +1,5 @@
 """Training on a graph: a job whose corpus is the graph's walks."""
 
-from contextlib import nullcontext
 from typing import Any, Unpack
 
 from w2vfast.corpus.encoded import Corpus
@@ -13,10 +12,9 @@ from w2vfast.settings.declarations import CorpusSettings
 from w2vfast.settings.graphs import GRAPH_OPTIONS, GraphSettings
 from w2vfast.settings.keywords import GraphKeywords
 from w2vfast.settings.layers import Layer, Origin, resolved, user_layers
-from w2vfast.system.cluster import joined_cluster
-from w2vfast.system.progress import logger, messages_shown
+from w2vfast.system.progress import logger
 from w2vfast.system.threads import ThreadPool, in_background
-from w2vfast.training.job import Job, OnEpoch
+from w2vfast.training.job import OnEpoch, run_job
 from w2vfast.training.preflight import check_memory
 from w2vfast.vectors.formats.dispatch import check_words, format_for
 from w2vfast.vectors.vectors import Vectors
@@ -75,6 +73,4 @@ def train_graph(
     chosen, _ = resolved(layers)
     if is_networkx(graph) and "directed" not in chosen:
         layers.append(Layer(Origin.GIVEN, {"directed": graph.is_directed()}))
-    with messages_shown() if progress else nullcontext(), joined_cluster(bool(chosen.get("mpi"))) as cluster:
-        vectors, _ = Job(WalkSource(graph), GraphSettings.from_layers(layers), cluster).run(on_epoch)
-    return vectors
+    return run_job(lambda: WalkSource(graph), GraphSettings, layers, progress, on_epoch)

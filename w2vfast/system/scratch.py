@@ -1,4 +1,4 @@
-"""A temporary file that has no name, so that nothing is left however the process ends."""
+"""Temporary space on disk."""
 
 import tempfile
 import threading
@@ -10,8 +10,13 @@ from w2vfast.arrays import Array
 from w2vfast.system.files import PathLike, explained
 
 
+def scratch_directory(parent: PathLike | None) -> tempfile.TemporaryDirectory[str]:
+    with explained("make a temporary directory (see --temp-dir)"):
+        return tempfile.TemporaryDirectory(prefix="w2vfast-", dir=parent)
+
+
 class ScratchArray:
-    """Of uint32. Any thread may write a part of it."""
+    """Of uint32, in a file without a name: nothing is left however the process ends. Any thread may write a part."""
 
     def __init__(self, directory: PathLike | None) -> None:
         self._action = f"write a temporary file in {directory or tempfile.gettempdir()} (see --temp-dir)"

@@ -1,8 +1,10 @@
 """Numbers as tokens."""
 
+import re
 from numbers import Integral, Real
 from typing import Any
 
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _EXACT_BELOW = 2**53
 
 

@@ -17,7 +17,7 @@ from w2vfast.errors import StopTraining
 from w2vfast.model.weights import Weights, new_weights
 from w2vfast.settings.declarations import Settings
 from w2vfast.settings.keywords import TrainKeywords
-from w2vfast.settings.layers import resolved, user_layers
+from w2vfast.settings.layers import Layer, resolved, user_layers
 from w2vfast.settings.option import options_in
 from w2vfast.subwords.lists import trained_ngrams
 from w2vfast.system.cluster import Cluster, SingleProcess, joined_cluster
@@ -64,10 +64,16 @@ def train(
         Error: The input or the settings cannot be used. The message names the cause.
     """
     layers = user_layers(settings, list(options_in(Settings)))
+    return run_job(lambda: Source(corpus), Settings, layers, progress, on_epoch)
+
+
+def run_job(
+    source: Callable[[], Source], kind: type[Settings], layers: list[Layer], progress: bool, on_epoch: OnEpoch | None
+) -> Vectors:
+    """Ranks join before their source and settings are checked, so that a fault on one of them ends all."""
     chosen, _ = resolved(layers)
-    # Ranks join before their settings are checked, so that a fault on one of them ends all.
     with messages_shown() if progress else nullcontext(), joined_cluster(bool(chosen.get("mpi"))) as cluster:
-        vectors, _ = Job(Source(corpus), Settings.from_layers(layers), cluster).run(on_epoch)
+        vectors, _ = Job(source(), kind.from_layers(layers), cluster).run(on_epoch)
     return vectors
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from w2vfast.arrays import batches
 from w2vfast.corpus.encoded import Corpus
-from w2vfast.corpus.token_ids import UNKNOWN, starts_line, token_id, word_of
+from w2vfast.corpus.token_ids import UNKNOWN, token_id, word_of
 from w2vfast.corpus.vocabulary import Vocabulary
 from w2vfast.errors import Error
 from w2vfast.system.files import PathLike
@@ -18,9 +18,7 @@ _LONGEST_HISTORY = 1000
 
 def hold_out_last_items(corpus: Corpus, seed: int, temp_dir: PathLike | None) -> tuple[Corpus, list[list[str]]]:
     """The corpus without those items, and the sessions that end in them: half of those that have two items."""
-    starts = np.concatenate(
-        [part.start + np.flatnonzero(starts_line(corpus.ids[part])) for part in batches(corpus.ids)]
-    )
+    starts = corpus.line_starts()
     ends = np.append(starts[1:], len(corpus.ids))
     words = corpus.vocabulary.words()
     usable = np.flatnonzero((ends - starts > 1) & (word_of(corpus.ids[ends - 1]) < len(words)))

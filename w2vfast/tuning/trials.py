@@ -1,7 +1,6 @@
 """One trial: training with some settings, and scoring the result."""
 
 import logging
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
@@ -13,7 +12,7 @@ from w2vfast.corpus.encoded import Corpus, corpus_store, save_corpus
 from w2vfast.corpus.sources import Source
 from w2vfast.errors import Error, TrainingFailed
 from w2vfast.settings.declarations import Settings
-from w2vfast.system.files import explained
+from w2vfast.system.scratch import scratch_directory
 from w2vfast.training.job import Job
 from w2vfast.tuning.records import Trial
 from w2vfast.vectors.evaluate import score
@@ -50,11 +49,9 @@ def scorer_of_next_items(sessions: list[list[str]], allow_seen: bool) -> Scorer:
 
 @contextmanager
 def encoded_copy(corpus: Corpus, settings: Settings) -> Iterator[str]:
-    with explained("make a temporary directory (see --temp-dir)"):
-        directory = tempfile.TemporaryDirectory(prefix="w2vfast-", dir=settings.temp_dir)
-    with directory:
-        save_corpus(corpus, corpus_store(directory.name))
-        yield directory.name
+    with scratch_directory(settings.temp_dir) as directory:
+        save_corpus(corpus, corpus_store(directory))
+        yield directory
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,8 +10,9 @@ from typing import Any
 
 from w2vfast.errors import Error, missing_extra
 from w2vfast.settings.declarations import TextSettings
-from w2vfast.system.files import PathLike, explained
+from w2vfast.system.files import PathLike
 from w2vfast.system.resources import usable_memory
+from w2vfast.system.scratch import scratch_directory
 
 MAX_ROW_BYTES = 1 << 24
 SAMPLE_ROWS = 1000
@@ -85,8 +85,7 @@ def opened_database(name: str, settings: TextSettings) -> Iterator[Database]:
         import duckdb
     except ImportError:
         raise missing_extra("tables", "reading a table") from None
-    with explained("make a temporary directory (see --temp-dir)"):
-        directory = tempfile.TemporaryDirectory(prefix="w2vfast-", dir=settings.temp_dir)
+    directory = scratch_directory(settings.temp_dir)
     memory = min(_SORT_BYTES * max(1, settings.threads / 8), usable_memory() / 2)
     config: dict[str, Any] = {
         "threads": settings.threads,

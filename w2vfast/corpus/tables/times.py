@@ -7,13 +7,13 @@ from w2vfast.corpus.tables.database import Database, failure, literal, literals
 from w2vfast.corpus.tables.relation import MISSING_SIGNS, Relation
 from w2vfast.errors import Error
 from w2vfast.system.progress import logger
+from w2vfast.text.tokens import NUMBER
 
 log = logger(__name__)
 #: From a cell to its time, or to NULL if it has another form. Both are SQL.
 Parser = Callable[[str], str]
 
 _REMEDY = "give the form with --time-format, such as '%d/%m/%Y %H:%M'"
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
 _CLOCK = r"[ T]+\d\d?:\d\d(:\d\d([.,]\d+)?)?"
 #: Other abbreviations, such as BST or IST, mean different zones to different people.
@@ -103,7 +103,7 @@ def _other_form(database: Database, name: str, sample: list[str], all_cells: str
         if not telling:
             break
         sample = [telling[0][0]]
-    odd = next((cell for cell in sample if not (_NUMBER.fullmatch(cell) or re.match(_YEAR_FIRST, cell))), sample[0])
+    odd = next((cell for cell in sample if not (NUMBER.fullmatch(cell) or re.match(_YEAR_FIRST, cell))), sample[0])
     subject = f"the cells of {name!r}, such as {odd[:40]!r},"
     if len(ways) == 2 and "year first" in ways and "-" not in sample[0]:  # that is rare with slashes or dots
         del ways["year first"]
@@ -115,7 +115,7 @@ def _other_form(database: Database, name: str, sample: list[str], all_cells: str
 
 
 def _parser(database: Database, name: str, sample: list[str], all_cells: str) -> Parser:
-    if all(map(_NUMBER.fullmatch, sample)):
+    if all(map(NUMBER.fullmatch, sample)):
         return _number(sample)
     zones = {found[1] if (found := _ABBREVIATION.fullmatch(cell)) else "" for cell in sample}
     zone = zones.pop()

@@ -31,7 +31,9 @@ _HEADER_BYTES = 30 + 20 + 4
 
 def _word_arrays(words: list[str], matrix: Array) -> dict[str, Array]:
     """Version 1 is kept where it is small, since plain NumPy and earlier releases read it."""
-    packed = b"".join([word.encode(errors="surrogatepass") + _WORD_END for word in words])
+    packed = bytearray()
+    for word in words:  # `join` would take over 100 bytes a word
+        packed += word.encode(errors="surrogatepass") + _WORD_END
     padding = 4 * len(words) * max(map(len, words), default=0) - len(packed)
     if padding <= _MAX_PADDING * matrix.nbytes and b"\0" not in packed:
         return {"words": np.array(words, str), "version": np.array(1)}

@@ -14,6 +14,7 @@ from w2vfast.errors import Error
 from w2vfast.system.inputs import UTF8, Reader, checked_text, text_lines
 from w2vfast.system.resources import usable_cpus
 from w2vfast.system.threads import ThreadPool
+from w2vfast.text.tokens import NUMBER
 from w2vfast.vectors.formats.collector import BLOCK_BYTES, RowCollector
 
 SAMPLE_BYTES = 1 << 16
@@ -21,7 +22,7 @@ _WRITING_THREADS = 4  # orjson holds the GIL, so more would only wait
 HEADER = re.compile(r"[ \t]*([0-9]{1,20})[ \t]+([0-9]{1,20})[ \t\r]*\n?")
 _LONG_HEADER = re.compile(r" *([0-9]{1,20}) +([0-9]{1,20})(?: +[0-9]+){1,3}")
 _GAP = re.compile(r"[ \t]+")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?(nan|inf|infinity)", re.ASCII | re.IGNORECASE)
+_NUMBER = re.compile(NUMBER.pattern + "|[-+]?(nan|inf|infinity)", re.ASCII | re.IGNORECASE)
 #: The shortest decimal of this one float32 is misread by every parser that rounds to float64 first.
 _TWICE_ROUNDED = b"7.038531e-26", b"7.0385307e-26"
 
