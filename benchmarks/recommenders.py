@@ -17,7 +17,7 @@ import w2vfast
 from benchmarks import options
 from benchmarks.reporting import Table
 from w2vfast.arrays import Array
-from w2vfast.vectors.ranking import top_k
+from w2vfast.vectors.ranking import top_k_of
 
 Lines = list[list[str]]
 _USERS_AT_ONCE = 1000
@@ -43,9 +43,9 @@ class Log:
         hits = 0
         for first in range(0, len(self.targets), _USERS_AT_ONCE):
             users = slice(first, first + _USERS_AT_ONCE)
-            scores = np.ascontiguousarray(scores_of(users))
+            scores = scores_of(users)
             scores[self.seen[users].nonzero()] = -np.inf
-            hits += (top_k(scores, 10)[0] == self.targets[users, None]).sum()
+            hits += (top_k_of(scores, 10)[0] == self.targets[users, None]).sum()
         return 100 * hits / len(self.targets)
 
 

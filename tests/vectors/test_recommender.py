@@ -4,10 +4,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
+from threadpoolctl import threadpool_info
 
 import w2vfast
 from tests.support import FLAGS, lines_of, planted_lines, purity, read_records, shell, train, write_lines
 from w2vfast import Recommender
+from w2vfast.vectors.formats.contents import OutputSide
 
 EV = "--column item --group-by user --order-by time"
 
@@ -29,8 +32,8 @@ def probabilities(items, history):
 
 @pytest.mark.parametrize("allow_seen", [False, True])
 def test_lists_follow_the_equations(items, allow_seen, monkeypatch):
-    monkeypatch.setattr("w2vfast.vectors.ranking._SCORES_AT_ONCE", 1)
-    monkeypatch.setattr("w2vfast.vectors.recommender._SCORES_PER_PART", 400)
+    monkeypatch.setattr("w2vfast.vectors.ranking.QUERIES_PER_TILE", 4)
+    monkeypatch.setattr("w2vfast.vectors.ranking._SCORES_PER_TILE", 28)
     histories = [[], ["nothing"], ["a1", "nothing", "b2"], *planted_lines(99, 30, size=9)]
     rows, scores = Recommender(items).recommend(iter(histories), 5, allow_seen=allow_seen)
     for history, found, values in zip(histories, rows, scores, strict=True):
@@ -39,6 +42,21 @@ def test_lists_follow_the_equations(items, allow_seen, monkeypatch):
             expected[[items.index(item) for item in history if item in items]] = 0
         np.testing.assert_allclose(values, np.sort(expected)[::-1][:5], rtol=1e-3)
         np.testing.assert_allclose(values, expected[found], rtol=1e-3)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (30, 0), (1, -200), (1, 200)])
+def test_many_histories_and_items_with_odds_beyond_float32(scale, shift):
+    rng = np.random.default_rng(1)
+    items = w2vfast.Vectors(list(map(str, range(2000))), rng.standard_normal((2000, 8)))
+    items.counts = np.ones(2000, int)
+    outputs = scale * rng.standard_normal((2000, 8), np.float32)
+    items.output_side = OutputSide(outputs, shift + rng.standard_normal(2000, np.float32), 0.3)
+    limits = threadpool_info()
+    rows, scores = Recommender(items).recommend([[word] for word in items.words[:700]], 5, allow_seen=True)
+    expected = softmax(items.matrix[:700].astype(float) @ outputs.T + items.output_side.offsets, axis=1)
+    np.testing.assert_allclose(scores, -np.sort(-expected)[:, :5], rtol=1e-3, atol=1e-30)
+    np.testing.assert_allclose(scores, np.take_along_axis(expected, rows, 1), rtol=1e-3, atol=1e-30)
+    assert threadpool_info() == limits
 
 
 @pytest.mark.parametrize("objective", ["ns", "nce", "softmax"])

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import binding
-from numba.core import codegen, compiler, config
+from numba.core import codegen, compiler, config, typed_passes, untyped_passes
 from numba.core.typing import templates
 from numba.extending import models, overload, register_jitable, register_model
 
@@ -24,6 +24,13 @@ Class = TypeVar("Class", bound=type)
 
 # Kernels never allocate, so Numba's reference counting is off: it would cost atomic operations in inner loops.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
+#: They are for features that no kernel uses.
+_UNUSED_PASSES = (
+    untyped_passes.WithLifting,
+    untyped_passes.InlineClosureLikes,
+    untyped_passes.InlineInlinables,
+    typed_passes.InlineOverloads,
+)
 
 
 class _WholeTuple(models.TupleModel):
@@ -45,11 +52,15 @@ def _tuple_model(manager: Any, kind: Any) -> Any:
     return (_WholeTuple if is_ours else models.TupleModel)(manager, kind)
 
 
-class _LinkOnlyLibrary(codegen.JITCodeLibrary):
-    """Numba would optimise each inlined function and make machine code for it, and then again for each caller."""
+class _Library(codegen.JITCodeLibrary):
+    """Numba would optimise each function by itself, before the whole."""
 
     def _optimize_functions(self, ll_module: Any) -> None:
         ll_module.data_layout = self._codegen._data_layout
+
+
+class _LinkOnlyLibrary(_Library):
+    """Numba would optimise each inlined function and make machine code for it, and then again for each caller."""
 
     def _optimize_final_module(self) -> None:
         """The kernel that links this library does it."""
@@ -58,13 +69,10 @@ class _LinkOnlyLibrary(codegen.JITCodeLibrary):
         self._finalized = True
 
 
-class _KernelLibrary(codegen.JITCodeLibrary):
-    """Numba would optimise three times, for the sake of its reference counts."""
+class _KernelLibrary(_Library):
+    """Numba would optimise the whole twice, for the sake of its reference counts."""
 
     unrolls = False
-
-    def _optimize_functions(self, ll_module: Any) -> None:
-        ll_module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
         # Our loops are vectorised by hand.
@@ -76,7 +84,15 @@ class _KernelLibrary(codegen.JITCodeLibrary):
         optimiser.getModulePassManager().run(self._final_module, optimiser)
 
 
-class _KernelCompiler(compiler.Compiler):
+class _Compiler(compiler.Compiler):
+    def define_pipelines(self) -> list[Any]:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [(step, note) for step, note in pipeline.passes if step not in _UNUSED_PASSES]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class _KernelCompiler(_Compiler):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), "kernel")
@@ -88,7 +104,7 @@ class _KernelCompiler(compiler.Compiler):
         return super().compile_extra(function)
 
 
-class _InlineCompiler(compiler.Compiler):
+class _InlineCompiler(_Compiler):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.state.library = _LinkOnlyLibrary(self.state.targetctx.codegen(), "inlined")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from w2vfast.arrays import Array, batches
-from w2vfast.vectors.ranking import queries_at_once, ranking_pool, top_k_in_parts
+from w2vfast.vectors.ranking import QUERIES_PER_TILE, Ranking, in_batches, top_k
 
 
 def unit(vectors: Array) -> Array:
@@ -26,23 +26,25 @@ def cosines_with(matrix: Array, directions: Array) -> Array:
     return cosines.clip(-1, 1, out=cosines)
 
 
-def nearest(matrix: Array, queries: Array, own_rows: Array, top: int) -> Iterator[tuple[Array, Array]]:
+def nearest(matrix: Array, queries: Array, own_rows: Array, top: int) -> Iterator[Ranking]:
     """Rows and cosines, for one batch of queries after another. A query's own row (-1 for none) is left out."""
-    step = queries_at_once(len(matrix))
-    has_many = len(queries) > step  # for few, a copy of the matrix would not pay
+    has_many = len(queries) > QUERIES_PER_TILE  # for few, a copy of the matrix would not pay
     if has_many:
-        room = np.empty((step, len(matrix)), np.float32)
         units = np.empty(matrix.shape, np.float32)
         for rows in batches(matrix):
             units[rows] = unit(matrix[rows])
-    with ranking_pool() as pool:
-        for first in range(0, len(queries), step):
-            batch = queries[first : first + step]
-            own = own_rows[first : first + step]
-            if has_many:
-                scores = np.matmul(unit(batch), units.T, out=room[: len(batch)])
-            else:
-                scores = cosines_with(matrix, batch)
-            scores[own >= 0, own[own >= 0]] = -np.inf
-            found, cosines = top_k_in_parts(scores, top, pool)
-            yield found, np.where(cosines > -np.inf, cosines.clip(-1, 1), cosines)
+
+    def rank(numbers: list[int]) -> Ranking:
+        directions = unit(queries[numbers])
+        own = own_rows[numbers]
+
+        def tiles(part: slice) -> Array:
+            scores = directions @ units[part].T if has_many else cosines_with(matrix[part], directions)
+            is_here = (own >= part.start) & (own < part.stop)
+            scores[is_here, own[is_here] - part.start] = -np.inf
+            return scores
+
+        found, cosines = top_k(tiles, len(numbers), len(matrix), top)
+        return found, np.where(cosines > -np.inf, cosines.clip(-1, 1), cosines)
+
+    return in_batches(rank, range(len(queries)))

@@ -1,19 +1,32 @@
-"""The highest scores of each query."""
+"""The highest scores of each query. Scores are made a tile at a time, and dropped while they are in the cache."""
 
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from numbers import Integral
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from w2vfast.arrays import Array
 from w2vfast.errors import UsageError
 from w2vfast.system.resources import usable_cpus
 from w2vfast.system.threads import ThreadPool
 
-_SCORES_AT_ONCE = 3 << 24
-_FEWEST_QUERIES = 32
-_PARTS = 8
-#: Scores whose maximum stands for them in a first selection.
-_GROUP = 48
+Query = TypeVar("Query")
+#: Gives each query's scores in some columns, as a matrix that the caller may change.
+Tiles: TypeAlias = Callable[[slice], Array]
+#: The columns and the values of each query's highest scores, highest first.
+Ranking: TypeAlias = tuple[Array, Array]
+
+QUERIES_PER_TILE = 256
+_SCORES_PER_TILE = 1 << 17
+_BATCHES_PER_THREAD = 8
+#: More would wait for the GIL.
+_MOST_THREADS = 16
+#: BLAS has one setting for the whole process, so calls that change it take turns.
+_blas_lock = threading.Lock()
 
 
 def check_top(top: int) -> None:
@@ -21,46 +34,63 @@ def check_top(top: int) -> None:
         raise UsageError(f"--top must be a whole number from 1 up, not {top!r}")
 
 
-def queries_at_once(items: int) -> int:
-    """As many as keep their scores within a fixed amount of memory."""
-    return max(_FEWEST_QUERIES, _SCORES_AT_ONCE // max(1, items))
+class _Entries(NamedTuple):
+    """Some scores, and where they are."""
+
+    queries: Array
+    columns: Array
+    values: Array
 
 
-def _candidates(scores: Array, top: int) -> tuple[Array, Array]:
-    """Columns among which each row's highest scores lie, and a bound on its scores in all other columns."""
-    queries, columns = scores.shape
-    groups = columns // _GROUP
-    every_column = np.broadcast_to(np.arange(columns), scores.shape)
-    if groups <= 2 * top:
-        return every_column, np.full(queries, np.nan)
-    maxima = scores[:, : groups * _GROUP].reshape(queries, _GROUP, groups).max(axis=1)
-    best_groups = np.argpartition(maxima, -top - 1)[:, -top - 1 :]
-    members = best_groups[:, None, 1:] + groups * np.arange(_GROUP)[:, None]
-    candidates = np.hstack([members.reshape(queries, -1), every_column[:, groups * _GROUP :]])
-    return candidates, maxima[np.arange(queries), best_groups[:, 0]]
+def _contenders(tile: Array, first_column: int, to_beat: Array, top: int) -> _Entries:
+    """The scores above their query's threshold. One that is NaN lets all pass."""
+    is_out = tile <= to_beat
+    if tile.shape[1] > top and tile.size - np.count_nonzero(is_out) > 4 * top * len(tile):
+        is_out |= tile < np.partition(tile, -top)[:, -top, None]
+    queries, columns = np.divmod(np.flatnonzero(~is_out), tile.shape[1])
+    return _Entries(queries, first_column + columns, tile[queries, columns])
 
 
-def top_k(scores: Array, top: int) -> tuple[Array, Array]:
-    """The columns and values of each row's highest scores, highest first. Of equal scores, the first column wins."""
-    candidates, bound = _candidates(scores, top)
-    values = scores.ravel().take(candidates + scores.shape[1] * np.arange(len(scores))[:, None])
-    chosen = np.argpartition(values, -top)[:, -top:]
-    columns = np.take_along_axis(candidates, chosen, 1)
-    lowest = np.take_along_axis(values, chosen[:, :1], 1)
-    is_tied = ((values >= lowest).sum(axis=1) > top) | (bound >= lowest[:, 0])
-    for row in np.flatnonzero(is_tied):
-        above = np.flatnonzero(scores[row] > lowest[row])
-        columns[row] = np.append(above, np.flatnonzero(scores[row] == lowest[row]))[:top]
-    values = np.take_along_axis(scores, columns, 1)
-    order = np.lexsort((columns, -values))
-    return np.take_along_axis(columns, order, 1), np.take_along_axis(values, order, 1)
+def _best_of(found: list[_Entries], queries: int, top: int) -> _Entries:
+    """`top` for each query, in order. The sort is stable, so of equal scores the earlier wins."""
+    entries = _Entries(*map(np.concatenate, zip(*found, strict=True)))
+    order = np.lexsort((-entries.values, entries.queries))
+    firsts = np.searchsorted(entries.queries[order], np.arange(queries))
+    kept = order[firsts[:, None] + np.arange(top)].ravel()
+    return _Entries(entries.queries[kept], entries.columns[kept], entries.values[kept])
 
 
-def ranking_pool() -> ThreadPool:
-    return ThreadPool(min(usable_cpus(), _PARTS))
+def top_k(tiles: Tiles, queries: int, columns: int, top: int) -> Ranking:
+    """Of equal scores, the first column wins. There must be `top` columns at least."""
+    width = max(1, _SCORES_PER_TILE // queries)
+    to_beat = np.full((queries, 1), np.nan, np.float32)
+    found = []
+    unsorted = 0
+    for first in range(0, columns, width):
+        stop = min(first + width, columns)
+        found.append(_contenders(tiles(slice(first, stop)), first, to_beat, top))
+        unsorted += len(found[-1].values)
+        if stop == columns or (stop >= top and unsorted >= queries * top):
+            best = _best_of(found, queries, top)
+            to_beat = best.values.reshape(queries, top)[:, -1:].copy()
+            found = [best]
+            unsorted = 0
+    return best.columns.reshape(queries, top), best.values.reshape(queries, top)
 
 
-def top_k_in_parts(scores: Array, top: int, pool: ThreadPool) -> tuple[Array, Array]:
-    """As `top_k`, on several threads."""
-    parts = pool.each(lambda part: top_k(part, top), np.array_split(scores, min(len(scores), _PARTS)))
-    return np.concatenate([columns for columns, _ in parts]), np.concatenate([values for _, values in parts])
+def top_k_of(scores: Array, top: int) -> Ranking:
+    return top_k(lambda part: scores[:, part], len(scores), scores.shape[1], top)
+
+
+def in_batches(rank: Callable[[list[Query]], Ranking], queries: Iterable[Query]) -> Iterator[Ranking]:
+    """Each thread ranks its own batches. BLAS's threads would only spin while NumPy works on their products."""
+    waiting = iter(queries)
+    batches = iter(lambda: list(islice(waiting, QUERIES_PER_TILE)), [])
+    with ThreadPool(min(usable_cpus(), _MOST_THREADS)) as pool:
+        while some := list(islice(batches, _BATCHES_PER_THREAD * pool.size)):
+            if len(some) == 1:
+                yield rank(some[0])
+                continue
+            with _blas_lock, threadpool_limits(1, "blas"):
+                rankings = pool.each(rank, some)
+            yield from rankings

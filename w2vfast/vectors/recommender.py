@@ -1,8 +1,9 @@
 """The likeliest next items after a history."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from itertools import chain, islice
-from typing import Any, NamedTuple, TypeAlias
+from functools import partial
+from itertools import chain
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -10,31 +11,46 @@ from w2vfast.arrays import Array
 from w2vfast.errors import Error, UsageError
 from w2vfast.system.progress import logger
 from w2vfast.vectors.cosines import cosines_with
-from w2vfast.vectors.ranking import check_top, queries_at_once, ranking_pool, top_k
+from w2vfast.vectors.ranking import Ranking, Tiles, check_top, in_batches, top_k
 from w2vfast.vectors.terms import tokens_in
-from w2vfast.vectors.vectors import Vectors, Word, contents_of
+from w2vfast.vectors.vectors import Vectors, Word, contents_of, rows_of
 
 log = logger(__name__)
 History: TypeAlias = Iterable[Word]
 #: Older items than this weight reaches are left out of a history's vector.
 _LEAST_WEIGHT = 1e-6
-#: The scores that a thread works on at once. Those of a softmax stay in the cache.
-_SCORES_PER_PART = 1 << 22
-_SCORES_PER_SOFTMAX = 1 << 18
 _NO_ITEM = -1
+_LOG2_E = np.float32(np.log2(np.e))
+#: A way to score the items for some histories, which are given as lists of rows.
+_Scoring: TypeAlias = Callable[[list[list[int]]], Tiles]
 
 
-class _Scoring(NamedTuple):
-    """A way to rank the items for histories, which are given as lists of rows."""
+def _log2_sums(logs: Array) -> Array:
+    """log₂ Σ 2^x of each row."""
+    with np.errstate(all="ignore"):
+        sums = np.einsum("ij->i", np.exp2(logs))
+        if sums.min() > 1e-30 and sums.max() < 1e30:
+            return np.log2(sums)
+        shifts = logs.max(axis=1, initial=-1e30)  # float32 cannot hold the sums as they are
+        return shifts + np.log2(np.exp2(logs - shifts[:, None]).sum(axis=1))
 
-    products: Callable[[list[list[int]], Array], None]  # writes a row of scores for each
-    finish: Callable[[list[list[int]], Array], None] | None = None  # what is left to do, a few rows at a time
 
+def _without(tiles: Tiles, left_out: list[list[int]], is_barred: Array) -> Tiles:
+    """Each history's listed rows, and the barred ones, score −∞."""
+    owners = np.repeat(np.arange(len(left_out)), list(map(len, left_out)))
+    rows = np.fromiter(chain.from_iterable(left_out), np.int64)
+    order = np.argsort(rows)
+    owners = owners[order]
+    rows = rows[order]
 
-def _softmax(scores: Array) -> None:
-    scores -= scores.max(axis=1, keepdims=True)
-    np.exp(scores, out=scores)
-    scores *= 1 / scores.sum(axis=1, keepdims=True)
+    def allowed(part: slice) -> Array:
+        scores = tiles(part)
+        here = slice(*rows.searchsorted((part.start, part.stop)))
+        scores[owners[here], rows[here] - part.start] = -np.inf
+        scores[:, is_barred[part]] = -np.inf
+        return scores
+
+    return allowed
 
 
 class Recommender:
@@ -55,7 +71,9 @@ class Recommender:
             )
         self.items = items
         self._output = contents.output_side
-        self._popularity = (contents.counts / contents.counts.sum()).astype(np.float32)
+        self._offsets = _LOG2_E * contents.output_side.offsets
+        with np.errstate(divide="ignore"):
+            self._popularity = np.log2(contents.counts / contents.counts.sum()).astype(np.float32)
 
     def recommend(
         self,
@@ -86,11 +104,8 @@ class Recommender:
         Sessions of one item are left out. A last item that is unknown, or seen and not allowed, is a miss. Under
         "baselines" are the same figures for the popular items, and for the cosine to the latest known item.
         """
-        scorings = {
-            "popularity": _Scoring(self._popular),
-            "cosine": _Scoring(self._cosines),
-        }
-        return next_item_figures(self, sessions, top, allow_seen, scorings)
+        baselines: dict[str, _Scoring] = {"popularity": self._popular, "cosine": self._cosines}
+        return next_item_figures(self, sessions, top, allow_seen, baselines)
 
     def _tokens(self, history: Any) -> list[str]:
         if isinstance(history, str | bytes | Mapping | Set) or not isinstance(history, Iterable):
@@ -101,60 +116,66 @@ class Recommender:
         return self.items.preparation.apply(tokens_in(history))
 
     def _rows(self, tokens: Iterable[str]) -> list[int]:
-        return [row for row in map(self.items._rows.get, tokens) if row is not None]
+        return rows_of(self.items, tokens)
 
-    def _products(self, histories: list[list[int]], scores: Array) -> None:
+    def _mean_vectors(self, histories: list[list[int]]) -> Array:
         vectors = np.zeros((len(histories), self.items.dim), np.float32)
         totals = np.zeros((len(histories), 1), np.float32)
-        having = range(len(histories))
+        having = list(range(len(histories)))
         age = 0
         while (weight := self._output.history_decay**age) >= _LEAST_WEIGHT and having:
-            having = [at for at in having if len(histories[at]) > age]  # type: ignore[assignment]
+            having = [at for at in having if len(histories[at]) > age]
             vectors[having] += weight * self.items.matrix[[histories[at][-1 - age] for at in having]]
             totals[having] += weight
             age += 1
-        np.matmul(vectors / np.maximum(totals, 1), self._output.matrix.T, out=scores)
+        return vectors / np.maximum(totals, 1)
 
-    def _to_probabilities(self, histories: list[list[int]], scores: Array) -> None:
-        step = max(1, _SCORES_PER_SOFTMAX // scores.shape[1])
-        for first in range(0, len(scores), step):
-            part = scores[first : first + step]
-            part += self._output.offsets
-            _softmax(part)
-        scores[[not history for history in histories]] = self._popularity
+    def _log_odds(self, histories: list[list[int]]) -> Tiles:
+        """To base 2, since NumPy's exp2 is faster than its exp."""
+        vectors = _LOG2_E * self._mean_vectors(histories)
 
-    def _popular(self, histories: list[list[int]], scores: Array) -> None:
-        scores[:] = self._popularity
+        def tiles(part: slice) -> Array:
+            scores = vectors @ self._output.matrix[part].T
+            scores += self._offsets[part]
+            return scores
 
-    def _cosines(self, histories: list[list[int]], scores: Array) -> None:
-        latest = [history[-1] if history else 0 for history in histories]
-        scores[:] = cosines_with(self.items.matrix, self.items.matrix[latest])
-        scores[[not history for history in histories]] = self._popularity
+        return self._or_popular(tiles, histories)
 
-    def _ranked(
-        self, scoring: _Scoring | None, histories: Iterable[list[int]], top: int, allow_seen: bool, barred: Array
-    ) -> Iterator[tuple[Array, Array]]:
-        """A batch at a time, by the model unless another scoring is given. The barred rows are never among them."""
-        scoring = scoring or _Scoring(self._products, self._to_probabilities)
+    def _popular(self, histories: list[list[int]]) -> Tiles:
+        return lambda part: np.tile(self._popularity[part], (len(histories), 1))
+
+    def _cosines(self, histories: list[list[int]]) -> Tiles:
+        latest = self.items.matrix[[history[-1] if history else 0 for history in histories]]
+        return self._or_popular(lambda part: cosines_with(self.items.matrix[part], latest), histories)
+
+    def _or_popular(self, tiles: Tiles, histories: list[list[int]]) -> Tiles:
+        empty = np.flatnonzero([not history for history in histories])
+
+        def filled(part: slice) -> Array:
+            scores = tiles(part)
+            scores[empty] = self._popularity[part]
+            return scores
+
+        return filled
+
+    def _best(self, tiles: Tiles, histories: list[list[int]], top: int, allow_seen: bool, is_barred: Array) -> Ranking:
         items = len(self.items)
-        room = np.empty((queries_at_once(items), items), np.float32)
+        allowed = _without(tiles, [] if allow_seen else histories, is_barred)
+        rows, scores = top_k(allowed, len(histories), items, min(top, items))
+        return np.where(scores > -np.inf, rows, _NO_ITEM), scores
 
-        def rank(histories: list[list[int]], scores: Array) -> tuple[Array, Array]:
-            if scoring.finish:
-                scoring.finish(histories, scores)
-            scores[:, barred] = -np.inf
-            if not allow_seen:
-                owners = np.repeat(np.arange(len(histories)), list(map(len, histories)))
-                scores[owners, np.fromiter(chain.from_iterable(histories), np.int64)] = -np.inf
-            rows, values = top_k(scores, min(top, items))
-            return np.where(values > -np.inf, rows, _NO_ITEM), np.where(values > -np.inf, values, 0)
+    def _likeliest(self, histories: list[list[int]], top: int, allow_seen: bool, is_barred: Array) -> Ranking:
+        """The softmax is summed as the tiles go by, and only the best scores become probabilities."""
+        log_odds = self._log_odds(histories)
+        log_sums = []
 
-        step = max(1, _SCORES_PER_PART // items)
-        waiting = iter(histories)
-        with ranking_pool() as pool:
-            while batch := list(islice(waiting, len(room))):
-                scoring.products(batch, room[: len(batch)])
-                yield from pool.split(lambda first, stop: rank(batch[first:stop], room[first:stop]), len(batch), step)
+        def summed(part: slice) -> Array:
+            scores = log_odds(part)
+            log_sums.append(_log2_sums(scores))
+            return scores
+
+        rows, scores = self._best(summed, histories, top, allow_seen, is_barred)
+        return rows, np.exp2(scores - _log2_sums(np.column_stack(log_sums))[:, None])
 
 
 def _listed(histories: Any) -> Iterable[Any]:
@@ -176,7 +197,7 @@ def recommend_in_batches(
     top: int,
     allow_seen: bool,
     candidates: Iterable[Word] | None,
-) -> Iterator[tuple[Array, Array]]:
+) -> Iterator[Ranking]:
     """As `Recommender.recommend`, for more histories than fit in memory."""
     check_top(top)
     is_barred = np.isneginf(recommender._output.offsets)
@@ -198,7 +219,8 @@ def recommend_in_batches(
         known += len(rows)
         return rows
 
-    yield from recommender._ranked(None, map(as_rows, _listed(histories)), top, allow_seen, np.flatnonzero(is_barred))
+    rank = partial(recommender._likeliest, top=top, allow_seen=allow_seen, is_barred=is_barred)
+    yield from in_batches(rank, map(as_rows, _listed(histories)))
     if given > 1 and not known:
         log.warning("no item of the histories is in the model, so all get the popular items; check their spelling")
 
@@ -219,8 +241,10 @@ def next_item_figures(
     if (wanted == len(recommender.items)).all():
         raise Error("no test session ends in an item of the model; spell the items as the training data did")
 
-    def figures(scoring: _Scoring | None) -> dict[str, float]:
-        batches = recommender._ranked(scoring, histories, top, allow_seen, np.zeros(0, np.int64))
+    is_barred = np.zeros(len(recommender.items), np.bool_)
+
+    def figures(scoring: _Scoring) -> dict[str, float]:
+        batches = in_batches(lambda some: recommender._best(scoring(some), some, top, allow_seen, is_barred), histories)
         _, places = np.nonzero(np.concatenate([rows for rows, _ in batches]) == wanted[:, None])
         return {"hit_rate": len(places) / len(wanted), "ndcg": float(np.sum(1 / np.log2(places + 2))) / len(wanted)}
 
@@ -230,6 +254,6 @@ def next_item_figures(
         "sessions": len(wanted),
         "unknown": int((wanted == len(recommender.items)).sum()),
         "seen": sum(target in history for history, target in zip(histories, targets, strict=True)),
-        **figures(None),
+        **figures(recommender._log_odds),
         "baselines": {name: figures(scoring) for name, scoring in baselines.items()},
     }

@@ -19,7 +19,7 @@ from w2vfast.vectors.conversions import aligned, keyed_vectors, prepended
 from w2vfast.vectors.cosines import cosines_with, nearest, unit
 from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.formats.dispatch import read_vectors, warn_of_suffix, write_vectors
-from w2vfast.vectors.ranking import check_top, top_k
+from w2vfast.vectors.ranking import check_top, top_k_of
 from w2vfast.vectors.terms import listed, tokens_in, weighted
 
 #: An integer stands for its decimal spelling, as it does in a corpus.
@@ -267,7 +267,7 @@ class Vectors(Contents):
         check_top(top)
         if not len(self):
             return []
-        rows, values = top_k(cosines[None], min(top, len(self)))
+        rows, values = top_k_of(cosines[None], min(top, len(self)))
         return self._with_words(rows[0], values[0])
 
     def analogy(self, a: Word, b: Word, c: Word, top: int = 10) -> Neighbours:
@@ -305,6 +305,11 @@ def contents_of(vectors: Vectors) -> Contents:
     if vectors.output_side and vectors.output_side.matrix.shape == vectors.matrix.shape:
         contents.output_side = vectors.output_side
     return contents
+
+
+def rows_of(vectors: Vectors, tokens: Iterable[str]) -> list[int]:
+    """Unknown tokens are left out."""
+    return [row for row in map(vectors._rows.get, tokens) if row is not None]
 
 
 def similar_to_each(vectors: Vectors, words: list[str], top: int) -> Iterator[Neighbours | UnknownWordError]:
