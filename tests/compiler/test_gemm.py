@@ -8,7 +8,7 @@ from w2vfast.compiler.rows import of_any_width, scratch_rows
 
 @kernel
 def products(scores, weights, left, right, total):
-    add_products(left, weights, left, right, right, set_dot_products(scores, left, right, right))
+    add_products(left, weights, left, right, right, set_dot_products(scores, left, right, right, 0))
     set_sum(total.addresses[0], 2, right)
 
 

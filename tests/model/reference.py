@@ -12,9 +12,15 @@ def predictions(lines, hyper):
     for line in map(list, lines):
         for centre, target in enumerate(line):
             for radius in radii:
-                context = line[max(0, centre - radius) : centre] + line[centre + 1 : centre + radius + 1]
-                for words in filter(None, [context] if hyper.model == "cbow" else [[word] for word in context]):
-                    yield 1 / len(radii), words, target, [target, *context]
+                before, after = line[max(0, centre - radius) : centre], line[centre + 1 : centre + radius + 1]
+                window = [target, *before, *after]
+                if hyper.model == "cbow":
+                    if before or after:
+                        yield 1 / len(radii), before + after, target, window
+                    continue
+                for side, share in (before, hyper.forward_share), (after, 1 - hyper.forward_share):
+                    for word in side:
+                        yield 2 * share / len(radii), [word], target, window
 
 
 def _decisions(objective, target, window, counts, hyper):

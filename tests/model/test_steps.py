@@ -66,6 +66,13 @@ def test_step_matches_numpy(model, objective, dim):
         Bench(model, objective, dim=dim, window=window, **CERTAIN).check()
 
 
+@pytest.mark.parametrize("share", [0, 0.8, 1])
+@pytest.mark.parametrize("objective", ["ns", "hs", "softmax"])
+def test_later_words_count_by_their_share(objective, share):
+    for window in 2, 9:
+        Bench("skipgram", objective, window=window, forward_share=share, **CERTAIN).check()
+
+
 def run_again(selection, **environment):
     tests = f"{__file__}::test_step_matches_numpy tests/compiler/test_gemm.py -k '{selection} or gemm'"
     ended = shell(f"cd {Path(__file__).parents[2]} && {sys.executable} -m pytest -q {tests}", **environment)

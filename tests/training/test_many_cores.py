@@ -55,7 +55,7 @@ def test_more_threads_keep_fewer_rows_and_a_small_corpus_has_tasks_for_all():
     usage = Usage(1 / np.arange(1, 100_000), 10_000, 1)
     sharings = {size: Hogwild(SimulatedCores(size, TIMINGS["aligned"], 1), 10**6, 10**8, 100) for size in (2, 16, 256)}
     private = [sharing.extra_rows(usage) // (2 * size) for size, sharing in sharings.items()]
-    assert private[0] > 1000 > private[1] > private[2] > 0
+    assert private[0] > 500 > private[1] > private[2] > 0
     assert sharings[256].longest_task * 256 * 4 < 10**6
 
 

@@ -78,8 +78,8 @@ def test_merges_at_the_same_moment_lose_nothing():
 
 def test_a_thread_does_not_wait_for_a_busy_block_and_comes_back_to_it():
     matrix = aligned_zeros(200, row_type(16))
-    with Threads(2) as threads:
-        view, _ = Hogwild(threads, 10**6, 10**7, 16).views(matrix, Usage(np.ones(200), 1, 1))
+    with Threads(5) as threads:
+        view, *_ = Hogwild(threads, 10**6, 10**7, 16).views(matrix, Usage(np.ones(200), 1, 1))
     assert view.schedule.rows[:2].tolist() == [0, 200]
     view.private["values"][:] = 1
     view.locks.held[0, 0] = 1

@@ -2,6 +2,7 @@ import json
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import w2vfast
@@ -34,6 +35,15 @@ def test_the_defaults_come_first_the_best_is_written_and_a_search_goes_on(cli):
     ended = cli("train sessions.txt --config best.toml")
     assert (ended.status, "warning" in ended.err, Path("sessions.npz").exists()) == (0, False, True)
     assert cli(f"{TUNE} --window 3").failed_with("other settings")
+
+
+def test_the_first_changes_build_on_the_best_and_find_that_order_counts():
+    starts = np.random.default_rng(1).integers(400, size=3000)
+    paths = [[(start + 3 * step) % 400 for step in range(4)] for start in starts]
+    settings = {"window": 8, "dim": 16, "threads": 1, "allow_seen": True}
+    assert w2vfast.tune(paths, preset="sessions", trials=3, output="best.toml", **settings)["forward_share"] == 0.9
+    first, second, third = (trial["settings"] for trial in trials())
+    assert (second, third) == (first | {"forward_share": 0.9}, second | {"negative": 60})
 
 
 def test_text_is_scored_by_test_sets_and_read_once():

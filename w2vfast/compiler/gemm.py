@@ -27,10 +27,10 @@ from w2vfast.compiler.simd import (
 )
 from w2vfast.compiler.target import CACHE_LINE, LANES, REGISTERS
 
-TILE_HEIGHT = 4
+TILE_HEIGHT = 6 if REGISTERS >= 32 else 4
 #: Lists of rows and of scores need this much slack at their end.
 TILE_WIDTH = 4
-#: Beside TILE_HEIGHT rows, the registers may hold the sums of only so many.
+#: Beside four rows or more, the registers may hold the sums of only so many.
 FULL_TILE_WIDTH = min(TILE_WIDTH, (REGISTERS - 1) // (TILE_HEIGHT + 1))
 #: In vectors, if the width is not known while compiling. Each narrower strip needs code of its own.
 _WIDEST_OF_ANY_ROW = 4
@@ -103,7 +103,7 @@ class _Prefetcher:
             size = builder.mul(self._rows.vectors, _I64(VECTOR_BYTES))
             size = builder.select(builder.icmp_signed("<", size, _I64(PREFETCHED_BYTES)), size, _I64(PREFETCHED_BYTES))
             with cgutils.for_range_slice(builder, _I64(0), size, _I64(CACHE_LINE)) as (column, _):
-                emit_prefetch(builder, builder.add(row, column))
+                emit_prefetch(builder, builder.add(row, column), for_writing=True)
             builder.store(builder.add(index, _I64(1)), self.next)
 
 
@@ -151,17 +151,20 @@ def _lane_sums(builder: Any, vectors: list[Any]) -> Any:
 
 
 @intrinsic
-def set_dot_products(_: Any, scores: Any, left: Any, right: Any, upcoming: Any) -> Any:
-    """scores = left · rightᵀ. Scores past right.size mean nothing. Returns how many upcoming rows it has prefetched."""
+def set_dot_products(_: Any, scores: Any, left: Any, right: Any, upcoming: Any, prefetched: Any) -> Any:
+    """scores = left · rightᵀ. Scores past right.size mean nothing.
+
+    Goes on prefetching the upcoming rows, and returns how far it has come.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         result = _Numbers(context, builder, scores, arguments[0])
         xs, ys, later = (_Rows(context, builder, signature.args[at], arguments[at]) for at in (1, 2, 3))
-        prefetcher = _Prefetcher(builder, later, _I64(0))
+        prefetcher = _Prefetcher(builder, later, arguments[4])
 
         def emit_rows(height: int) -> None:
             down = xs.addresses(_I64(0), height)
-            width = FULL_TILE_WIDTH if height == TILE_HEIGHT else TILE_WIDTH
+            width = FULL_TILE_WIDTH if height >= 4 else TILE_WIDTH
             with cgutils.for_range_slice(builder, _I64(0), ys.size, _I64(width)) as (j, _):
                 if height > 1:  # one row's tiles wait on their own loads
                     prefetcher.fetch_one()
@@ -180,14 +183,14 @@ def set_dot_products(_: Any, scores: Any, left: Any, right: Any, upcoming: Any) 
         _for_height(builder, xs.size, emit_rows)
         return builder.load(prefetcher.next)
 
-    return types.int64(scores, left, right, upcoming), emit
+    return types.int64(scores, left, right, upcoming, types.int64), emit
 
 
 @intrinsic
 def add_products(_: Any, result: Any, weights: Any, left: Any, right: Any, upcoming: Any, prefetched: Any) -> Any:
     """result += weights · right, and right += weightsᵀ · left, in one pass over `right`. `result` may be `left`.
 
-    A row that is listed twice gets both sums. Goes on prefetching the upcoming rows, and returns how far it has come.
+    A row that is listed twice gets both sums. It prefetches as `set_dot_products` does.
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -59,21 +59,27 @@ def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     return types.int64(types.boolean, types.int64, types.int64), emit
 
 
-def emit_prefetch(builder: Any, address: Any) -> None:
+def emit_prefetch(builder: Any, address: Any, for_writing: bool) -> None:
+    """A line that is fetched for writing is taken from the other cores at once, and not when it is written."""
     pointer = builder.inttoptr(address, cgutils.voidptr_t)
     kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
     # Only as far as the second level: the first has few places for lines that are on their way.
-    for_writing = _I32(1)  # most rows are, and a line that another core shares would else be fetched twice
     second_level = _I32(2)
     data_cache = _I32(1)
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(function, [pointer, for_writing, second_level, data_cache])
+    builder.call(function, [pointer, _I32(int(for_writing)), second_level, data_cache])
 
 
 @intrinsic
 def prefetch(_: Any, address: Any) -> Any:
-    """Start moving a cache line towards this core, without waiting for it. Any address is safe."""
-    return types.void(types.int64), lambda context, builder, _, arguments: emit_prefetch(builder, arguments[0])
+    """Start copying a cache line to this core, without waiting for it. Any address is safe."""
+    return types.void(types.int64), lambda context, builder, _, arguments: emit_prefetch(builder, arguments[0], False)
+
+
+@intrinsic
+def prefetch_to_write(_: Any, address: Any) -> Any:
+    """Not for a table that all threads read: they would keep taking its lines from each other."""
+    return types.void(types.int64), lambda context, builder, _, arguments: emit_prefetch(builder, arguments[0], True)
 
 
 @intrinsic

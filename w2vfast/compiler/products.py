@@ -11,7 +11,7 @@ from w2vfast.compiler.jit import inline, inline_methods
 from w2vfast.compiler.rows import Rows, address_list, aligned_zeros, prefetch_row
 
 _QUEUED_ROWS = 64
-_ROWS_BETWEEN_PRODUCTS = 5
+_ROWS_BETWEEN_PRODUCTS = 2
 _COUNTS = np.dtype([("queued", np.int64), ("fetched", np.int64)])
 
 
@@ -27,12 +27,19 @@ class RowQueue(NamedTuple):
         put(self.room.addresses, counts.queued, row)
         counts.queued = min(counts.queued + 1, self.room.size - 1)
 
-    def fetch(self, first: int, most: int) -> int:
-        """Returns where it has stopped."""
-        stop = min(first + most, self.counts[0].queued)
-        for at in range(first, stop):
+    def fetch(self, most: int) -> None:
+        counts = self.counts[0]
+        stop = min(counts.fetched + most, counts.queued)
+        for at in range(counts.fetched, stop):
             prefetch_row(get(self.room.addresses, at), self.room.layout)
-        return stop
+        counts.fetched = stop
+
+    def drain(self) -> None:
+        """Fetch those that the products have left."""
+        counts = self.counts[0]
+        self.fetch(counts.queued)
+        counts.queued = 0
+        counts.fetched = 0
 
 
 def new_row_queue(dim: int) -> RowQueue:
@@ -43,15 +50,12 @@ def new_row_queue(dim: int) -> RowQueue:
 def set_dot_products(scores: Array, left: Rows, right: Rows, upcoming: RowQueue) -> None:
     """scores = left · rightᵀ"""
     counts = upcoming.counts[0]
-    fetched = gemm.set_dot_products(scores, left, right, upcoming.room.head(counts.queued))
-    counts.fetched = upcoming.fetch(fetched, _ROWS_BETWEEN_PRODUCTS)
+    counts.fetched = gemm.set_dot_products(scores, left, right, upcoming.room.head(counts.queued), counts.fetched)
+    upcoming.fetch(_ROWS_BETWEEN_PRODUCTS)
 
 
 @inline
 def add_products(result: Rows, weights: Array, left: Rows, right: Rows, upcoming: RowQueue) -> None:
     """result += weights · right, and right += weightsᵀ · left. `result` may be `left`."""
     counts = upcoming.counts[0]
-    fetched = gemm.add_products(result, weights, left, right, upcoming.room.head(counts.queued), counts.fetched)
-    upcoming.fetch(fetched, counts.queued)
-    counts.queued = 0
-    counts.fetched = 0
+    counts.fetched = gemm.add_products(result, weights, left, right, upcoming.room.head(counts.queued), counts.fetched)

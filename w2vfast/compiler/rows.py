@@ -15,7 +15,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.intrinsics import prefetch
+from w2vfast.compiler.intrinsics import prefetch_to_write
 from w2vfast.compiler.jit import inline, inline_methods, is_compiled, kernel, specialised
 from w2vfast.compiler.rng import random_bits, uniform_u32
 from w2vfast.compiler.simd import VECTOR_BYTES, load, store
@@ -118,7 +118,7 @@ def row_bytes(_: Any, layout: Any) -> Any:
 @inline
 def prefetch_row(row: int, layout: Array) -> None:
     for column in range(0, min(row_bytes(layout), PREFETCHED_BYTES), CACHE_LINE):
-        prefetch(row + column)
+        prefetch_to_write(row + column)
 
 
 @inline

@@ -1,6 +1,6 @@
 """Vectors of floats as a Numba type, with + - * / and a few functions. LLVM lowers them for any CPU.
 
-Rows of weights are handled LANES floats at a time. Scores are handled eight at a time.
+Rows of weights are handled LANES floats at a time, and scores SCORE_LANES at a time.
 The `emit_` functions build LLVM instructions; the rest are for kernels to call.
 """
 
@@ -17,7 +17,7 @@ from w2vfast.compiler.jit import inline
 from w2vfast.compiler.target import LANES
 
 VECTOR_BYTES = 4 * LANES
-SCORE_LANES = 8
+SCORE_LANES = max(8, LANES)
 _I32 = ir.IntType(32)
 _FUSE = ("contract",)  # a * b + c may become one instruction; nothing may be reordered, and NaN stays NaN
 _EXP_LIMIT = 50.0  # far beyond where a probability matters, and short of slow denormal products

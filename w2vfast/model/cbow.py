@@ -13,7 +13,7 @@ from w2vfast.compiler.rows import Rows, address_list, aligned_zeros
 from w2vfast.compiler.scores import new_table
 from w2vfast.model.chunks import CHUNK_TOKENS
 from w2vfast.model.inputs import STEPS_AHEAD, HiddenVectors, new_hidden_vectors, prefetch_words
-from w2vfast.model.protocols import MAX_HIDDEN, MAX_TARGETS, Batch, Block, MatrixView, Model, Objective, Outcome
+from w2vfast.model.protocols import BLOCK_POSITIONS, MAX_TARGETS, Batch, Block, MatrixView, Model, Objective, Outcome
 from w2vfast.model.windows import Windows, context_word, new_windows, span
 from w2vfast.settings.hyperparameters import Hyperparameters
 
@@ -27,7 +27,7 @@ class Cbow(NamedTuple):
     hidden: HiddenVectors
     weights: Array  # the identity: each window predicts its own centre
     upcoming: RowQueue
-    stride: int  # windows in a block: 1 or MAX_HIDDEN
+    stride: int  # windows in a block: 1 or BLOCK_POSITIONS
     mean: bool  # or else the sum, whose gradient is then divided among the words
     context: Rows  # room for the rows of the context words, window after window
     context_words: Array
@@ -37,8 +37,9 @@ class Cbow(NamedTuple):
         size = 0
         window = batch.words[:0]
         centre, gap = self.centres(batch, position)
+        radius = self.windows.radius(batch, position)  # one for all, so that the CPU can foresee the loops' ends
         while centre < batch.stop:
-            first, stop = span(batch, centre, centre, self.windows.radius(batch, centre))
+            first, stop = span(batch, centre, centre, radius, radius)
             window = batch.words[first:stop]
             if stop - first > 1:
                 self.average_context(size, batch, first, centre, stop)
@@ -47,7 +48,7 @@ class Cbow(NamedTuple):
             centre += gap
         if not size:
             return Outcome(0.0, 0.0)
-        means = self.hidden.copies.head(size)
+        means = self.hidden.copies.head(min(size, BLOCK_POSITIONS))  # it is no more, so taller tiles are not compiled
         loss = objective.step(
             Block(means, self.hidden.words, size, self.weights, window, rate, measured, self.upcoming)
         )
@@ -78,8 +79,8 @@ class Cbow(NamedTuple):
         """The first, and the gap to the next. A block's windows lie far apart in the batch, so as not to overlap."""
         if self.stride == 1:
             return position, batch.stop
-        blocks = (batch.stop - batch.first + MAX_HIDDEN - 1) // MAX_HIDDEN
-        return batch.first + (position - batch.first) // MAX_HIDDEN, blocks
+        blocks = (batch.stop - batch.first + BLOCK_POSITIONS - 1) // BLOCK_POSITIONS
+        return batch.first + (position - batch.first) // BLOCK_POSITIONS, blocks
 
     def prefetch_ahead(self, objective: Objective, batch: Batch, position: int) -> None:
         centre, gap = self.centres(batch, position)
@@ -90,18 +91,18 @@ class Cbow(NamedTuple):
 
 
 def new_cbow(inputs: MatrixView, scales: Array, hyper: Hyperparameters) -> Model:
-    weights = new_table(MAX_HIDDEN, MAX_TARGETS)
+    weights = new_table(BLOCK_POSITIONS, MAX_TARGETS)
     np.fill_diagonal(weights, 1)
-    room = MAX_HIDDEN * min(2 * hyper.window, CHUNK_TOKENS)
+    room = BLOCK_POSITIONS * min(2 * hyper.window, CHUNK_TOKENS)
     return Cbow(
         inputs,
         new_windows(hyper),
         new_hidden_vectors(hyper.dim, scales),
         weights,
         new_row_queue(hyper.dim),
-        stride=MAX_HIDDEN if hyper.in_blocks else 1,
+        stride=BLOCK_POSITIONS if hyper.in_blocks else 1,
         mean=hyper.cbow_mean,
         context=address_list(room, hyper.dim),
         context_words=aligned_zeros(room, np.uint32),
-        ends=aligned_zeros(1 + MAX_HIDDEN, np.int64),
+        ends=aligned_zeros(1 + BLOCK_POSITIONS, np.int64),
     )

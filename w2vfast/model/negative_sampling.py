@@ -15,7 +15,7 @@ from w2vfast.compiler.scores import cells, fill, fill_cells, is_among_first, set
 from w2vfast.compiler.simd import SCORE_LANES, splat, total
 from w2vfast.model.logistic import Logistic, new_logistic
 from w2vfast.model.noise import NoiseStream, new_noise_stream
-from w2vfast.model.protocols import MAX_HIDDEN, MAX_TARGETS, Batch, Block, MatrixView, ObjectiveSpec
+from w2vfast.model.protocols import BLOCK_POSITIONS, MAX_HIDDEN, MAX_TARGETS, Batch, Block, MatrixView, ObjectiveSpec
 from w2vfast.model.sampling import alias_table, log_noise_probabilities, log_target_probabilities
 from w2vfast.settings.hyperparameters import Hyperparameters
 
@@ -164,5 +164,5 @@ def _draws_per_token(hyper: Hyperparameters) -> int:
     pairs = 1 if hyper.model == "cbow" else 2 * hyper.window
     if hyper.model == "cbow" or not hyper.in_blocks:
         return pairs * k if hyper.independent_negatives else (1 + pairs // MAX_HIDDEN) * (k + FULL_TILE_WIDTH)
-    steps = math.ceil((MAX_HIDDEN + pairs) / MAX_TARGETS)
-    return math.ceil((steps * (k + FULL_TILE_WIDTH) + _NOISE_SHARE * k * pairs) / (MAX_HIDDEN - 1))
+    steps = math.ceil((BLOCK_POSITIONS + pairs) / MAX_TARGETS)
+    return math.ceil((steps * (k + FULL_TILE_WIDTH) + _NOISE_SHARE * k * pairs) / (BLOCK_POSITIONS - 1))

@@ -16,6 +16,8 @@ from w2vfast.compiler.rows import Rows
 #: The most hidden vectors and targets in a block.
 MAX_HIDDEN = TILE_HEIGHT
 MAX_TARGETS = 16
+#: Of the text, in a block that has several targets. More would share their noise words too widely.
+BLOCK_POSITIONS = 4
 
 
 class Batch(NamedTuple):
@@ -100,6 +102,9 @@ class Model(Protocol):
 
     @property
     def inputs(self) -> MatrixView: ...
+
+    @property
+    def upcoming(self) -> RowQueue: ...
 
     @property
     def stride(self) -> int:

@@ -122,6 +122,7 @@ def train_batch(worker: Worker, epoch: Epoch) -> None:
         measured = uniform_u32(random_bits(measuring, position)) < epoch.measured
         model.prefetch_ahead(worker.objective, batch, position)
         outcome = model.train(worker.objective, batch, position, rate, measured)
+        model.upcoming.drain()
         if outcome.predictions:
             tally.steps += 1
         if measured:

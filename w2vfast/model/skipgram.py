@@ -8,7 +8,17 @@ from w2vfast.compiler.jit import inline_methods
 from w2vfast.compiler.products import RowQueue, new_row_queue
 from w2vfast.compiler.scores import new_table
 from w2vfast.model.inputs import STEPS_AHEAD, HiddenVectors, new_hidden_vectors, prefetch_words, step_from_words
-from w2vfast.model.protocols import MAX_HIDDEN, MAX_TARGETS, Batch, Block, MatrixView, Model, Objective, Outcome
+from w2vfast.model.protocols import (
+    BLOCK_POSITIONS,
+    MAX_HIDDEN,
+    MAX_TARGETS,
+    Batch,
+    Block,
+    MatrixView,
+    Model,
+    Objective,
+    Outcome,
+)
 from w2vfast.model.windows import Windows, context_word, new_windows, span
 from w2vfast.settings.hyperparameters import Hyperparameters
 
@@ -24,9 +34,12 @@ class SkipGramByWindow(NamedTuple):
     upcoming: RowQueue
     stride: int
     at_once: int  # hidden vectors in a block
+    is_symmetric: bool  # needed where the noise depends on the whole window. Else each pair's chance is all that counts
 
     def train(self, objective: Objective, batch: Batch, position: int, rate: float, measured: bool) -> Outcome:
-        first, stop = span(batch, position, position, self.windows.radius(batch, position))
+        radius = self.windows.radius(batch, position)
+        after = radius if self.is_symmetric else self.windows.opposite(radius)
+        first, stop = span(batch, position, position, radius, after)
         context_size = stop - first - 1
         target = batch.words[position:]
         loss = 0.0
@@ -35,10 +48,12 @@ class SkipGramByWindow(NamedTuple):
             hidden = self.hidden.rows.head(min(self.at_once, context_size - done))
             for i in range(hidden.size):
                 self.hidden.words[i] = context_word(batch, first, position, done + i)
+                self.weights[i, 0] = self.windows.forward if first + done + i < position else self.windows.backward
             block = Block(hidden, target, 1, self.weights, batch.words[first:stop], rate, measured, self.upcoming)
             loss += step_from_words(self.inputs, self.hidden, objective, block)
             done += hidden.size
-        return Outcome(loss, float(context_size))
+        predictions = self.windows.forward * (position - first) + self.windows.backward * (stop - position - 1)
+        return Outcome(loss, predictions)
 
     def prefetch_ahead(self, objective: Objective, batch: Batch, position: int) -> None:
         centre = position + STEPS_AHEAD
@@ -57,11 +72,11 @@ class SkipGram(NamedTuple):
     stride: int
 
     def train(self, objective: Objective, batch: Batch, position: int, rate: float, measured: bool) -> Outcome:
-        hidden = self.hidden.rows.head(min(MAX_HIDDEN, batch.stop - position))
+        hidden = self.hidden.rows.head(min(BLOCK_POSITIONS, batch.stop - position))
         for i in range(hidden.size):
             self.hidden.words[i] = get(batch.words, position + i)
         radius = max(self.windows.near, self.windows.radius(batch, position))
-        first, stop = span(batch, position, position + hidden.size - 1, radius)
+        first, stop = span(batch, position, position + hidden.size - 1, radius, radius)
         loss = 0.0
         predictions = 0.0
         for start in range(first, stop, MAX_TARGETS):
@@ -77,8 +92,8 @@ class SkipGram(NamedTuple):
         return Outcome(loss, predictions)
 
     def prefetch_ahead(self, objective: Objective, batch: Batch, position: int) -> None:
-        first = position + STEPS_AHEAD * MAX_HIDDEN
-        for later in range(first, first + MAX_HIDDEN):
+        first = position + STEPS_AHEAD * BLOCK_POSITIONS
+        for later in range(first, first + BLOCK_POSITIONS):
             prefetch_words(self.inputs, objective, batch, later, later + self.windows.window, self.upcoming)
 
 
@@ -88,7 +103,8 @@ def new_skipgram(inputs: MatrixView, scales: Array, hyper: Hyperparameters) -> M
     weights = new_table(MAX_HIDDEN, MAX_TARGETS)
     upcoming = new_row_queue(hyper.dim)
     if hyper.in_blocks:
-        return SkipGram(inputs, windows, hidden, weights, upcoming, stride=MAX_HIDDEN)
-    weights[:, 0] = 1
+        return SkipGram(inputs, windows, hidden, weights, upcoming, stride=BLOCK_POSITIONS)
     at_once = 1 if hyper.independent_negatives else MAX_HIDDEN
-    return SkipGramByWindow(inputs, windows, hidden, weights, upcoming, stride=1, at_once=at_once)
+    return SkipGramByWindow(
+        inputs, windows, hidden, weights, upcoming, stride=1, at_once=at_once, is_symmetric=hyper.exclude_window
+    )

@@ -11,7 +11,7 @@ from w2vfast.compiler.rng import random_bits, uniform_int
 from w2vfast.compiler.scores import entries, set_cells
 from w2vfast.compiler.simd import SCORE_LANES, total, where_equal
 from w2vfast.model.chunks import CHUNK_TOKENS
-from w2vfast.model.protocols import MAX_HIDDEN, MAX_TARGETS, Batch
+from w2vfast.model.protocols import BLOCK_POSITIONS, MAX_TARGETS, Batch
 from w2vfast.settings.hyperparameters import Hyperparameters
 
 #: In a block, pairs within this share of the window always take part, with their expected weight.
@@ -19,12 +19,12 @@ _NEAR_SHARE = 0.6
 
 
 @inline
-def span(batch: Batch, left: int, right: int, radius: int) -> tuple[int, int]:
-    """From `radius` before the left position to `radius` after the right one, as far as their lines go."""
-    first = max(0, left - radius)
+def span(batch: Batch, left: int, right: int, before: int, after: int) -> tuple[int, int]:
+    """From so far before the left position to so far after the right one, but not beyond their lines."""
+    first = max(0, left - before)
     while get(batch.lines, first) != get(batch.lines, left):
         first += 1
-    stop = min(batch.size, right + radius + 1)
+    stop = min(batch.size, right + after + 1)
     while get(batch.lines, stop - 1) != get(batch.lines, right):
         stop -= 1
     return first, stop
@@ -48,11 +48,17 @@ class Windows(NamedTuple):
     window: int
     fixed: bool
     near: int
+    forward: float  # the factor of a pair in which the earlier word predicts the later
+    backward: float  # and the other way round
     by_distance: Array  # the weights, with distance 0 in the middle
     zeros_then_ones: Array  # read at an offset, it marks the places from some place on
 
     def radius(self, batch: Batch, position: int) -> int:
         return self.window if self.fixed else 1 + uniform_int(random_bits(batch.key, position), self.window)
+
+    def opposite(self, radius: int) -> int:
+        """It is uniform too. With the radius on one side and this on the other, all windows have one size."""
+        return self.window if self.fixed else self.window + 1 - radius
 
     def weigh(self, weights: Array, i: int, batch: Batch, position: int, first: int, stop: int, radius: int) -> float:
         """Fill row i: with the weights of a position's pairs with first..stop-1, then zeros. Returns their sum."""
@@ -73,9 +79,14 @@ class Windows(NamedTuple):
 def new_windows(hyper: Hyperparameters) -> Windows:
     reach = min(hyper.window, CHUNK_TOKENS)
     near = 0 if hyper.fixed_window else min(reach, round(_NEAR_SHARE * hyper.window))
-    furthest = reach + MAX_HIDDEN + MAX_TARGETS
+    furthest = reach + BLOCK_POSITIONS + MAX_TARGETS
     distances = np.abs(np.arange(-furthest, furthest + 1))
     weights = np.where(distances <= near, (hyper.window - distances + 1) / hyper.window, 1)
-    weights[distances == 0] = 0
+    forward = 2.0 * hyper.forward_share
+    backward = 2.0 - forward
+    weights[:furthest] *= backward
+    weights[furthest] = 0
+    weights[furthest + 1 :] *= forward
+    by_distance = weights.astype(np.float32)
     zeros_then_ones = np.repeat(np.array([0, 1], np.float32), MAX_TARGETS)
-    return Windows(hyper.window, hyper.fixed_window, near, weights.astype(np.float32), zeros_then_ones)
+    return Windows(hyper.window, hyper.fixed_window, near, forward, backward, by_distance, zeros_then_ones)

@@ -20,6 +20,8 @@ from w2vfast.system.cores import Cores
 #: A private row misses at most so many words of all other threads' work, and at most this share of the run.
 _MOST_MISSED_WORDS = 140_000
 _MOST_MISSED_SHARE = 1 / 200
+#: With fewer other threads, rows are merged less often: they miss as much as they would with so many.
+_FEW_OTHERS = 4
 _PRIVATE_NUMBERS = 1 << 20  # beyond the cache, copies would only cost memory
 #: In a pass, so that the threads end together.
 _TASKS_PER_THREAD = 8
@@ -67,15 +69,17 @@ class Hogwild:
         self.longest_task = CHUNK_TOKENS
         if cores.size > 1:
             self.longest_task = max(BATCH_SIZE, pass_tokens // (_TASKS_PER_THREAD * cores.size))
-        self._most_missed = min(_MOST_MISSED_WORDS, _MOST_MISSED_SHARE * run_tokens)
+        self._others = max(1, cores.size - 1)
+        # The more threads there are, the more of each other's work they miss, so the fewer rows they copy.
+        most_missed = min(_MOST_MISSED_WORDS, _MOST_MISSED_SHARE * run_tokens)
+        self._longest_period = most_missed / (BATCH_SIZE * self._others)
 
     def batch_schedule(self, usage: Usage) -> MergeSchedule:
-        """The more threads there are, the more of each other's work they miss, so the fewer rows they copy."""
-        missed_per_batch = BATCH_SIZE * max(1, self._cores.size - 1)
-        return merge_schedule(usage.uses, MERGED_EACH_BATCH, self._most_missed / missed_per_batch)
+        return merge_schedule(usage.uses, MERGED_EACH_BATCH, self._longest_period)
 
     def _private_schedule(self, usage: Usage) -> MergeSchedule:
-        rows = self.batch_schedule(usage).rows
+        least_share = MERGED_EACH_BATCH * max(1, _FEW_OTHERS / self._others)
+        rows = merge_schedule(usage.uses, least_share, self._longest_period).rows
         if self._cores.size == 1:
             return MergeSchedule(0 * rows)
         if usage.is_dense:

@@ -35,6 +35,16 @@ class Hyperparameters(Layered):
     dim: int = option(100, "Model", int, "Numbers in a vector.", "N", low=1, high=MAX_DIM, inherited=Inherited.ALWAYS)
     window: int = option(5, "Model", int, "Context words on each side, at most.", "N", low=1, high=2**31 - 1)
     fixed_window: bool = option(False, "Model", bool, "Use the whole window, not a radius drawn from 1..window.")
+    forward_share: float = option(
+        0.5,
+        "Model",
+        float,
+        "How much later words count among those that a word predicts; 1 leaves out the earlier ones.",
+        "X",
+        low=0,
+        high=1,
+        needs=(Need(lambda settings: settings.model == "skipgram", "has no effect with --model cbow"),),
+    )
     negative: int = option(
         5, "Model", int, "Noise words per prediction (ns, nce).", "K", low=1, high=MAX_NEGATIVE, needs=(_NOISE,)
     )

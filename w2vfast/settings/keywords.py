@@ -59,6 +59,7 @@ class TrainKeywords(TypedDict, total=False):
     dim: int | None
     window: int | None
     fixed_window: bool | None
+    forward_share: float | None
     negative: int | None
     noise_exponent: float | None
     independent_negatives: bool | None

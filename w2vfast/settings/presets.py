@@ -5,7 +5,7 @@ from typing import Any
 PRESETS: dict[str, dict[str, Any]] = {
     "text": {},
     # Every event counts, since a log is small beside a text and its popular items are no stop words. nce learns
-    # probabilities, which ns only comes near.
+    # probabilities, which ns only comes near. Later items are the ones to predict, but earlier ones tell something too.
     "sessions": {
         "min_count": 1,
         "sample": 0.0,
@@ -13,6 +13,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "negative": 25,
         "noise_exponent": 0.5,
         "window": 10,
+        "forward_share": 0.75,
         "epochs": 20,
         "keep_output": True,
     },

@@ -5,11 +5,14 @@ import warnings
 from time import monotonic
 from typing import Any, NamedTuple
 
+import optuna
+
 from w2vfast.errors import TrainingFailed
 from w2vfast.settings.option import Option, checked
 from w2vfast.system.files import PathLike
 from w2vfast.system.progress import bar, logger
 from w2vfast.tuning.records import Trial, read_trials, trials_path, write_config, write_trials
+from w2vfast.tuning.spaces import Space, holds
 from w2vfast.tuning.trials import Runner, silenced
 
 log = logger(__name__)
@@ -46,10 +49,6 @@ def budget_of(seconds: float | None, trials: int | None) -> Budget:
 
 def _proposal(space: dict[str, Any], trials: list[Trial]) -> dict[str, Any]:
     """A trial without a score counts as the worst so far, so that the search turns away from it."""
-    import optuna
-
-    from w2vfast.tuning.spaces import holds
-
     worst = min((trial.score for trial in trials if trial.score is not None), default=0)
     with silenced("optuna"), warnings.catch_warnings(action="ignore"):
         sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=len(trials), multivariate=True)
@@ -67,13 +66,22 @@ def _best(trials: list[Trial]) -> Trial:
     return max(trials, key=lambda trial: -math.inf if trial.score is None else trial.score)
 
 
+def _next_settings(space: Space, defaults: dict[str, Any], trials: list[Trial]) -> dict[str, Any]:
+    if not trials:
+        return defaults
+    if len(trials) <= len(space.first_changes):
+        name, value = space.first_changes[len(trials) - 1]
+        return defaults | _best(trials).settings | {name: value}
+    return _proposal(space.ranges, trials)
+
+
 def _spelt(score: float | None) -> str:
     return "none" if score is None else f"{score:.4f}"
 
 
 def run_search(
     runner: Runner,
-    space: dict[str, Any],
+    space: Space,
     defaults: dict[str, Any],
     budget: Budget,
     output: PathLike | None,
@@ -94,9 +102,9 @@ def run_search(
 
     done = min(100, int(100 * budget.share_spent(trials)))
     with bar("tuning", 100, "%", done) as advance:
-        while budget.share_spent(trials) < 1 and (space or not trials):
+        while budget.share_spent(trials) < 1 and (space.ranges or not trials):
             started = monotonic()
-            trial = runner.run(_proposal(space, trials) if trials else defaults, budget.seconds_for_next(trials))
+            trial = runner.run(_next_settings(space, defaults, trials), budget.seconds_for_next(trials))
             trials.append(trial._replace(seconds=monotonic() - started))
             if path and output:
                 write_trials(path, search, trials)

@@ -19,7 +19,6 @@ from w2vfast.system.progress import messages_shown
 from w2vfast.training.checkpoint import digest
 from w2vfast.training.learning_rate import default_rate
 from w2vfast.tuning.records import trials_path
-from w2vfast.tuning.search import budget_of, run_search
 from w2vfast.tuning.split import hold_out_last_items
 from w2vfast.tuning.trials import Runner, encoded_copy, scorer_of_next_items, scorer_of_test_sets
 from w2vfast.vectors.testsets import read_test_set
@@ -51,6 +50,7 @@ def tune(
     if not find_spec("optuna"):
         raise missing_extra("tune", "tune")
     from w2vfast.tuning import spaces
+    from w2vfast.tuning.search import budget_of, run_search
 
     budget = budget_of(time, trials)
     given, _ = resolved(user_layers(settings, TUNE_OPTIONS))
@@ -74,9 +74,9 @@ def tune(
             text, sessions = hold_out_last_items(text, chosen.seed, chosen.temp_dir)
             scorer = scorer_of_next_items(sessions, allow_seen)
         space = spaces.FOR_TEXT if tests else spaces.FOR_SESSIONS
-        space = {name: space[name] for name in space if name not in given and _has_effect(chosen, name)}
-        defaults = {name: getattr(chosen, name) or 0.0 for name in space}
-        if "learning_rate" in space:
+        space = space.only([name for name in space.ranges if name not in given and _has_effect(chosen, name)])
+        defaults = {name: getattr(chosen, name) or 0.0 for name in space.ranges}
+        if "learning_rate" in defaults:
             defaults["learning_rate"] = default_rate(chosen, text.occurrences)
         with encoded_copy(text, chosen) as directory:
             runner = Runner(directory, given, scorer)
