@@ -9,7 +9,7 @@ from w2vfast.vectors.ranking import top_k_of
 @given(
     columns=st.integers(1, 3000),
     top=st.integers(1, 60),
-    width=st.sampled_from([7, 100, 5000]),
+    width=st.sampled_from([7, 100, 500, 5000]),
     levels=st.sampled_from([2, 500, 10**6]),
     is_rising=st.booleans(),
     seed=st.integers(0, 9),

@@ -53,6 +53,8 @@ def test_many_histories_and_items_with_odds_beyond_float32(scale, shift):
     items.output_side = OutputSide(outputs, shift + rng.standard_normal(2000, np.float32), 0.3)
     limits = threadpool_info()
     rows, scores = Recommender(items).recommend([[word] for word in items.words[:700]], 5, allow_seen=True)
+    few = Recommender(items).recommend([[word] for word in items.words[:3]], 5, allow_seen=True)
+    np.testing.assert_allclose(few[1], scores[:3], rtol=1e-3, atol=1e-30)
     expected = softmax(items.matrix[:700].astype(float) @ outputs.T + items.output_side.offsets, axis=1)
     np.testing.assert_allclose(scores, -np.sort(-expected)[:, :5], rtol=1e-3, atol=1e-30)
     np.testing.assert_allclose(scores, np.take_along_axis(expected, rows, 1), rtol=1e-3, atol=1e-30)

@@ -39,9 +39,9 @@ def nearest(matrix: Array, queries: Array, own_rows: Array, top: int) -> Iterato
         own = own_rows[numbers]
 
         def tiles(part: slice) -> Array:
-            scores = directions @ units[part].T if has_many else cosines_with(matrix[part], directions)
+            scores = units[part] @ directions.T if has_many else cosines_with(matrix[part], directions).T
             is_here = (own >= part.start) & (own < part.stop)
-            scores[is_here, own[is_here] - part.start] = -np.inf
+            scores[own[is_here] - part.start, is_here] = -np.inf
             return scores
 
         found, cosines = top_k(tiles, len(numbers), len(matrix), top)

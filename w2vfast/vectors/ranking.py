@@ -1,5 +1,6 @@
 """The highest scores of each query. Scores are made a tile at a time, and dropped while they are in the cache."""
 
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -15,13 +16,15 @@ from w2vfast.system.resources import usable_cpus
 from w2vfast.system.threads import ThreadPool
 
 Query = TypeVar("Query")
-#: Gives each query's scores in some columns, as a matrix that the caller may change.
+#: Gives the scores of some items: a matrix with a row for each item and a column for each query.
 Tiles: TypeAlias = Callable[[slice], Array]
-#: The columns and the values of each query's highest scores, highest first.
+#: A row for each query: its best items, best first, and their scores.
 Ranking: TypeAlias = tuple[Array, Array]
 
-QUERIES_PER_TILE = 256
-_SCORES_PER_TILE = 1 << 17
+QUERIES_PER_TILE = 512
+_SCORES_PER_TILE = 1 << 19
+#: Scores whose maximum stands for them in a first selection.
+_GROUP = 16
 _BATCHES_PER_THREAD = 8
 #: More would wait for the GIL.
 _MOST_THREADS = 16
@@ -35,61 +38,69 @@ def check_top(top: int) -> None:
 
 
 class _Entries(NamedTuple):
-    """Some scores, and where they are."""
-
     queries: Array
-    columns: Array
-    values: Array
+    items: Array
+    scores: Array
 
 
-def _contenders(tile: Array, first_column: int, to_beat: Array, top: int) -> _Entries:
-    """The scores above their query's threshold. One that is NaN lets all pass."""
-    is_out = tile <= to_beat
-    if tile.shape[1] > top and tile.size - np.count_nonzero(is_out) > 4 * top * len(tile):
-        is_out |= tile < np.partition(tile, -top)[:, -top, None]
-    queries, columns = np.divmod(np.flatnonzero(~is_out), tile.shape[1])
-    return _Entries(queries, first_column + columns, tile[queries, columns])
+def _contenders(tile: Array, first_item: int, to_beat: Array, top: int) -> _Entries:
+    """The scores above their query's threshold, in the order of the items. A threshold of NaN lets all pass."""
+    items, queries = tile.shape
+    group = math.gcd(items, _GROUP) if items >= 2 * _GROUP * top else 1
+    members = tile.reshape(group, -1)
+    maxima = np.maximum.reduce(members).reshape(-1, queries)
+    is_out = maxima <= to_beat
+    if len(maxima) > top and is_out.size - np.count_nonzero(is_out) > 2 * top * queries:
+        lowest = np.partition(maxima, -top, axis=0)[-top]  # the tile itself has enough that reach this
+        is_out |= maxima < lowest
+        to_beat = np.fmax(to_beat, np.where(lowest > -np.inf, np.nextafter(lowest, -np.inf), np.nan))
+    groups = np.flatnonzero(~is_out)
+    scores = members[:, groups]
+    member, place = np.nonzero(~(scores <= to_beat[groups % queries]))
+    item, query = np.divmod(member * maxima.size + groups[place], queries)
+    return _Entries(query, first_item + item, scores[member, place])
 
 
 def _best_of(found: list[_Entries], queries: int, top: int) -> _Entries:
     """`top` for each query, in order. The sort is stable, so of equal scores the earlier wins."""
     entries = _Entries(*map(np.concatenate, zip(*found, strict=True)))
-    order = np.lexsort((-entries.values, entries.queries))
+    order = np.lexsort((-entries.scores, entries.queries.astype(np.min_scalar_type(queries))))  # narrow sorts faster
     firsts = np.searchsorted(entries.queries[order], np.arange(queries))
     kept = order[firsts[:, None] + np.arange(top)].ravel()
-    return _Entries(entries.queries[kept], entries.columns[kept], entries.values[kept])
+    return _Entries(entries.queries[kept], entries.items[kept], entries.scores[kept])
 
 
-def top_k(tiles: Tiles, queries: int, columns: int, top: int) -> Ranking:
-    """Of equal scores, the first column wins. There must be `top` columns at least."""
-    width = max(1, _SCORES_PER_TILE // queries)
-    to_beat = np.full((queries, 1), np.nan, np.float32)
+def top_k(tiles: Tiles, queries: int, items: int, top: int) -> Ranking:
+    """Of equal scores, the first item wins. There must be `top` items at least."""
+    step = _GROUP * math.ceil(_SCORES_PER_TILE / queries / _GROUP)
+    to_beat = np.full(queries, np.nan, np.float32)
     found = []
     unsorted = 0
-    for first in range(0, columns, width):
-        stop = min(first + width, columns)
+    for first in range(0, items, step):
+        stop = min(first + step, items)
         found.append(_contenders(tiles(slice(first, stop)), first, to_beat, top))
-        unsorted += len(found[-1].values)
-        if stop == columns or (stop >= top and unsorted >= queries * top):
+        unsorted += len(found[-1].scores)
+        if stop == items or (stop >= top and unsorted >= queries * top):
             best = _best_of(found, queries, top)
-            to_beat = best.values.reshape(queries, top)[:, -1:].copy()
+            to_beat = best.scores[top - 1 :: top].copy()
             found = [best]
             unsorted = 0
-    return best.columns.reshape(queries, top), best.values.reshape(queries, top)
+    return best.items.reshape(queries, top), best.scores.reshape(queries, top)
 
 
 def top_k_of(scores: Array, top: int) -> Ranking:
-    return top_k(lambda part: scores[:, part], len(scores), scores.shape[1], top)
+    """The scores have a row for each query."""
+    return top_k(lambda part: scores[:, part].T, len(scores), scores.shape[1], top)
 
 
 def in_batches(rank: Callable[[list[Query]], Ranking], queries: Iterable[Query]) -> Iterator[Ranking]:
-    """Each thread ranks its own batches. BLAS's threads would only spin while NumPy works on their products."""
+    """Given enough batches, each thread ranks its own. BLAS's threads would spin while NumPy works on a product."""
     waiting = iter(queries)
     batches = iter(lambda: list(islice(waiting, QUERIES_PER_TILE)), [])
     with ThreadPool(min(usable_cpus(), _MOST_THREADS)) as pool:
         while some := list(islice(batches, _BATCHES_PER_THREAD * pool.size)):
-            if len(some) == 1:
-                yield rank(some[0])
+            if len(some) < pool.size:
+                yield from map(rank, some)
                 continue
             with _blas_lock, threadpool_limits(1, "blas"):
                 rankings = pool.each(rank, some)

@@ -20,19 +20,25 @@ History: TypeAlias = Iterable[Word]
 #: Older items than this weight reaches are left out of a history's vector.
 _LEAST_WEIGHT = 1e-6
 _NO_ITEM = -1
+#: Of the odds. Below it, float32 would lose those of items that still matter.
+_LEAST_SUM = 1e-8
 _LOG2_E = np.float32(np.log2(np.e))
 #: A way to score the items for some histories, which are given as lists of rows.
 _Scoring: TypeAlias = Callable[[list[list[int]]], Tiles]
 
 
-def _log2_sums(logs: Array) -> Array:
-    """log₂ Σ 2^x of each row."""
-    with np.errstate(all="ignore"):
-        sums = np.einsum("ij->i", np.exp2(logs))
-        if sums.min() > 1e-30 and sums.max() < 1e30:
-            return np.log2(sums)
-        shifts = logs.max(axis=1, initial=-1e30)  # float32 cannot hold the sums as they are
-        return shifts + np.log2(np.exp2(logs - shifts[:, None]).sum(axis=1))
+def _with_sums(log_odds: Tiles, shifts: Array | None, sums: Array) -> Tiles:
+    """The odds themselves, less any shifts. Each history's are added up as the tiles go by."""
+
+    def odds(part: slice) -> Array:
+        scores = log_odds(part)
+        if shifts is not None:
+            scores -= shifts
+        np.exp2(scores, out=scores)
+        sums[:] += np.ones(len(scores), np.float32) @ scores
+        return scores
+
+    return odds
 
 
 def _without(tiles: Tiles, left_out: list[list[int]], is_barred: Array) -> Tiles:
@@ -46,8 +52,8 @@ def _without(tiles: Tiles, left_out: list[list[int]], is_barred: Array) -> Tiles
     def allowed(part: slice) -> Array:
         scores = tiles(part)
         here = slice(*rows.searchsorted((part.start, part.stop)))
-        scores[owners[here], rows[here] - part.start] = -np.inf
-        scores[:, is_barred[part]] = -np.inf
+        scores[rows[here] - part.start, owners[here]] = -np.inf
+        scores[is_barred[part]] = -np.inf
         return scores
 
     return allowed
@@ -71,7 +77,6 @@ class Recommender:
             )
         self.items = items
         self._output = contents.output_side
-        self._offsets = _LOG2_E * contents.output_side.offsets
         with np.errstate(divide="ignore"):
             self._popularity = np.log2(contents.counts / contents.counts.sum()).astype(np.float32)
 
@@ -132,28 +137,30 @@ class Recommender:
 
     def _log_odds(self, histories: list[list[int]]) -> Tiles:
         """To base 2, since NumPy's exp2 is faster than its exp."""
-        vectors = _LOG2_E * self._mean_vectors(histories)
+        vectors = _LOG2_E * np.vstack([self._mean_vectors(histories).T, np.ones(len(histories), np.float32)])
 
         def tiles(part: slice) -> Array:
-            scores = vectors @ self._output.matrix[part].T
-            scores += self._offsets[part]
-            return scores
+            outputs = self._output.matrix[part]
+            offsets = self._output.offsets[part, None]
+            if len(histories) > 2 * self.items.dim:  # then a copy of the rows costs less than a pass over the scores
+                return np.hstack([outputs, offsets]) @ vectors
+            return outputs @ vectors[:-1] + offsets * vectors[-1]
 
         return self._or_popular(tiles, histories)
 
     def _popular(self, histories: list[list[int]]) -> Tiles:
-        return lambda part: np.tile(self._popularity[part], (len(histories), 1))
+        return lambda part: np.repeat(self._popularity[part, None], len(histories), axis=1)
 
     def _cosines(self, histories: list[list[int]]) -> Tiles:
         latest = self.items.matrix[[history[-1] if history else 0 for history in histories]]
-        return self._or_popular(lambda part: cosines_with(self.items.matrix[part], latest), histories)
+        return self._or_popular(lambda part: cosines_with(self.items.matrix[part], latest).T, histories)
 
     def _or_popular(self, tiles: Tiles, histories: list[list[int]]) -> Tiles:
         empty = np.flatnonzero([not history for history in histories])
 
         def filled(part: slice) -> Array:
             scores = tiles(part)
-            scores[empty] = self._popularity[part]
+            scores[:, empty] = self._popularity[part, None]
             return scores
 
         return filled
@@ -165,17 +172,16 @@ class Recommender:
         return np.where(scores > -np.inf, rows, _NO_ITEM), scores
 
     def _likeliest(self, histories: list[list[int]], top: int, allow_seen: bool, is_barred: Array) -> Ranking:
-        """The softmax is summed as the tiles go by, and only the best scores become probabilities."""
+        """Only the best scores are divided by the softmax's sum, and its usual shift is left out where it can be."""
         log_odds = self._log_odds(histories)
-        log_sums = []
-
-        def summed(part: slice) -> Array:
-            scores = log_odds(part)
-            log_sums.append(_log2_sums(scores))
-            return scores
-
-        rows, scores = self._best(summed, histories, top, allow_seen, is_barred)
-        return rows, np.exp2(scores - _log2_sums(np.column_stack(log_sums))[:, None])
+        sums = np.zeros(len(histories))
+        with np.errstate(all="ignore"):
+            rows, odds = self._best(_with_sums(log_odds, None, sums), histories, top, allow_seen, is_barred)
+            if not (sums.min() > _LEAST_SUM and sums.max() < np.inf):
+                _, highest = top_k(log_odds, len(histories), len(self.items), 1)
+                sums[:] = 0
+                rows, odds = self._best(_with_sums(log_odds, highest.T, sums), histories, top, allow_seen, is_barred)
+        return rows, (odds.clip(min=0) / sums[:, None]).astype(np.float32)
 
 
 def _listed(histories: Any) -> Iterable[Any]:

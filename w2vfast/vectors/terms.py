@@ -41,7 +41,10 @@ def weighted(terms: Any) -> list[tuple[Any, float]]:
 
 def tokens_in(document: Any) -> list[str]:
     """Of a list of tokens, or of one number. None and NaN stand for nothing."""
-    tokens = list(map(spelling, document if isinstance(document, Iterable) else [document]))
+    tokens = list(document) if isinstance(document, Iterable) else [document]
+    if set(map(type, tokens)) == {str}:
+        return tokens
+    tokens = list(map(spelling, tokens))
     for token in tokens:
         if not isinstance(token, str) and isinstance(token, Iterable):
             raise UsageError(f"a token is a string or a whole number, not {repr(token)[:60]}")
