@@ -27,6 +27,22 @@ model = Node2Vec(graph, dim=128, walk_length=80, window=10, p=float(bias), q=flo
 model.train(epochs=10)
 model.wv.save_word2vec_format(output)
 """
+#: Its window is always whole. It takes its number of threads from the environment.
+_GRAPE = """
+import os, sys
+edges, output, bias, os.environ["RAYON_NUM_THREADS"] = sys.argv[1:]
+from embiggen.embedders import Node2VecSkipGramEnsmallen
+from ensmallen import Graph
+graph = Graph.from_csv(
+    edge_path=edges, edge_list_header=False, sources_column_number=0, destinations_column_number=1, directed=False
+)
+model = Node2VecSkipGramEnsmallen(
+    embedding_size=128, epochs=1, number_of_negative_samples=5, walk_length=80, iterations=10, window_size=10,
+    return_weight=1 / float(bias), explore_weight=1 / float(bias),
+)
+model.fit_transform(graph).get_all_node_embedding()[0].to_csv(output, sep=" ", header=False)
+"""
+_SCRIPTS = {"fastnode2vec": _FASTNODE2VEC, "GRAPE": _GRAPE}
 
 
 def micro_f1(vectors: w2vfast.Vectors, memberships: Array) -> float:
@@ -51,8 +67,8 @@ def _command(peer: str, edges: Path, output: Path, bias: float, threads: int) ->
     biases = ["--p", bias, "--q", bias]
     if name == "w2vfast":
         return [*W2VFAST, "graph", edges, "-o", output, *biases, "--threads", threads]
-    if name == "fastnode2vec":
-        return [program, "-c", _FASTNODE2VEC, edges, output, bias, threads]
+    if name in _SCRIPTS:
+        return [program, "-c", _SCRIPTS[name], edges, output, bias, threads]
     mode = name.removeprefix("PecanPy-")
     sizes = ["--walk-length", 79]  # it counts steps
     return [program, "--input", edges, "--output", output, "--mode", mode, *sizes, *biases, "--workers", threads]
@@ -67,7 +83,11 @@ def main() -> None:
 @click.argument("edges", type=options.EXISTING)
 @click.argument("groups", type=options.EXISTING)
 @click.option(
-    "--peer", "peers", multiple=True, metavar="NAME=PROGRAM", help="PecanPy-MODE=PATH or fastnode2vec=PYTHON."
+    "--peer",
+    "peers",
+    multiple=True,
+    metavar="NAME=PROGRAM",
+    help="PecanPy-MODE=PATH, fastnode2vec=PYTHON or GRAPE=PYTHON.",
 )
 @click.option("--bias", "biases", multiple=True, default=(1.0, 0.25), help="Both p and q.")
 @options.threads

@@ -82,9 +82,10 @@ def plot_words(vectors: Vectors, words: Sequence[str], top: int, path: PathLike)
     if len(words) * (1 + top) > MAX_LABELS:
         raise UsageError(f"a map holds at most {MAX_LABELS:,} words; give fewer, or lower --top")
     groups = {word: group for group, word in enumerate(words)} or dict.fromkeys(vectors.words[:_COMMONEST], 0)
-    for group, word in enumerate(words if top else ()):
-        for neighbour, _ in vectors.similar(word, top):
-            groups.setdefault(neighbour, group)
+    if top:
+        for group, word in enumerate(words):
+            for neighbour, _ in vectors.similar(word, top):
+                groups.setdefault(neighbour, group)
     if not groups:
         raise Error("there are no vectors to plot")
     units = unit(np.array([vectors[word] for word in groups]))

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from numbers import Integral
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -25,11 +25,11 @@ QUERIES_PER_TILE = 512
 _SCORES_PER_TILE = 1 << 19
 #: Scores whose maximum stands for them in a first selection.
 _GROUP = 16
-_BATCHES_PER_THREAD = 8
+_BATCHES_PER_THREAD = 15
 #: More would wait for the GIL.
 _MOST_THREADS = 16
 #: BLAS has one setting for the whole process, so calls that change it take turns.
-_blas_lock = threading.Lock()
+_blas_lock = threading.RLock()
 
 
 def check_top(top: int) -> None:
@@ -98,10 +98,10 @@ def in_batches(rank: Callable[[list[Query]], Ranking], queries: Iterable[Query])
     waiting = iter(queries)
     batches = iter(lambda: list(islice(waiting, QUERIES_PER_TILE)), [])
     with ThreadPool(min(usable_cpus(), _MOST_THREADS)) as pool:
-        while some := list(islice(batches, _BATCHES_PER_THREAD * pool.size)):
-            if len(some) < pool.size:
-                yield from map(rank, some)
+        while first := list(islice(batches, pool.size)):
+            if len(first) < pool.size:
+                yield from map(rank, first)
                 continue
             with _blas_lock, threadpool_limits(1, "blas"):
-                rankings = pool.each(rank, some)
+                rankings = pool.each(rank, chain(first, islice(batches, _BATCHES_PER_THREAD * pool.size)))
             yield from rankings
