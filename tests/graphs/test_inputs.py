@@ -1,4 +1,5 @@
 import gzip
+from itertools import permutations
 from pathlib import Path
 
 import networkx as nx
@@ -45,6 +46,9 @@ def saved(content, name="edges.txt"):
         "% a comment\n\n  1   2 \n2\t3 # another\n",
         "\ufeffSource,Target\r\n1,2\r\n2,3\r\n,\r\n",
         'sep=;\nuser;friend\n"1";"2"\n2; 3\n',
+        "source,target,\n1,2,\n2,3,\n",
+        "1\t2\t\n2\t3\t\n",
+        "Target,Source\n2,1\n3,2\n",
         "1 2 {}\n2 3 {'colour': 'red, green'}\n",
         "1.000000000000000000e+00 2.000000000000000000e+00\n2 3.0\n",
     ],
@@ -85,6 +89,19 @@ def test_weights_in_every_form():
     assert weights_in("plain.txt", source="1", target="2") == PLAIN
 
 
+@pytest.mark.parametrize("order", list(permutations(["src", "dst", "amount"])))
+def test_the_usual_names_find_their_columns(order):
+    frame = pd.DataFrame([(1, 2, 0.5), (2, 3, 2)], columns=["src", "dst", "amount"])[list(order)]
+    for form in frame, saved(frame.to_csv(index=False)):
+        assert weights_in(form, weighted=True) == WEIGHTED
+        assert weights_in(form, weight="amount") == WEIGHTED
+
+
+def test_a_named_weight_is_not_taken_for_a_node_too():
+    with pytest.raises(w2vfast.Error, match="a column is used twice"):
+        weights_in(saved("w,a,b\n1,2,3\n"), weight="w")
+
+
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5), st.integers(0, 3)), min_size=1), st.booleans())
 def test_repeats_both_directions_loops_and_zeros(rows, directed):
     matrix = np.zeros((6, 6))
@@ -120,12 +137,13 @@ def test_a_bad_row_is_named_far_into_a_file(cli, last, flags, cause):
         ("1 2\n", " --weighted", "line 1: the weight is missing"),
         ("1,2\n3,\n", "", "line 2: a node is missing"),
         ("0 1 0 1\n" * 4, "", "has 4 columns"),
+        ("1,2,\n" * 200 + "2,3,9\n", "", "line 201 has a third column"),
         ("# nothing\n", "", "the graph is empty"),
         ("a b\tc\n", " --save-walks walks", "white space"),
         ("".join(f"{n} {n + 1}\n" for n in range(999)), " --walks 1000000 --walk-length 1000000", "the walks need"),
         ("%%MatrixMarket matrix coordinate pattern general\n999999999999 999999999999 1\n1 2\n", "", "do not fit"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_cannot_be_used_is_refused(cli, content, flags, cause):
     assert cli(f"graph {saved(content)}{flags}").failed_with(cause)

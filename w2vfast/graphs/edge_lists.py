@@ -9,7 +9,8 @@ from typing import NamedTuple
 from w2vfast.corpus.tables.cleaning import refuse_workbook, whole_lines
 from w2vfast.corpus.tables.relation import matching
 from w2vfast.errors import Error, UsageError
-from w2vfast.graphs.edges import EdgeCollector
+from w2vfast.graphs.columns import by_header, usual_ends
+from w2vfast.graphs.edges import EdgeCollector, Place
 from w2vfast.settings.graphs import GraphSettings
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import Reader
@@ -18,9 +19,6 @@ from w2vfast.system.resources import usable_memory
 from w2vfast.text.tokens import NUMBER
 
 log = logger(__name__)
-_COLUMN_NAME = re.compile(
-    r"(source|target|src|dst|dest|destination|from|to)[ _]?(node)?[ _]?(id)?|(node|id|vertex)[ _]?[12]", re.IGNORECASE
-)
 #: networkx ends each row with its attributes.
 _ATTRIBUTES = re.compile(r"""[ \t,;]\{(['"].*)?\}\s*$""")
 _TRAILING_COMMENT = re.compile(r"\s+#(\s.*)?$")
@@ -106,7 +104,7 @@ def _is_header(rows: list[list[str]], settings: GraphSettings) -> bool:
         return False
     if any(cell in row[:2] for cell in first[:2] for row in others):
         return False
-    if all(map(_COLUMN_NAME.fullmatch, first[:2])):
+    if usual_ends(first):
         return True
     if not others or any(map(NUMBER.fullmatch, first)):
         return False
@@ -152,19 +150,26 @@ def _layout(
         raise UsageError(f"{place} has only the columns 1 to {layout.width}")
     if not 0 <= layout.columns[-1] < layout.width:
         raise Error(f"{place}: the weight is missing")
-    if layout.width > len(wanted) and not settings.source:
-        raise _too_wide(place, layout.width, settings)
-    return layout
+    header = rows[layout.skipped - 1] if layout.skipped else []
+    _refuse_further_cells([header], lambda _: place, len(wanted), settings)
+    return layout._replace(columns=by_header(name, layout.columns, header, settings))
 
 
-def _too_wide(place: str, width: int, settings: GraphSettings) -> Error:
-    if width == 3 and not settings.is_weighted:
-        return Error(
-            f"{place} has a third column; give --weighted if it is a weight, or --source 1 --target 2 to ignore it"
-        )
-    return Error(
-        f"{place} has {width} columns; a row must be one edge, whose columns --source, --target and --weight name"
-    )
+def _refuse_further_cells(rows: list[list[str]], place: Place, width: int, settings: GraphSettings) -> None:
+    """Empty ones do no harm: spreadsheets may end each row with a delimiter."""
+    if settings.source or not rows or len(rows[0]) <= width:
+        return
+    for at, row in enumerate(rows):
+        if len(row) == 3 and row[2]:
+            raise Error(
+                f"{place(at)} has a third column; "
+                "give --weighted if it is a weight, or --source 1 --target 2 to ignore it"
+            )
+        if any(row[width:]):
+            raise Error(
+                f"{place(at)} has {len(row)} columns; "
+                "a row must be one edge, whose columns --source, --target and --weight name"
+            )
 
 
 def _add(
@@ -186,6 +191,7 @@ def _add(
             f"{place(odd)} has {len(rows[odd])} cells, and the first row has {layout.width}; "
             "names with spaces need tabs or commas between them"
         )
+    _refuse_further_cells(rows, place, len(layout.columns), settings)
     sources, targets, *weights = ([row[column] for row in rows] for column in layout.columns)
     collector.add(sources, targets, weights[0] if weights else None, place)
 

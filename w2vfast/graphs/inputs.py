@@ -14,8 +14,9 @@ from w2vfast.corpus.sources import Source, is_networkx
 from w2vfast.corpus.tables.database import opened_database
 from w2vfast.corpus.tables.files import is_parquet
 from w2vfast.corpus.tables.reading import name_of, open_relations
-from w2vfast.corpus.tables.relation import Relation
+from w2vfast.corpus.tables.relation import Relation, matching
 from w2vfast.errors import Error, UsageError
+from w2vfast.graphs.columns import by_header
 from w2vfast.graphs.edge_lists import read_edge_list
 from w2vfast.graphs.edges import EdgeCollector, Edges, checked_weights
 from w2vfast.settings.graphs import GraphSettings
@@ -103,7 +104,11 @@ def _columns(relation: Relation, settings: GraphSettings) -> list[str]:
             "name those of the edges with --source and --target, and any weights with --weight"
         )
     by_number = {str(number): name for number, name in enumerate(names, 1)}
-    return [name if settings.source and name in names else by_number.get(name, name) for name in wanted]
+    wanted = [name if settings.source and name in names else by_number.get(name, name) for name in wanted]
+    found = [matching(name, names) for name in wanted]
+    if any(len(columns) != 1 for columns in found):
+        return wanted  # the relation has the error message
+    return [names[at] for at in by_header(relation.name, [columns[0] for columns in found], names, settings)]
 
 
 def _add_tables(collector: EdgeCollector, tables: list[Any], settings: GraphSettings) -> None:
