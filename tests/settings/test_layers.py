@@ -38,6 +38,7 @@ def unusual_value(name):
         **dict.fromkeys(EVENTS, EVENTS),
         "dim": {"dim": 15},
         "history_decay": {"history_decay": 0.5, "keep_output": True},
+        "forward_share": {"forward_share": 0.7},
         "missing": {"missing": "NA"},
         "no_header": {"no_header": True, "column": "3", "group_by": "1", "order_by": None},
         "session_gap": {"session_gap": 5},

@@ -5,19 +5,24 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from queue import Queue
 from typing import Any
 
 import numpy as np
 
-from w2vfast.corpus.numbering import Numbering, by_first_appearance
 from w2vfast.corpus.token_ids import word_of
 from w2vfast.gensim.choice import threads_of
 from w2vfast.gensim.engine import Diverged, trainer_of
-from w2vfast.gensim.segments import Segment, Sentences, StoredSegments, read_segments, vocabulary_numbers
+from w2vfast.gensim.segments import (
+    Segment,
+    Sentences,
+    StoredSegments,
+    by_first_appearance,
+    by_vocabulary,
+    read_segments,
+)
 from w2vfast.model.sgd import Tally
-from w2vfast.system.progress import messages_shown
 from w2vfast.system.threads import ThreadPool
 
 #: Users' logging settings name this one.
@@ -27,12 +32,11 @@ _MEASURED_TOKENS = 20_000
 _WATCHED_TOKENS = 2000
 
 
-@messages_shown()  # a wait for the compiler is announced
 def count_words(
     model: Any, sentences: Sentences, progress_per: int, store: bool
 ) -> tuple[int, int, StoredSegments | None]:
     """Sets the model's `raw_vocab`. Returns the numbers of tokens and sentences, and the corpus if it was stored."""
-    numbering, keys = by_first_appearance(threads_of(model))
+    numbering, keys = by_first_appearance()
     stored = StoredSegments(keys) if store else None
     counts = np.zeros(0, np.int64)
     tokens = 0
@@ -63,11 +67,9 @@ def _read_ahead(segments: Iterator[Segment]) -> Iterator[Segment]:
 
 
 def fresh_segments(model: Any, sentences: Sentences) -> Iterator[Segment]:
-    numbering = Numbering(partial(vocabulary_numbers, model.wv.key_to_index), threads_of(model))
-    return _read_ahead(read_segments(sentences, numbering, threads_of(model)))
+    return _read_ahead(read_segments(sentences, by_vocabulary(model.wv.key_to_index), threads_of(model)))
 
 
-@messages_shown()
 def stored_segments(model: Any, sentences: Sentences) -> StoredSegments:
     stored = StoredSegments()
     for segment in fresh_segments(model, sentences):

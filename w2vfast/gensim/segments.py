@@ -1,13 +1,13 @@
 """gensim's corpus, an iterable of lists of any keys, as a series of arrays of token ids."""
 
-from collections.abc import Hashable, Iterable, Iterator
-from itertools import repeat
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import count, repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.corpus.numbering import Numbering
 from w2vfast.corpus.token_ids import UNKNOWN, token_id
 from w2vfast.corpus.tokenizer import renumber
 from w2vfast.system.scratch import ScratchArray
@@ -16,6 +16,7 @@ from w2vfast.system.scratch import ScratchArray
 _TOKENS_PER_THREAD = 1 << 18
 _MOST_THREADS = 32
 Sentences = Iterable[Iterable[Hashable]]
+Numbering = Callable[[Iterable[Hashable]], Iterable[int]]
 
 
 class Segment(NamedTuple):
@@ -23,10 +24,10 @@ class Segment(NamedTuple):
     sentences: int
 
 
-def _segment(words: Array, starts: list[int]) -> Segment:
+def _segment(words: list[int], starts: list[int]) -> Segment:
     first_of_line = np.zeros(len(words) + 1, np.bool_)
     first_of_line[starts] = True
-    return Segment(token_id(words, first_of_line[:-1]), len(starts))
+    return Segment(token_id(np.fromiter(words, np.uint32, len(words)), first_of_line[:-1]), len(starts))
 
 
 def segment_tokens(threads: int) -> int:
@@ -35,21 +36,27 @@ def segment_tokens(threads: int) -> int:
 
 def read_segments(sentences: Sentences, numbering: Numbering, threads: int) -> Iterator[Segment]:
     length = segment_tokens(threads)
-    keys: list[Hashable] = []
+    words: list[int] = []
     starts: list[int] = []
     for sentence in sentences:
-        starts.append(len(keys))
-        keys.extend(sentence)
-        if len(keys) + len(starts) >= length:
-            yield _segment(numbering.numbers(keys), starts)
-            keys = []
+        starts.append(len(words))
+        words += numbering(sentence)
+        if len(words) + len(starts) >= length:
+            yield _segment(words, starts)
+            words = []
             starts = []
     if starts:
-        yield _segment(numbering.numbers(keys), starts)
+        yield _segment(words, starts)
 
 
-def vocabulary_numbers(key_to_index: dict[Hashable, int], keys: Iterable[Hashable]) -> Iterable[int]:
-    return map(key_to_index.get, keys, repeat(UNKNOWN))
+def by_first_appearance() -> tuple[Numbering, Iterable[Hashable]]:
+    """Also returns a live view of the keys, in the order of their numbers."""
+    numbers: dict[Hashable, int] = defaultdict(count().__next__)
+    return lambda sentence: map(numbers.__getitem__, sentence), numbers.keys()
+
+
+def by_vocabulary(key_to_index: dict[Hashable, int]) -> Numbering:
+    return lambda sentence: map(key_to_index.get, sentence, repeat(UNKNOWN))
 
 
 class StoredSegments:
@@ -70,7 +77,7 @@ class StoredSegments:
 
     def shuffled(self, key_to_index: dict[Hashable, int], seed: int) -> Iterator[Segment]:
         if self._keys is not None:
-            self._numbers = np.array([*vocabulary_numbers(key_to_index, self._keys), UNKNOWN], np.uint32)
+            self._numbers = np.array([*by_vocabulary(key_to_index)(self._keys), UNKNOWN], np.uint32)
             self._keys = None
         for number in np.random.default_rng(seed).permutation(len(self._places)):
             position, length, sentences = self._places[number]

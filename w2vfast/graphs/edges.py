@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.corpus.numbering import by_first_appearance
 from w2vfast.errors import Error
+from w2vfast.graphs.numbering import Numbering
 
 _WHOLE_NUMBER = re.compile(r"-?\d+(\.0+|\.\d+e\+\d\d)?")
 #: Says where the edge with this number in a part is.
@@ -51,15 +51,13 @@ def _number_or_nan(cell: Any) -> float:
 
 
 class EdgeCollector:
-    """Numbers the nodes as they first appear."""
-
-    def __init__(self, threads: int = 1) -> None:
-        self._numbering, self._names = by_first_appearance(threads)
+    def __init__(self, threads: int) -> None:
+        self._numbering = Numbering(threads)
         self._parts: list[Array] = []
         self._weights: list[Array] = []
 
     def add_nodes(self, names: Sequence[str]) -> Array:
-        return self._numbering.numbers(names).view(np.int32)
+        return self._numbering.numbers(names)
 
     def add(self, sources: Sequence[Any], targets: Sequence[Any], weights: Any, place: Place) -> None:
         """The weights are None if the graph has none."""
@@ -74,7 +72,7 @@ class EdgeCollector:
 
     def edges(self) -> Edges:
         """If all names are whole numbers, those that were written as floats, such as 7.0, are the same as 7."""
-        names = list(map(str, self._names))
+        names = self._numbering.names()
         if not any("." in name for name in names) or not all(map(_WHOLE_NUMBER.fullmatch, names)):
             return Edges(names, self._parts, self._weights)
         values = {name: float(name) for name in names if "." in name}
@@ -84,8 +82,8 @@ class EdgeCollector:
             raise Error(
                 f"the nodes are floats such as {largest:g}, which are too long to be exact; write them as integers"
             )
-        plain = EdgeCollector()
-        numbers = plain.add_nodes([str(int(values[name])) if name in values else name for name in names])
+        plain = Numbering(1)
+        numbers = plain.numbers([str(int(values[name])) if name in values else name for name in names])
         for part in self._parts:
             part[:] = numbers[part]
-        return Edges(list(map(str, plain._names)), self._parts, self._weights)
+        return Edges(plain.names(), self._parts, self._weights)
