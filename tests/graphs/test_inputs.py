@@ -65,6 +65,7 @@ def test_nodes_keep_their_names():
     for graph in "edges.csv", saved("".join(f"{a}\t{b}\n" for a, b in pairs)), pairs:
         assert set(weights_in(graph)) == set(pairs)
     assert len(weights_in(saved("node1 node2\nnode2 node3\n"))) == 2
+    assert weights_in(saved("source,target,from,to\na,b,May,June\n"), source="1", target="2") == {("a", "b"): 1}
     assert len(weights_in(saved("from to\n1 2\n"), no_header=True)) == 2
 
 

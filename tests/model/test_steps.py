@@ -170,6 +170,12 @@ def test_exclude_window_never_draws_a_word_of_the_window():
     np.testing.assert_allclose(found[[0, 5, 2]], expected[[0, 5, 2]], atol=0.02)
 
 
+def test_a_pair_that_counts_double_still_draws_k_noise_words():
+    settings = {"independent_negatives": True, "negative": 50, "forward_share": 1, "window": 1}
+    changes = Bench("skipgram", "ns", np.ones(50_000, int), **settings).measured([[0, 1]])[1]
+    assert np.count_nonzero(changes["ns"].any(axis=1)) == 1 + 50
+
+
 def test_independent_negatives_differ_between_pairs():
     def noise_rows(**settings):
         changes = Bench("skipgram", "ns", np.ones(5000, int), fixed_window=True, **settings).measured([range(4)])[1]

@@ -104,7 +104,7 @@ def _is_header(rows: list[list[str]], settings: GraphSettings) -> bool:
         return False
     if any(cell in row[:2] for cell in first[:2] for row in others):
         return False
-    if usual_ends(first):
+    if usual_ends(first[:2]) or usual_ends(first):
         return True
     if not others or any(map(NUMBER.fullmatch, first)):
         return False

@@ -98,13 +98,13 @@ class NegativeSampling(NamedTuple):
 
     def noise_words_for(self, block: Block) -> int:
         """M: never fewer than k. A block with several targets has as many more as fill its last tile."""
+        if block.size == 1:
+            return self.negative
         most_predictions = 0.0
         for i in range(block.hidden.size):
             most_predictions = max(most_predictions, self.predictions[i])
         draws = max(self.negative, int(_NOISE_SHARE * self.negative * most_predictions))
-        if block.size > 1:
-            return round_up(block.size + draws, FULL_TILE_WIDTH) - block.size
-        return draws
+        return round_up(block.size + draws, FULL_TILE_WIDTH) - block.size
 
     def skip_for_own_target(self, block: Block, word: int, column: int, share: float) -> None:
         """A noise word counts only in the predictions of other words."""

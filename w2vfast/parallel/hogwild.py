@@ -69,17 +69,17 @@ class Hogwild:
         self.longest_task = CHUNK_TOKENS
         if cores.size > 1:
             self.longest_task = max(BATCH_SIZE, pass_tokens // (_TASKS_PER_THREAD * cores.size))
-        self._others = max(1, cores.size - 1)
+        others = max(1, cores.size - 1)
+        self._period_factor = max(1, _FEW_OTHERS / others)
         # The more threads there are, the more of each other's work they miss, so the fewer rows they copy.
         most_missed = min(_MOST_MISSED_WORDS, _MOST_MISSED_SHARE * run_tokens)
-        self._longest_period = most_missed / (BATCH_SIZE * self._others)
+        self._longest_period = most_missed / (BATCH_SIZE * others)
 
     def batch_schedule(self, usage: Usage) -> MergeSchedule:
         return merge_schedule(usage.uses, MERGED_EACH_BATCH, self._longest_period)
 
     def _private_schedule(self, usage: Usage) -> MergeSchedule:
-        least_share = MERGED_EACH_BATCH * max(1, _FEW_OTHERS / self._others)
-        rows = merge_schedule(usage.uses, least_share, self._longest_period).rows
+        rows = merge_schedule(usage.uses, MERGED_EACH_BATCH * self._period_factor, self._longest_period).rows
         if self._cores.size == 1:
             return MergeSchedule(0 * rows)
         if usage.is_dense:
@@ -92,7 +92,9 @@ class Hogwild:
 
     def views(self, matrix: Array, usage: Usage) -> list[HogwildMatrix]:
         schedule = self._private_schedule(usage)
-        uses = usage.damping(self._cores.size) * usage.uses[: schedule.rows[-1]]
+        # A rarer merge is damped no more than a usual one, or few threads would lose some of each other's work.
+        damping = usage.damping(self._cores.size) / self._period_factor
+        uses = damping * usage.uses[: schedule.rows[-1]]
         locks = new_locks(math.ceil(len(uses) / BLOCK_ROWS))
         return self._cores.together(lambda _: hogwild_matrix(matrix, uses, schedule, locks))
 
