@@ -14,6 +14,7 @@ from benchmarks import options
 from benchmarks.measuring import median_seconds, run_process
 from benchmarks.reporting import Table
 from benchmarks.trainers import Job
+from w2vfast.compiler.target import LANES
 
 _SCRIPT = """
 import sys
@@ -62,7 +63,7 @@ def main(corpus: Path, threads: int, tokens: int, earlier: str | None, repeats: 
         compare("nothing compiled", ours, gensim=gensim, **older)
 
         ours()
-        dims = itertools.count(job.dim + 1)
+        dims = itertools.count(job.dim + LANES, LANES)  # nearer dims would be padded to one width
         compare("a new dim", lambda: run_process(job._replace(dim=next(dims)).w2vfast(text, output)), gensim=gensim)
 
         script = directory / "script.py"
