@@ -1,4 +1,4 @@
-"""Kills a checkpointed run at random moments, and checks that going on gives the bytes of an unbroken run."""
+"""Kills a run at random moments, and checks that the same command then gives the bytes of an unbroken run."""
 
 import random
 import shutil
@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
@@ -16,7 +17,12 @@ from benchmarks import options
 from benchmarks.measuring import W2VFAST, run_process
 
 #: Each kind of moment, and the file whose appearance signals it.
-_MOMENTS = {"any": None, "checkpoint write": "checkpoint/.*.partial", "output write": ".out.vec.*.partial"}
+_MOMENTS = {"any": None, "checkpoint write": "*checkpoint/.*.partial", "output write": ".out.vec.*.partial"}
+
+
+class Outcome(NamedTuple):
+    kills: Counter[str]  # by the kind of moment
+    resumed: int  # the others came before the first save
 
 
 def _is_being_written(directory: Path, pattern: str) -> bool:
@@ -26,14 +32,19 @@ def _is_being_written(directory: Path, pattern: str) -> bool:
         return False
 
 
-def kill_and_resume(corpus: Path, flags: Sequence[str], kills: int, seed: int, directory: Path) -> Counter[str]:
-    """Returns how many kills hit each kind of moment. Raises AssertionError at a wrong or half-written result."""
+def kill_and_resume(
+    corpus: Path, flags: Sequence[str], kills: int, seed: int, directory: Path, names_checkpoint: bool = True
+) -> Outcome:
+    """Raises AssertionError at a wrong or half-written result."""
     output = directory / "run/out.vec"
     work = directory / "run"
     rng = random.Random(seed)
     hits = Counter[str]()
+    resumed = 0
     command = [*W2VFAST, "train", corpus, "-o", output, *flags]
-    resumable = [*command, "--checkpoint", work / "checkpoint", "--checkpoint-every", "0"]
+    resumable = (
+        [*command, "--checkpoint", work / "checkpoint", "--checkpoint-every", "0"] if names_checkpoint else command
+    )
     work.mkdir()
     run_process(command)
     expected = output.read_bytes()
@@ -51,13 +62,14 @@ def kill_and_resume(corpus: Path, flags: Sequence[str], kills: int, seed: int, d
             continue  # it finished first
         assert not output.exists() or output.read_bytes() == expected, f"a kill ({moment}) left a wrong output"
         output.unlink(missing_ok=True)  # replacing it would need room for two
-        run_process(resumable)
+        resumed += b"resuming" in subprocess.run(resumable, capture_output=True, check=True).stderr
         assert output.read_bytes() == expected, f"after a kill ({moment}), the result differs"
         assert not list(work.rglob("*.partial")), f"a kill ({moment}) left a file behind"
+        assert names_checkpoint or list(work.iterdir()) == [output], f"a kill ({moment}) left a checkpoint behind"
         hits[moment] += 1
         if hits.total() == kills:
             break
-    return hits
+    return Outcome(hits, resumed)
 
 
 @options.command
@@ -66,11 +78,16 @@ def kill_and_resume(corpus: Path, flags: Sequence[str], kills: int, seed: int, d
 @click.option("--kills", default=50)
 @click.option("--seed", default=1)
 @click.option("--disk", type=options.EXISTING, help="Where the checkpoint and the output go, such as a small disk.")
-def main(corpus: Path, flags: tuple[str, ...], kills: int, seed: int, disk: Path | None) -> None:
+@click.option("--checkpoint", "names_checkpoint", is_flag=True, help="Name a checkpoint, and save after every round.")
+def main(
+    corpus: Path, flags: tuple[str, ...], kills: int, seed: int, disk: Path | None, names_checkpoint: bool
+) -> None:
     """Train on CORPUS with the FLAGS after `--`, which must make it repeatable (default: --threads 1)."""
     with tempfile.TemporaryDirectory(dir=disk) as directory:
-        hits = kill_and_resume(corpus, flags or ("--threads", "1"), kills, seed, Path(directory))
-    print(f"{hits.total()} kills, each resumed to the same bytes: {dict(hits)}")
+        hits, resumed = kill_and_resume(
+            corpus, flags or ("--threads", "1"), kills, seed, Path(directory), names_checkpoint
+        )
+    print(f"{hits.total()} kills, each followed by the same bytes: {dict(hits)}. {resumed} resumed from a checkpoint")
 
 
 if __name__ == "__main__":

@@ -23,10 +23,10 @@ from w2vfast.compiler.simd import load, total
 from w2vfast.compiler.target import LANES
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.reading import read_corpus
-from w2vfast.corpus.sources import Source
 from w2vfast.model.huffman import huffman_paths
 from w2vfast.model.sampling import keep_probabilities, log_target_probabilities
-from w2vfast.settings.declarations import Settings
+from w2vfast.settings.resolving import resolve
+from w2vfast.settings.settings import Settings
 from w2vfast.system.cores import Threads
 
 _CHAINS = 12  # independent sums, enough to hide the latency of a multiply-add
@@ -90,12 +90,14 @@ def _sgemm_rate(size: int = 2000) -> float:
 def _work_per_window(corpus: Corpus, settings: Settings) -> tuple[float, float]:
     """The multiply-adds that the equations ask for, and the rows that come into use. Line ends are ignored."""
     counts = corpus.vocabulary.counts
-    context = settings.window + 1
-    outputs = 1.0 + settings.negative
-    if settings.objective == "hs":
-        outputs = np.exp(log_target_probabilities(counts, settings.sample)) @ np.diff(huffman_paths(counts).starts)
-    per_column = 3 * context * outputs if settings.model == "skipgram" else 3 * outputs + 2 * context
-    return per_column * settings.dim, 1 + outputs
+    context = settings.hyper.window + 1
+    outputs = 1.0 + settings.hyper.negative
+    if settings.hyper.objective == "hs":
+        outputs = np.exp(log_target_probabilities(counts, settings.hyper.sample)) @ np.diff(
+            huffman_paths(counts).starts
+        )
+    per_column = 3 * context * outputs if settings.hyper.model == "skipgram" else 3 * outputs + 2 * context
+    return per_column * settings.hyper.dim, 1 + outputs
 
 
 def _speed_and_idle_share(corpus: Corpus, settings: Settings) -> tuple[float, float]:
@@ -107,8 +109,8 @@ def _speed_and_idle_share(corpus: Corpus, settings: Settings) -> tuple[float, fl
         inside = []
         trainer._sharing._advance = lambda *arguments: inside.append(seconds_of(lambda: kernel(*arguments)))
         started = time.perf_counter()
-        speed = words_per_second(trainer, 4) * keep_probabilities(counts, settings.sample) @ counts / counts.sum()
-        return speed, 1 - sum(inside) / settings.threads / (time.perf_counter() - started)
+        speed = words_per_second(trainer, 4) * keep_probabilities(counts, settings.hyper.sample) @ counts / counts.sum()
+        return speed, 1 - sum(inside) / settings.job.threads / (time.perf_counter() - started)
 
 
 def _phases(corpus: Path, job: Job, name: str) -> dict[str, Any]:
@@ -126,7 +128,7 @@ def _phases(corpus: Path, job: Job, name: str) -> dict[str, Any]:
 def main(corpus: Path, modes: tuple[str, ...], threads: int) -> None:
     """Measure the machine, and then training on CORPUS with the default settings."""
     table = Table()
-    text = read_corpus(Source(corpus), Settings())
+    text = read_corpus(corpus, {})
     halves = np.full(LANES, 0.5, np.float32)
     peak = _best_rate(lambda steps, _: _multiply_add(steps, halves), 10**8, threads) * _CHAINS * LANES
     matrix, change = (aligned_zeros(rows, row_type(100)) for rows in (2 * len(text.vocabulary), 1))
@@ -136,7 +138,7 @@ def main(corpus: Path, modes: tuple[str, ...], threads: int) -> None:
         {"peak multiply-adds, G/s": peak / 1e9, "sgemm, G/s": sgemm / 1e9, "random row updates, M/s": traffic / 1e6}
     )
     for mode in modes:
-        settings = Settings(**options.mode_settings(mode), threads=threads, epochs=1000)
+        settings = resolve(options.mode_settings(mode) | {"threads": threads, "epochs": 1000, "sample": 1e-3})
         (speed, idle) = _speed_and_idle_share(text, settings)
         (arithmetic, rows) = _work_per_window(text, settings)
         shares = {"% of sgemm": speed * arithmetic / sgemm, "% of row traffic": speed * rows / traffic, "% idle": idle}

@@ -14,11 +14,11 @@ from benchmarks.rounds import started_trainer
 from w2vfast.arrays import Array
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.reading import read_corpus
-from w2vfast.corpus.sources import Source
 from w2vfast.model.huffman import huffman_paths
 from w2vfast.model.sampling import log_noise_probabilities, log_target_probabilities
 from w2vfast.model.weights import INPUT
-from w2vfast.settings.declarations import Settings
+from w2vfast.settings.resolving import resolve
+from w2vfast.settings.settings import Settings
 from w2vfast.training.trainer import Trainer
 from w2vfast.vectors.plot import picture
 
@@ -42,9 +42,9 @@ def _examples(lines: list[list[str]], corpus: Corpus, settings: Settings) -> Exa
     index = {word: row for row, word in enumerate(corpus.vocabulary.words())}
     found: Examples = []
     for ids in ([index[word] for word in line if word in index] for line in lines):
-        for centre, radius in enumerate(rng.integers(1, settings.window + 1, len(ids))):
+        for centre, radius in enumerate(rng.integers(1, settings.hyper.window + 1, len(ids))):
             if context := ids[max(0, centre - radius) : centre] + ids[centre + 1 : centre + radius + 1]:
-                groups = [context] if settings.model == "cbow" else [[word] for word in context]
+                groups = [context] if settings.hyper.model == "cbow" else [[word] for word in context]
                 found += [(group, ids[centre]) for group in groups]
     return [found[at] for at in rng.permutation(len(found))[:_EXAMPLES]]
 
@@ -52,19 +52,19 @@ def _examples(lines: list[list[str]], corpus: Corpus, settings: Settings) -> Exa
 def _exact(trainer: Trainer, counts: Array, settings: Settings, examples: Examples) -> tuple[float, Array]:
     """The perplexity with scores normalised over all words, and each context's normaliser."""
     inputs = trainer.weights.values(INPUT)
-    outputs = trainer.weights.values(settings.objective)
+    outputs = trainer.weights.values(settings.hyper.objective)
     hidden = np.array([inputs[words].mean(axis=0) for words, _ in examples])
     targets = [word for _, word in examples]
-    if settings.objective == "hs":
+    if settings.hyper.objective == "hs":
         starts, steps = huffman_paths(counts)
         paths = [steps[starts[word] : starts[word + 1]].astype(int) for word in targets]
         logs = [log_expit((p % 2 * 2 - 1) * (outputs[p // 2] @ h)).sum() for p, h in zip(paths, hidden, strict=True)]
         return float(np.exp(-np.mean(logs))), np.ones(1)
     scores = hidden @ outputs.T
-    if settings.objective == "nce":
+    if settings.hyper.objective == "nce":
         scores += log_target_probabilities(counts, 0)
-    elif settings.objective == "ns":  # its scores approach log(p / (k·q))
-        scores += log_noise_probabilities(counts, settings.noise_exponent)
+    elif settings.hyper.objective == "ns":  # its scores approach log(p / (k·q))
+        scores += log_noise_probabilities(counts, settings.hyper.noise_exponent)
     normalisers = logsumexp(scores, axis=1)
     return float(np.exp(np.mean(normalisers - scores[np.arange(len(targets)), targets]))), np.exp(normalisers)
 
@@ -97,12 +97,12 @@ def main(corpus: Path, tokens: int, output: Path | None, **chosen: Any) -> None:
     lines = list(_lines(corpus, tokens))
     table = Table()
     shared = {"sample": 0, "min_count": 1, **chosen}
-    text = read_corpus(Source(line for at, line in enumerate(lines) if at % _HELD_OUT_EVERY), Settings(**shared))
-    examples = _examples(lines[::_HELD_OUT_EVERY], text, Settings(**shared))
+    text = read_corpus((line for at, line in enumerate(lines) if at % _HELD_OUT_EVERY), shared)
+    examples = _examples(lines[::_HELD_OUT_EVERY], text, resolve(shared))
     curves = {}
     for objective, k in _RUNS:
         name = objective + f", k = {k}" * (objective in ("nce", "ns"))
-        curves[name], normalisers = _curve(text, examples, Settings(objective=objective, negative=k, **shared))
+        curves[name], normalisers = _curve(text, examples, resolve(shared).replaced(objective=objective, negative=k))
         (seconds, perplexity) = curves[name][-1]
         (slowest, best) = curves["softmax"][-1]
         row = {"objective": name, "seconds": seconds, "times as fast": slowest / seconds, "perplexity": perplexity}

@@ -18,14 +18,13 @@ from benchmarks.simulate import TIMINGS, SimulatedCores
 from w2vfast.compiler.jit import kernel, specialised
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.reading import read_corpus
-from w2vfast.corpus.sources import Source
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch
 from w2vfast.model.sgd import BATCH_SIZE, Worker, train_task
 from w2vfast.parallel.deterministic import STEPS_PER_CYCLE, Deterministic
 from w2vfast.parallel.hogwild import Hogwild
 from w2vfast.parallel.private import HogwildMatrix
 from w2vfast.parallel.replica import Copies, drop_copies, merge_replicas
-from w2vfast.settings.declarations import Settings
+from w2vfast.settings.resolving import resolve
 from w2vfast.system.cores import Threads
 
 _CYCLES = 20
@@ -44,10 +43,10 @@ class Phase(NamedTuple):
 
 def _reading(paths: list[Path]) -> tuple[Phase, Corpus]:
     """The serial part is the CPU time of the calling thread."""
-    read_corpus(Source(paths[:1]), Settings())  # compiles
+    read_corpus(paths[:1], {})  # compiles
     own_before = time.thread_time()
     all_before = time.process_time()
-    corpus = read_corpus(Source(paths), Settings(threads=2))
+    corpus = read_corpus(paths, {"threads": 2})
     serial = time.thread_time() - own_before
     return Phase(serial, time.process_time() - all_before - serial), corpus
 
@@ -77,7 +76,7 @@ def _hogwild(corpus: Corpus, cores: int) -> tuple[float, float]:
     """One core's seconds for a token while it takes part among so many, and for which it holds a lock."""
     tokens = len(corpus.ids)
     sharing = Hogwild(SimulatedCores(cores, TIMINGS["staggered"], 1), tokens, 5 * tokens, 100)
-    trainer = trainer_on(corpus, Settings(), sharing)
+    trainer = trainer_on(corpus, resolve({}), sharing)
     worker = sharing._workers[0]
     train = specialised(_train, worker, trainer._epoch, 0, 0)
     tasks = min(500, len(trainer._epoch.order) // 3)
@@ -110,7 +109,7 @@ def _drop(matrices: tuple[Copies, ...], replica: int) -> None:
 def _deterministic(corpus: Corpus, cores: int) -> dict[str, float]:
     """The critical path, in seconds a token: each phase takes as long as its slowest replica."""
     sharing = Deterministic(Threads(cores), len(corpus.ids))
-    trainer = trainer_on(corpus, Settings(), sharing)
+    trainer = trainer_on(corpus, resolve({}), sharing)
     epoch = trainer._epoch
     matrices = sharing._matrices
     workers = sharing._workers

@@ -12,13 +12,11 @@ from benchmarks import options
 from benchmarks.measuring import W2VFAST, median_seconds, run_process, seconds_of
 from benchmarks.reporting import Table
 from w2vfast.corpus.reading import read_corpus
-from w2vfast.corpus.sources import Source
-from w2vfast.settings.declarations import CorpusSettings
 
 
 def _speed(table: Table, corpus: Path, threads: int, raw: Path) -> None:
     def read(path: Path, **settings: Any) -> None:
-        read_corpus(Source(path), CorpusSettings(**{"threads": threads} | settings))
+        read_corpus(path, {"threads": threads} | settings)
 
     with open(corpus, encoding="utf-8") as source, open(raw, "w", encoding="utf-8") as file:
         file.writelines(f"“{line.strip().capitalize().replace(' the ', ', the ')}.”\n" for line in source)

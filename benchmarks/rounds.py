@@ -3,27 +3,30 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.model.weights import new_weights
 from w2vfast.parallel.sharing import Sharing
-from w2vfast.settings.declarations import Settings
+from w2vfast.settings.settings import Settings
 from w2vfast.system.cluster import SingleProcess
 from w2vfast.system.threads import ThreadPool
-from w2vfast.training.learning_rate import with_learning_rate
+from w2vfast.training.defaults import fitted_to
 from w2vfast.training.trainer import Trainer
 from w2vfast.training.ways import sharing_for
 
 
 def trainer_on(corpus: Corpus, settings: Settings, sharing: Sharing) -> Trainer:
-    trainer = Trainer(corpus.ids, corpus.vocabulary.counts, with_learning_rate(settings, corpus.occurrences), sharing)
+    hyper = fitted_to(corpus, settings.hyper)
+    trainer = Trainer(corpus.ids, corpus.vocabulary.counts, hyper, sharing)
     with ThreadPool(1) as pool:
-        trainer.start(new_weights(len(corpus.vocabulary), settings, pool), is_long=True)
+        trainer.start(new_weights(len(corpus.vocabulary), hyper, pool), is_long=True)
     return trainer
 
 
 @contextmanager
 def started_trainer(corpus: Corpus, settings: Settings) -> Iterator[Trainer]:
+    settings = replace(settings, hyper=fitted_to(corpus, settings.hyper))
     with sharing_for(settings, len(corpus.ids), SingleProcess()) as sharing:
         yield trainer_on(corpus, settings, sharing)
 

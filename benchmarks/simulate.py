@@ -8,6 +8,7 @@ time, while the others rest.
 import heapq
 import random
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -17,8 +18,9 @@ import w2vfast
 from benchmarks import options
 from benchmarks.reporting import Table
 from benchmarks.scoring import scores
-from w2vfast.corpus.sources import Source
-from w2vfast.settings.declarations import Settings
+from w2vfast.corpus.reading import source_of
+from w2vfast.settings.commands import TRAIN
+from w2vfast.settings.resolving import given_values
 from w2vfast.system.cores import Advance
 from w2vfast.training.job import Job
 
@@ -66,10 +68,9 @@ class SimulatedCores:
 
 def simulate(corpus: Any, threads: int, timing: str, **keywords: Any) -> w2vfast.Vectors:
     """As `w2vfast.train`, on so many simulated cores. The same arguments give the same bytes."""
-    settings = Settings.from_keywords(keywords | {"threads": 1})
-    cores = SimulatedCores(threads, TIMINGS[timing], settings.seed)
-    vectors, _ = Job(Source(corpus), settings, cores=cores).run()
-    return vectors
+    given = given_values(keywords | {"threads": 1}, TRAIN)
+    cores = SimulatedCores(threads, TIMINGS[timing], given.get("seed", 1))
+    return Job(partial(source_of, corpus), given, cores=cores).run()
 
 
 @options.command
@@ -79,8 +80,8 @@ def simulate(corpus: Any, threads: int, timing: str, **keywords: Any) -> w2vfast
 @click.option("--timing", type=click.Choice(list(TIMINGS)), default="staggered")
 @click.option("--model", default="skipgram")
 @click.option("--objective", default="ns")
-@click.option("--epochs", default=5)
-@click.option("--sample", default=1e-3)
+@click.option("--epochs", type=int)
+@click.option("--sample", type=float)
 @click.option("--subwords", is_flag=True)
 @click.option("--seed", default=1)
 @click.option("--config", type=options.EXISTING, help="Further options of `w2vfast train`.")
@@ -90,7 +91,7 @@ def main(corpus: Path, threads: int, timing: str, test_sets: tuple[Path, ...], *
     try:
         vectors = simulate(corpus, threads, timing, **keywords)
     except w2vfast.Error as error:
-        raise click.ClickException(error.with_flags) from None
+        raise click.ClickException(str(error)) from None
     if test_sets:
         Table().add({"threads": threads, "timing": timing, **scores(vectors, test_sets)})
 

@@ -12,8 +12,8 @@ from benchmarks.rounds import started_trainer, words_per_second
 from benchmarks.synthetic import large_vocabulary
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.reading import read_corpus
-from w2vfast.corpus.sources import Source
-from w2vfast.settings.declarations import Settings
+from w2vfast.settings.resolving import resolve
+from w2vfast.settings.settings import Settings
 
 _SWEEPS = {"dim": (50, 128, 300), "negative": (15, 25), "window": (2, 15), "deterministic": (True,)}
 
@@ -35,8 +35,8 @@ def _speeds(cases: dict[str, tuple[Corpus, Settings]], seconds: float, turns: in
 @click.option("--repeats", default=11)
 def main(corpus: Path, modes: tuple[str, ...], threads: int, words: int, seconds: float, repeats: int) -> None:
     """Millions of words per second on CORPUS: the median of several turns through all the settings."""
-    text = read_corpus(Source(corpus), Settings())
-    large = read_corpus(Source(large_vocabulary(words, np.random.default_rng(1))), Settings(min_count=1))
+    text = read_corpus(corpus, {})
+    large = read_corpus(large_vocabulary(words, np.random.default_rng(1)), {"min_count": 1})
     sweeps = {"threads": [2**power for power in range((threads - 1).bit_length())], **_SWEEPS}
     cases = {"defaults": (text, {})}
     cases |= {f"{name} {value}": (text, {name: value}) for name, values in sweeps.items() for value in values}
@@ -46,7 +46,7 @@ def main(corpus: Path, modes: tuple[str, ...], threads: int, words: int, seconds
     for mode in modes:
         shared = {**options.mode_settings(mode), "threads": threads, "epochs": 1000}
         chosen = {
-            name: (tokens, Settings(**shared | changes))
+            name: (tokens, resolve(shared | changes))
             for name, (tokens, changes) in cases.items()
             if not (mode.endswith("-hs") and "negative" in changes)
         }

@@ -4,19 +4,16 @@ import math
 import os
 from pathlib import Path
 
-from w2vfast.settings.declarations import TUNE_OPTIONS, CorpusSettings, PhraseSettings, Settings
-from w2vfast.settings.graphs import GRAPH_OPTIONS, GraphSettings
-from w2vfast.settings.option import Inherited, Option, options_in
-from w2vfast.settings.presets import PRESETS
-from w2vfast.settings.spelling import flag
+from w2vfast.errors import dashed
+from w2vfast.settings import commands as lists
+from w2vfast.settings.option import Inherited, Option
+from w2vfast.settings.presets import GRAPH_DEFAULTS, PRESETS
+from w2vfast.settings.settings import OPTIONS
 
 ROOT = Path(__file__).parents[1]
 _COMMANDS = {
-    "train": options_in(Settings),
-    "encode": options_in(CorpusSettings),
-    "phrases": options_in(PhraseSettings),
-    "tune": {name: options_in(Settings)[name] for name in TUNE_OPTIONS},
-    "graph": {name: options_in(GraphSettings)[name] for name in GRAPH_OPTIONS},
+    command: {name: OPTIONS[name] for name in getattr(lists, command.upper())}
+    for command in ("train", "encode", "phrases", "tune", "graph")
 }
 _KEYWORDS = {"PhraseKeywords": "phrases", "TrainKeywords": "train", "GraphKeywords": "graph"}
 _LATER_RUNS = {Inherited.NEVER: "", Inherited.BY_UPDATE: "`--update`", Inherited.ALWAYS: "`--update`, `--init-from`"}
@@ -43,13 +40,14 @@ A value comes from the first of these that has one:
 2. the `--config` file;
 3. the run's own checkpoint, if it is resumed;
 4. the file of `--phrases`, for the case and the tokenizer;
-5. the `--preset`;
+5. a `--preset` that you name;
 6. the model that the run starts from, as the column "inherited by" says;
-7. the default.
+7. the kind of input: `--group-by` implies `--preset sessions`, and a graph has defaults of its own;
+8. the default. Some [follow from the corpus](corpus.md#what-the-input-decides), and one line says what was chosen.
 
-A run that is resumed refuses another value for an option that is marked as fixed. A learning rate that w2vfast chose is
-not inherited. An inherited value that contradicts a given one is dropped, with a warning. An option that has no effect
-gets a warning too.
+A `--checkpoint` refuses another value for an option that is marked as fixed. A value that the old corpus decided is not
+inherited. A value of a preset or of an old model that contradicts a given one is dropped, with a warning. An option
+that has no effect gets a warning too.
 """
 
 
@@ -79,7 +77,8 @@ def _row(name: str, declared: Option, commands: list[str]) -> str:
     if declared.high < math.inf and declared.high < 2**31 - 1:
         meaning += f" At most {declared.high:,}."
     value = "|".join(declared.kind) if isinstance(declared.kind, tuple) else declared.metavar
-    spelling = f"{flag(name)} {value or ''}".strip().replace("|", "\\|")
+    negated = f"no_{name}"
+    spelling = f"{dashed(name)}{f', {dashed(negated)}' * declared.negatable} {value or ''}".strip().replace("|", "\\|")
     cells = [f"`{spelling}`", meaning, default, ", ".join(commands)]
     if "train" in commands or "graph" in commands:
         cells += ["yes" if declared.fixed else "", _LATER_RUNS[declared.inherited]]
@@ -104,7 +103,8 @@ def page() -> str:
     text += "\n## Presets\n\n| `--preset` | sets |\n|---|---|\n"
     for preset, values in PRESETS.items():
         text += f"| `{preset}` | {', '.join(f'`{name}={value}`' for name, value in values.items()) or 'nothing'} |\n"
-    return text
+    defaults = ", ".join(f"`{name}={value}`" for name, value in GRAPH_DEFAULTS.items())
+    return f"{text}\n`graph` has the defaults of the node2vec paper: {defaults}.\n"
 
 
 FILES = {ROOT / "w2vfast/settings/keywords.py": keywords, ROOT / "docs/options.md": page}

@@ -14,13 +14,12 @@ import numpy as np
 
 import w2vfast
 from w2vfast.corpus.reading import read_corpus
-from w2vfast.corpus.sources import Source
 from w2vfast.model.weights import new_weights
 from w2vfast.parallel.hogwild import Hogwild
-from w2vfast.settings.declarations import Settings
+from w2vfast.settings.settings import Settings
 from w2vfast.system.cores import Threads
 from w2vfast.system.threads import ThreadPool
-from w2vfast.training.checkpoint import NoCheckpoint
+from w2vfast.training.checkpoint import Checkpoint
 from w2vfast.training.loop import run_epochs
 from w2vfast.training.trainer import Trainer
 
@@ -66,7 +65,7 @@ def train(corpus, **settings):
 
 
 def hyperparameters(**settings):
-    return Settings(**SMALL | {"learning_rate": 0.05, "min_learning_rate": 5e-6} | settings)
+    return Settings.of(SMALL | {"epochs": 5, "learning_rate": 0.05, "min_learning_rate": 5e-6} | settings).hyper
 
 
 def ids_of(lines):
@@ -87,7 +86,7 @@ def train_arrays(lines, counts, hyper, prepare=lambda weights: None):
     with ThreadPool(1) as pool, one_thread_trainer(lines.tolist(), counts, hyper) as trainer:
         prepare(weights := new_weights(len(counts), hyper, pool))
         trainer.start(weights)
-        run_epochs(trainer, lines.size, None, NoCheckpoint(), lambda _: None)
+        run_epochs(trainer, lines.size, None, Checkpoint(), lambda _: None)
     return weights
 
 
@@ -123,6 +122,7 @@ def same(one, other):
 
 def lines_of(corpus, **settings):
     """The tokens that training would see."""
-    read = read_corpus(Source(corpus), Settings.from_keywords({"min_count": 1} | settings))
-    tokens = np.array(read.vocabulary.words(), object)[read.ids >> 1]
-    return [line.tolist() for line in np.split(tokens, np.flatnonzero(read.ids & 1)[1:])]
+    read = read_corpus(corpus, {"min_count": 1} | settings)
+    words = read.vocabulary.words()
+    lines = np.split(read.ids >> 1, np.flatnonzero(read.ids & 1)[1:])
+    return [[words[word] for word in line.tolist() if word < len(words)] for line in lines]

@@ -9,6 +9,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from w2vfast import installation as installation  # it notes the files before any can change
 from w2vfast.errors import Error, StopTraining
 from w2vfast.version import __version__
 

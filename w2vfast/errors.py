@@ -1,21 +1,36 @@
 """What a user can get wrong. Each message names the cause and, where there is one, the remedy."""
 
 import re
+import shlex
 
-_CHOICE = r"ns|hs|nce|input|output|average|replace|words|latin-1|utf-16|npz|glove|fasttext|sessions"
-_FLAG = rf"(?<![^\s(])--([a-z][a-z-]*)\b(?![./]\w)(?: (?:(\d\S*)|({_CHOICE})\b))?"
-_QUOTED_OR_FLAG = re.compile(rf"""(?<!\w)'[^']*'|"[^"]*"|{_FLAG}""")
+#: An option in a message has both its spellings, between characters that Unicode keeps out of all text.
+_OPTION = re.compile("\ufdd0(.*?)\ufdd1(.*?)\ufdd2")
+
+
+def dashed(name: str) -> str:
+    """An option's name as the command line spells it."""
+    return "--" + name.replace("_", "-")
+
+
+def flag(name: str, value: object = None) -> str:
+    """An option for a message, which the command line shows as `--min-count 5`, and Python as `min_count=5`."""
+    if value is None:
+        return f"\ufdd0{dashed(name)}\ufdd1{name}\ufdd2"
+    if isinstance(value, bool):
+        typed = dashed(name if value else f"no_{name}")
+    else:
+        typed = " ".join(
+            f"{dashed(name)} {shlex.quote(str(one))}" for one in (value if isinstance(value, list) else [value])
+        )
+    return f"\ufdd0{typed}\ufdd1{name}={value!r}\ufdd2"
+
+
+def with_flags(message: str) -> str:
+    return _OPTION.sub(r"\1", message)
 
 
 def with_keywords(message: str) -> str:
-    """Messages are written with flags. For Python, `--min-count 5` becomes `min_count=5`."""
-
-    def keyword(match: re.Match[str]) -> str:
-        flag, number, choice = match.groups()
-        value = f"={number}" if number else f"={choice!r}" if choice else ""
-        return flag.replace("-", "_") + value if flag else match[0]
-
-    return _QUOTED_OR_FLAG.sub(keyword, message)
+    return _OPTION.sub(r"\2", message)
 
 
 class Error(Exception):
@@ -23,7 +38,7 @@ class Error(Exception):
 
     def __init__(self, message: object = "", *more: object) -> None:
         super().__init__(with_keywords(message) if isinstance(message, str) else message, *more)
-        self.with_flags = str(message)
+        self.message = str(message)  # its options are still to be spelt
 
 
 class UsageError(Error, ValueError):
@@ -50,4 +65,4 @@ class UnknownWordError(Error, KeyError):
         return cls(f"{word!r} has no vector" + (f"; close spellings: {', '.join(close)}" if close else ""))
 
     def __str__(self) -> str:
-        return self.with_flags  # KeyError would put it in quotes
+        return with_keywords(self.message)  # KeyError would put it in quotes

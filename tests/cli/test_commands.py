@@ -107,9 +107,14 @@ def test_metrics_and_vocabulary_on_streams(corpus):
     assert (first, last, len(lines), json.loads(lines[-1])["event"]) == ("1", "2", 30 + 7, "end")
 
 
-@pytest.mark.parametrize("ending", ["2>&1 | true", "2>/dev/full", "2>&-", "--metrics - | true", "--metrics /dev/full"])
+@pytest.mark.parametrize("ending", ["2>&1 | true", "2>/dev/full", "2>&-", "--metrics - | true"])
 def test_lost_messages_do_not_cost_the_job(vectors, ending):
     assert shell(f"set -o pipefail; {COMMAND} train corpus.txt {FLAGS} {ending}").status == 0
+    assert same(w2vfast.load("corpus.vec"), vectors)
+
+
+def test_lost_metrics_cost_only_the_status(vectors):
+    assert shell(f"{COMMAND} train corpus.txt {FLAGS} --metrics /dev/full").failed_with("other outputs are written")
     assert same(w2vfast.load("corpus.vec"), vectors)
 
 

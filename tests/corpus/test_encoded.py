@@ -18,7 +18,9 @@ def test_training_gives_what_the_text_gives(encoded, limits):
 
 
 def test_what_encoding_left_out_is_not_promised(encoded, cli):
-    assert "encoded with --min-count 5" in cli("train encoded --dim 16 --min-count 1").err
+    write_lines("rare.txt", [*planted_lines(), ["rare", "a1"]])
+    assert cli("encode rare.txt -o common").status == 0
+    assert cli("train common --min-count 1").failed_with("encoded with --min-count 5", status=2)
     assert cli("train encoded --lowercase").failed_with("without --lowercase", status=2)
     assert cli("train encoded corpus.txt").failed_with("encoded", "other input")
 

@@ -60,7 +60,7 @@ def test_invisible_characters_and_apostrophes():
 
 
 def test_what_a_release_stored_keeps_its_rule_for_words():
-    Path("raw").write_text(WEB_TEXT)
+    Path("raw").write_text(WEB_TEXT + "at war\n")
     shutil.copytree(FIXTURES / "checkpoint-v2", "old")
     expected = {word.lower() for word in OLD_WORDS}
     assert set(train("raw", update="old", checkpoint="new")) > expected
@@ -70,13 +70,6 @@ def test_what_a_release_stored_keeps_its_rule_for_words():
     assert set(w2vfast.load("v.npz").preparation.apply(WEB_TEXT)) == expected
 
 
-def test_raw_text_gets_a_hint(cli):
-    Path("raw").write_text("They left Israel. Then, in Israel, it rained.\n" * 9)
-    assert "use --tokenize words" in cli(f"train raw {FLAGS}").err
-    assert "warning" not in cli(f"train raw {FLAGS} --tokenize words").err
-    assert "warning" not in cli(f"train raw {FLAGS} --tokenize space").err
-
-
 def test_a_column_of_texts_is_a_corpus_and_a_list_of_them_is_explained():
     texts = [None, "A fine film. See it/them!", float("nan"), "Not fine. " * 500]
     expected = [["A", "fine", "film", "See", "it", "them"], ["Not", "fine"] * 500]
@@ -84,14 +77,6 @@ def test_a_column_of_texts_is_a_corpus_and_a_list_of_them_is_explained():
     for text in texts[1::2]:
         with pytest.raises(w2vfast.Error, match=r"^.{,100}To train on sentences.*text.split"):
             train([text])
-
-
-def test_padded_walks_get_a_warning(caplog):
-    train(np.array([[1, 2, 3, 4], [4, 2, 1, 3]]))
-    train(np.array([[1, -2, -1, 4]]))
-    assert not caplog.text
-    train(np.array([[1, 2, 3, -1], [4, 2, 1, 3]]))
-    assert "if it pads the walks" in caplog.text
 
 
 def test_a_long_text_without_spaces_is_cut_between_words():

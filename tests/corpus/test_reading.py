@@ -21,8 +21,8 @@ from w2vfast.corpus import decoding
 from w2vfast.corpus.encoded import encode
 from w2vfast.corpus.escapes import MAX_TOKEN_BYTES
 from w2vfast.corpus.reading import read_corpus
-from w2vfast.corpus.sources import Source
-from w2vfast.settings.declarations import CorpusSettings
+from w2vfast.corpus.sources import text_of
+from w2vfast.settings.resolving import resolve
 from w2vfast.system.threads import ThreadPool
 
 ENGLISH = "the café is open\nthe naïve cat sat in the café\nis the cat in\n"
@@ -33,7 +33,7 @@ SPACES = [chr(code) for code in range(0x110000) if chr(code).isspace()]
 def lines_of(source, threads=2, **settings):
     """The lines of tokens that training would see, and the counts."""
     with ThreadPool(threads) as pool:
-        corpus = encode(Source(source).blocks(CorpusSettings(**settings), pool), None, pool)
+        corpus = encode(text_of(source).blocks(resolve({"tokenize": "space"} | settings), pool), None, pool)
     words, lines = corpus.vocabulary.words(), []
     for token in corpus.ids.tolist():
         lines += [[]] * (token & 1)
@@ -136,10 +136,9 @@ def test_binary_files_are_refused(cli):
         assert cli(f"train {saved(data, 'data')} --encoding-errors replace").failed_with("data, line", "binary")
 
 
-def test_long_tokens_are_kept_whole_up_to_the_limit(cli, caplog):
+def test_long_tokens_are_kept_whole_up_to_the_limit(cli):
     content = f"{'中' * 40} {'文' * 40} {'x' * MAX_TOKEN_BYTES}\n" * 20
     assert train(saved(content.encode())).words == content.split()[:3]
-    assert "unsegmented" in caplog.text
     saved(b"a b\nc " + b"x" * (MAX_TOKEN_BYTES + 1))
     assert cli("train corpus.txt").failed_with("corpus.txt, line 2", "65,536 bytes")
     assert shell(f"yes | tr -d '\\n' | {COMMAND} train -").failed_with("standard input, line 1", "65,536 bytes")
@@ -175,7 +174,7 @@ def test_what_is_not_a_corpus(source, message):
 
 def test_vocabulary_order_and_limits():
     def words(**settings):
-        return read_corpus(Source(["d c b c b e a a a".split()]), CorpusSettings(**settings)).vocabulary.words()  # noqa: SIM905
+        return read_corpus(["d c b c b e a a a".split()], settings).vocabulary.words()  # noqa: SIM905
 
     assert words(min_count=1) == list("acbde")
     assert words(min_count=2, save_vocab="vocab") == list("acb")

@@ -91,8 +91,8 @@ def test_ids_that_pandas_made_floats_are_the_same_ids(caplog):
     assert train("b.csv", update="run").words == old.words == ["7", "8"]
     assert "new tokens" not in caplog.text
     assert lines_of(saved("user,time,item\n1,1,1.0\n1,2,1.5\n"), **EVENTS) == [["1.0", "1.5"]]
-    train("a.csv", update="run")
-    assert "only 0.0% of the new tokens are words of run" in caplog.text
+    with pytest.raises(w2vfast.Error, match="of the new tokens are words of run"):
+        train("a.csv", update="run")
 
 
 @pytest.mark.parametrize("form", ["frame", "csv", "json", "float32", "spreadsheet"])

@@ -14,14 +14,14 @@ import w2vfast
 from tests.support import train
 from w2vfast.graphs.adjacency import adjacency_of
 from w2vfast.graphs.inputs import read_edges
-from w2vfast.settings.graphs import GraphSettings
+from w2vfast.settings.resolving import resolve
 
 PLAIN = {("1", "2"): 1, ("2", "3"): 1}
 WEIGHTED = {("1", "2"): 0.5, ("2", "3"): 2}
 
 
 def weights_in(graph, directed=True, **keywords):
-    edges = read_edges(graph, GraphSettings.from_keywords(keywords))
+    edges = read_edges(graph, resolve(keywords))
     names = edges.names
     adjacency, _ = adjacency_of(edges, directed)
     return {
@@ -163,10 +163,7 @@ def test_integer_ids_find_their_rows():
     assert np.array_equal(nodes[np.arange(9)][4], nodes["4"])
 
 
-def test_train_points_to_graph(caplog):
+def test_train_points_to_graph():
     for graph in sparse.csr_array(np.eye(3)), nx.path_graph(3):
         with pytest.raises(w2vfast.Error, match="train_graph"):
             train(graph)
-    train(saved("# Nodes: 3 Edges: 9\n" + "1 2\n2 3\n3 1\n" * 3))
-    train(np.eye(5, dtype=int))
-    assert ("as in an edge list" in caplog.text, "adjacency matrix" in caplog.text) == (True, True)

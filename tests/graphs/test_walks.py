@@ -15,7 +15,7 @@ from tests.support import COMMAND, purity, same, shell, start, wait_until
 from w2vfast.graphs.adjacency import adjacency_of
 from w2vfast.graphs.inputs import read_edges
 from w2vfast.graphs.node2vec import Walker, walk_ids
-from w2vfast.settings.graphs import GraphSettings
+from w2vfast.settings.resolving import resolve
 
 EDGES = [
     (0, 1, 1),
@@ -33,7 +33,7 @@ SMALL = {"dim": 16, "threads": 1}
 
 
 def walks_on(edges, directed, weighted, p, q, count, length):
-    read = read_edges([edge[: 2 + weighted] for edge in edges], GraphSettings(weighted=weighted))
+    read = read_edges([edge[: 2 + weighted] for edge in edges], resolve({"weighted": weighted}))
     nodes = np.array(read.names, int)
     graph, _ = adjacency_of(read, directed)
     keys = np.random.default_rng(1).integers(2**64, size=count, dtype=np.uint64)
@@ -94,7 +94,7 @@ def test_a_walk_ends_at_a_dead_end_and_every_node_gets_a_vector(caplog):
     graph.add_node("alone")
     nodes = w2vfast.train_graph(graph, walks=1, save_walks="walks", **SMALL)
     assert sorted(Path("walks").read_text().splitlines()) == ["a b c", "alone", "b c", "c"]
-    assert (set(nodes), "1 nodes, such as 'alone', have no edge" in caplog.text) == (set(graph), True)
+    assert (set(nodes), "1 of the 4 tokens, such as 'alone'" in caplog.text) == (set(graph), True)
 
 
 def test_an_update_keeps_the_settings_of_the_walks():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import w2vfast
-from w2vfast.settings.declarations import Settings
+from w2vfast.settings.resolving import resolve
 
 
 @pytest.mark.parametrize(
@@ -33,4 +33,4 @@ def test_bad_settings_are_named(settings, message):
 
 
 def test_numpy_numbers_become_plain_ones():
-    assert type(Settings.from_keywords({"dim": np.int64(8)}).dim) is int
+    assert type(resolve({"dim": np.int64(8)}).hyper.dim) is int

@@ -27,7 +27,7 @@ from tests.support import (
 )
 from w2vfast.corpus import reading
 from w2vfast.parallel import sharing
-from w2vfast.training.checkpoint import checkpoint_store
+from w2vfast.training.saved_run import checkpoint_store
 from w2vfast.training.trainer import Trainer
 
 RESUMABLE = f"train corpus.txt {FLAGS} --checkpoint run"
@@ -84,7 +84,7 @@ def test_deterministic_runs_resume_exactly_on_other_threads_too(monkeypatch, cor
 
 def test_sigkill_loses_nothing(tmp_path):
     corpus = write_lines(tmp_path / "corpus.txt", planted_lines(20_000, size=5000))
-    assert kill_and_resume(corpus, FLAGS.split(), 6, 1, tmp_path).total() == 6
+    assert kill_and_resume(corpus, FLAGS.split(), 6, 1, tmp_path).kills.total() == 6
 
 
 def test_the_same_content_resumes_without_encoding_again(stopped, corpus, monkeypatch):
@@ -146,8 +146,8 @@ def test_any_damage_is_detected(stopped, cli):
 
 def test_a_newer_format_is_refused(stopped, cli):
     manifest = Path("run/w2vfast.json")
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 4}))
-    assert cli(RESUMABLE).failed_with("version 4", "upgrade")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 5}))
+    assert cli(RESUMABLE).failed_with("version 5", "upgrade")
 
 
 def test_a_failed_write_keeps_the_last_checkpoint_and_output(stopped, corpus):
@@ -167,7 +167,7 @@ def test_a_signal_saves_and_says_how_to_go_on(corpus, number):
     job.send_signal(number)
     assert "same command again" in job.communicate()[1]
     assert job.returncode == (-number if number == signal.SIGINT else 128 + number)  # only death ends a shell's loop
-    assert checkpoint_store("run").manifest()["position"]["epochs"]
+    assert checkpoint_store("run").manifest()["state"]["epochs"]
 
 
 def test_a_signal_stops_a_job_that_waits_for_input():
@@ -175,7 +175,7 @@ def test_a_signal_stops_a_job_that_waits_for_input():
     job = start("train pipe")
     with open("pipe", "w"):
         job.terminate()
-        assert "--checkpoint" in job.communicate()[1]
+        assert "same command again" in job.communicate()[1]
     assert job.returncode == 143
 
 
@@ -198,4 +198,4 @@ def test_a_stopped_run_on_a_table_resumes(name, caplog):
     vectors = w2vfast.train("a.csv", checkpoint="run", threads=1, on_epoch=lambda done, _: epochs.append(done["epoch"]))
     is_old = name != "checkpoint-v3"
     assert (epochs, vectors.words) == ([2, 3, 4, 5], ["7.0", "8.0"] if is_old else ["7", "8"])
-    assert ("goes on with the corpus in its checkpoint" in caplog.text) == is_old
+    assert ("resumes with the corpus in its checkpoint" in caplog.text) == is_old

@@ -103,14 +103,16 @@ def test_a_save_that_fails_later_does_not_cost_the_vectors(corpus, monkeypatch, 
     def fill_disk(*_):
         monkeypatch.setattr(Store, "_write_array", full)
 
-    assert same(train(corpus, checkpoint="run", checkpoint_every=0, on_epoch=fill_disk), train(corpus))
+    with pytest.raises(w2vfast.Error, match="not finished") as caught:
+        train(corpus, checkpoint="run", checkpoint_every=0, on_epoch=fill_disk)
+    assert same(caught.value.vectors, train(corpus))
     assert caplog.text.count("No space left") == 1
 
 
 def test_an_error_of_ours_in_on_epoch_saves_too(corpus):
     with pytest.raises(w2vfast.Error, match="no vector"):
         train(corpus, checkpoint="run", on_epoch=lambda _, vectors: vectors["unknown"])
-    assert len(checkpoint.checkpoint_store("run").manifest()["position"]["epochs"]) == 1
+    assert len(checkpoint.checkpoint_store("run").manifest()["state"]["epochs"]) == 1
 
 
 def test_nohup_is_respected(corpus):
@@ -176,7 +178,7 @@ def test_the_records_written_grow_with_the_epochs_and_no_faster(monkeypatch):
         clock, written = itertools.count(0, 1e-3), []
         monkeypatch.setattr(checkpoint, "time", SimpleNamespace(monotonic=lambda: next(clock)))
         monkeypatch.setattr(
-            Store, "save", lambda _, fields, __: written.extend(fields.get("position", {}).get("epochs", []))
+            Store, "save", lambda _, fields, __: written.extend((fields.get("state") or {}).get("epochs", []))
         )
         train(planted_lines(10), epochs=epochs, checkpoint=f"run{epochs}", checkpoint_every=0)
         return len(written)

@@ -55,7 +55,7 @@ def test_at_a_low_rate_the_ranks_changes_add_up_in_python():
 
 def saved_epochs():
     manifest = Path("run/w2vfast.json")
-    return len(json.loads(manifest.read_text()).get("position", {}).get("epochs", [])) if manifest.exists() else 0
+    return len((json.loads(manifest.read_text()).get("state") or {}).get("epochs", [])) if manifest.exists() else 0
 
 
 @pytest.mark.parametrize("ending", ["SIGTERM", "SIGUSR1", "SIGTERM to one", "SIGKILL to one"])

@@ -68,7 +68,7 @@ def test_a_stopped_run_gives_the_same_bytes(threads):
 
 def test_an_update_starts_from_the_old_vectors_and_ngrams():
     old = train(planted_lines(), checkpoint="run", **SUBWORDS)
-    new = w2vfast.train(planted_lines(groups="xy"), update="run", learning_rate=1e-20, threads=1)
+    new = w2vfast.train(planted_lines(groups="xya"), update="run", learning_rate=1e-20, threads=1)
     assert new.words[:30] == old.words
     np.testing.assert_allclose(new[[*old.words, "aaa"]], old[[*old.words, "aaa"]], atol=1e-5)
 

@@ -29,7 +29,11 @@ def test_updates_inherit_the_settings_and_keep_the_rows():
 def test_a_stored_checkpoint_can_be_updated(name):
     shutil.copytree(FIXTURES / name, "old")
     words = next(Path("old").glob("words-*")).read_text().split()
-    assert w2vfast.train([["new", "words"] * 9], update="old", threads=1, sample=0).words == [*words, "new", "words"]
+    assert w2vfast.train([["new", "words", words[0]] * 9], update="old", threads=1, sample=0).words == [
+        *words,
+        "new",
+        "words",
+    ]
 
 
 def test_version_2_of_the_stores_opens():
@@ -40,12 +44,12 @@ def test_version_2_of_the_stores_opens():
     assert (stored.counts.tolist(), stored["wars"].any()) == ([9] * 4, True)
 
 
-def test_init_from_takes_vectors_and_warns_of_other_settings(corpus, caplog):
+def test_init_from_takes_vectors_and_their_settings(corpus, caplog):
     old = train(corpus, window=2, checkpoint="run", output="old.npz")
     assert same(train(corpus, init_from=old), train(corpus, init_from="old.npz"))
+    train(corpus, init_from="run", metrics="m")
+    assert read_records("m")[0]["window"] == 2
     assert not caplog.text
-    train(corpus, init_from="run")
-    assert "window=2 (now 5)" in caplog.text
 
 
 def test_stop_training_returns_and_writes_the_vectors_so_far(corpus):
@@ -84,5 +88,5 @@ def test_keywords_are_typed():
 
 
 def test_warnings_show_in_python_by_default():
-    script = "import w2vfast; w2vfast.train([['a', 'b'] * 5, range(50)], dim=16, sample=0)"
-    assert "min_count=5 drops 83% of the tokens" in shell(f'{sys.executable} -c "{script}"').err
+    script = "import w2vfast; w2vfast.train([['a', 'b'] * 5, range(50)], dim=16, min_n=2)"
+    assert "min_n has no effect without subwords" in shell(f'{sys.executable} -c "{script}"').err

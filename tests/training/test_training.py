@@ -18,8 +18,8 @@ from tests.support import (
     train,
     write_lines,
 )
-from w2vfast.settings.declarations import Settings
-from w2vfast.training.learning_rate import with_learning_rate
+from w2vfast.settings.hyperparameters import Hyperparameters
+from w2vfast.training.defaults import default_rate
 
 
 @pytest.mark.parametrize("threads", [1, 4])
@@ -106,11 +106,9 @@ def test_a_big_window_does_not_overshoot():
     assert purity(train(planted_lines(100, 300), window=50, negative=25)) == 1
 
 
-def test_dropping_most_tokens_is_warned_of(cli):
+def test_a_given_sample_that_drops_most_tokens_is_warned_of(cli):
     np.savetxt("walks.txt", np.random.default_rng(1).integers(34, size=(340, 40)), "%d")
-    assert "--sample 0.001 drops 78% of the tokens" in cli("train walks.txt --dim 16 -q").err
-    write_lines("rare.txt", [["a", "b", f"x{n}", f"y{n}"] for n in range(50)])
-    assert "--min-count 5 drops 50% of the tokens" in cli("train rare.txt --dim 16 --sample 0 -q").err
+    assert "--sample 0.001 drops 78% of the tokens" in cli("train walks.txt --dim 16 --sample 1e-3 -q").err
 
 
 @pytest.mark.parametrize(
@@ -193,18 +191,17 @@ def test_slow_softmax_is_warned_of(caplog):
 
 def test_the_default_rate_follows_the_job():
     def rate(occurrences, **settings):
-        return with_learning_rate(Settings(**settings), np.array(occurrences)).learning_rate
+        return default_rate(Hyperparameters(**{"epochs": 5} | settings), "text", np.array(occurrences))
 
     text, graph = [9000, 40, 15, 7, 5], [900, 300, 260, 200, 100]
     assert rate(text) == rate(text, epochs=1) == 0.055
     assert (rate(text, epochs=20), rate(text, epochs=100)) == (0.018, 0.005)
     assert (rate(graph, window=10, epochs=1), rate(graph, window=10)) == (0.036, 0.022)
-    assert rate(text, epochs=100, learning_rate=0.5) == 0.5
     assert rate(text, epochs=100, min_learning_rate=0.01) == 0.01
 
 
 def test_the_chosen_rate_is_printed(cli, corpus):
-    assert "learning rate 0.022\n" in cli(f"train {corpus} {FLAGS}").err
+    assert "--learning-rate 0.022\n" in cli(f"train {corpus} {FLAGS}").err
 
 
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])

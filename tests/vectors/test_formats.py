@@ -131,8 +131,7 @@ def test_faults_are_named(data, message):
 def test_oddities_are_warned_of():
     with pytest.warns(match="row 3.*'a' is repeated"):
         assert load(b"a 1 2\nb 3 4\na 5 6\nc 7 8\n").matrix.tolist() == [[1, 2], [3, 4], [7, 8]]
-    with pytest.warns(match="holds text"):
-        assert load(b"1 2\na 1.0 2.0\n", "text.bin").matrix.tolist() == [[1, 2]]
+    assert load(b"1 2\na 1.0 2.0\n", "text.bin").matrix.tolist() == [[1, 2]]
 
 
 def test_a_refused_save_keeps_the_older_file():
@@ -147,10 +146,12 @@ def test_suffixes_in_capitals():
     assert same(w2vfast.load(shutil.copy("out.BIN.GZ", "copy.gz"), "binary"), SAMPLE)
 
 
-def test_a_file_that_may_be_cut_or_mislabelled_is_warned_of():
-    with pytest.warns(match="last line has no end"):
-        assert load(b"2 3\na 0.1 0.2 0.3\nb 0.4 0.5 1.2").matrix[1, 2] == np.float32(1.2)
-    with pytest.warns(match="dim of 2 looks wrong"):
+def test_a_file_that_is_cut_or_mislabelled_is_refused_but_one_without_a_last_line_end_is_not():
+    assert load(b"2 3\na 0.1 0.2 0.3\nb 0.4 0.5 1.2").matrix[1, 2] == np.float32(1.2)
+    assert load(b"2 2\nitem 1 0.5 1.0\nitem 2 0.5 1.0\n").words == ["item 1", "item 2"]
+    with pytest.raises(w2vfast.Error, match="cut short"):
+        load(b"1 3\nb 0.412345 0.512345 1.")
+    with pytest.raises(w2vfast.Error, match="dim of 2 looks wrong"):
         load(b"2 2\na 1 0 1\nb 0 1 1\n")
 
 
@@ -195,7 +196,6 @@ gensim_keys = st.text(st.characters(codec="utf-8", exclude_characters=" \n"), ma
 )
 
 
-@pytest.mark.filterwarnings("ignore:.*every word ends in a number")
 @pytest.mark.parametrize("name", ["v.txt", "v.bin"])
 @given(st.lists(gensim_keys, min_size=1, max_size=6, unique=True), st.integers(1, 5), st.booleans())
 def test_whatever_gensim_writes_we_read_the_same(name, words, dim, with_space):

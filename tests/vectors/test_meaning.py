@@ -4,8 +4,10 @@ import pickle
 import struct
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import w2vfast
@@ -39,7 +41,7 @@ def test_an_unknown_query_is_prepared_as_the_corpus_was(subwords):
     vectors = train(pd.Series(TEXT), phrases=PHRASES, subwords=subwords)
     assert vectors.similar("Awful!") == vectors.similar("awful")
     assert vectors.similar("New York") == vectors.similar("new_york")
-    assert ("Awful" in vectors, vectors.get("is awful")) == (False, None)
+    assert ("Awful" in vectors, vectors.get("is awful")) == (True, None)
 
 
 @pytest.mark.parametrize("query", [{"a": 2, "b": 0.1}, [("a", 2.0), ("b", 0.1)], [("a", 20), "b"]])
@@ -49,10 +51,51 @@ def test_weights_count(query):
     assert found == [(word, pytest.approx(cosine)) for word, cosine in expected]
 
 
-def test_the_rows_of_a_matrix_are_one_query_and_zeros_get_a_warning(caplog):
+def test_the_rows_of_a_matrix_are_one_query():
     assert PLANE.similar(np.eye(2)) == PLANE.similar(np.ones(2))
-    PLANE.similar("a", subtract="a")
-    assert "mean nothing" in caplog.text
+
+
+def test_questions_without_an_answer_are_errors():
+    train([["a", "b"]] * 9, checkpoint="run")
+    for message, call in {
+        "cancel out": lambda: PLANE.similar("a", subtract="a"),
+        "vector of zeros": lambda: PLANE.similar(np.zeros(2)),
+        "cannot fix a rotation": lambda: PLANE.aligned_to(Vectors(["a", "z"], np.eye(2))),
+        "only 1.0% of the new tokens": lambda: train([["x", "y"]] * 49 + [["a", "x"]], update="run"),
+        "only 0.0% of the new tokens": lambda: train([["x", "y"]], init_from="run"),
+        "no token of the documents": lambda: PLANE.embed(["x y", "", "z"]),
+        "a token is": lambda: PLANE.embed(["a", object()]),
+        "not a dict": lambda: PLANE.embed([{"a": "b"}]),
+    }.items():
+        with pytest.raises(w2vfast.Error, match=message):
+            call()
+
+
+def test_embed_takes_arrows_columns():
+    expected = PLANE.embed(["a b", None, "d"]).tolist()
+    assert PLANE.embed(pa.chunked_array([["a b", None], ["d"]])).tolist() == expected
+    assert PLANE.embed(list(pa.array([["a", "b"], None, ["d"]]))).tolist() == expected
+
+
+def test_every_lookup_takes_a_word_in_one_way():
+    vectors = train(pd.Series(TEXT), phrases=PHRASES)
+    nodes = w2vfast.train_graph(grid := nx.grid_2d_graph(3, 3), dim=16, threads=1)
+    for model, word, stored in (vectors, "New York", "new_york"), (nodes, (0, 1), "(0, 1)"):
+        assert word in model
+        assert model.index(word) == model.words.index(stored)
+        for found in model.get(word), model[word], model[[word]][0], model.mean([word]):
+            assert found.tolist() == model[stored].tolist()
+        assert model.similar(word) == model.similar([word]) == model.similar(stored)
+        assert model.similar(model.words[-1], candidates=[word])[0][0] == stored
+        assert model.neighbours(words=word)[0].tolist() == model.neighbours(words=[stored])[0].tolist()
+    assert nodes[list(grid)].shape == (9, 16)
+
+
+@pytest.mark.parametrize("form", ["%.18e", "%.3f", "%d"])
+def test_a_bare_matrix_is_refused(form):
+    np.savetxt("matrix.txt", np.random.default_rng(1).normal(size=(20, 4)), form)
+    with pytest.raises(w2vfast.Error, match="matrix without words"):
+        w2vfast.load("matrix.txt")
 
 
 def test_embed_takes_rows_of_a_frame_and_floats():
@@ -71,11 +114,11 @@ def test_a_very_long_token_is_the_mean_of_its_ngrams(with_subwords):
 
 
 @pytest.mark.parametrize("name", ["v.csv", "v.npy", "v.JSON.gz"])
-def test_a_suffix_of_another_format_gets_a_warning(caplog, name):
+def test_a_suffix_of_another_format_needs_the_format(name):
+    with pytest.raises(w2vfast.Error, match="or name the format"):
+        PLANE.save(name)
     PLANE.save(name, "text")
-    assert not caplog.text
-    PLANE.save(name)
-    assert "the formats are text, binary, glove, npz" in caplog.text
+    assert same(w2vfast.load(name), PLANE)
 
 
 @pytest.mark.parametrize("longest", [1, 30, 2000, 1_000_000])

@@ -45,4 +45,4 @@ def test_errors(cli, monkeypatch):
     assert cli("plot vectors -o map.pgf").failed_with(".png", status=2)
     assert cli("plot vectors nope -o map.png").failed_with("'nope' has no vector")
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    assert cli("plot vectors -o map.png").failed_with("pip install matplotlib")
+    assert cli("plot vectors -o map.png").failed_with("w2vfast[plot]")

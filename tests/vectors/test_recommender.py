@@ -1,3 +1,6 @@
+import os
+import pty
+import subprocess
 import sys
 from pathlib import Path
 
@@ -8,7 +11,7 @@ from scipy.special import softmax
 from threadpoolctl import threadpool_info
 
 import w2vfast
-from tests.support import FLAGS, lines_of, planted_lines, purity, read_records, shell, train, write_lines
+from tests.support import COMMAND, FLAGS, lines_of, planted_lines, purity, read_records, shell, train, write_lines
 from w2vfast import Recommender
 from w2vfast.vectors.formats.contents import OutputSide
 
@@ -130,11 +133,11 @@ def test_the_commands_take_a_corpus_in_any_form_and_need_no_numba(items, cli):
 def test_the_preset_lies_under_a_config_file_and_lasts_through_an_update(cli, corpus, caplog):
     Path("c.toml").write_text("epochs = 2\n")
     assert cli(f"train corpus.txt {FLAGS} --preset sessions --config c.toml --checkpoint run --metrics m").status == 0
-    assert read_records("m")[0].items() >= {"epochs": 2, "window": 10, "output": "corpus.npz"}.items()
+    assert read_records("m")[0].items() >= {"epochs": 2, "window": 10}.items()
     write_lines("more.txt", [*planted_lines(), ["lonely"], ["a1"]])
-    assert "1 items, such as 'lonely', never share a line" in cli("train more.txt --update run").err
+    assert "1 of the 31 tokens, such as 'lonely'" in cli("train more.txt --update run").err
     assert Recommender(w2vfast.load("more.npz")).recommend([["a1"]])[0].shape == (1, 10)
-    assert "which `recommend` needs" in cli("train more.txt --update run -o more.bin").err
+    assert "leaves out the output vectors" in cli("train more.txt --update run -o more.bin").err
 
 
 @pytest.mark.parametrize("times", [[0, 60, 121, 130], pd.to_datetime([0, 60, 121, 130], unit="s")])
@@ -161,3 +164,26 @@ def test_an_update_moves_old_rows_by_their_share_of_new_evidence_and_learns_new_
     assert moves[0] == pytest.approx(share * moves[1], rel=0.3 if more else 0.02)  # n-grams have their own shares
     assert purity(updated, ["enew", "a0", "a4"]) == 1
     assert np.array_equal(train(lines, update="run", checkpoint="new").matrix, updated.matrix)
+
+
+def test_unknown_candidates_and_histories_are_counted(items, caplog):
+    Recommender(items).recommend([["a1"], *[["nothing"]] * 108], candidates=["a2", "x", "y", "z"])
+    assert "3 of the 4 candidates" in caplog.text
+    assert "108 of the 109 histories" in caplog.text
+
+
+def test_items_stay_text_in_every_kind_of_output(cli):
+    names = ["=1+1", "\x1b[31mred", "-7", "a,b", "@x"]
+    train([["seen", *names]] * 20, preset="sessions", output="m.npz")
+    write_lines("h", [["seen"]])
+    for name in "l.csv", "l.tsv", "l.parquet":
+        assert cli(f"recommend m.npz h -o {name}").status == 0
+    assert set(pd.read_csv("l.csv")["item"]) == {"'=1+1", "\x1b[31mred", "-7", "a,b", "'@x"}
+    assert set(pd.read_csv("l.tsv", sep="\t")["item"]) == set(pd.read_parquet("l.parquet")["item"]) == set(names)
+    assert "\x1b[31mred" in cli("similar m.npz seen").out
+    for line in "recommend m.npz h", "similar m.npz seen", "similar m.npz --all", "similar m.npz 31mred":
+        screen, terminal = pty.openpty()
+        subprocess.run(f"{COMMAND} {line}", shell=True, stdout=terminal, stderr=terminal)
+        shown = os.read(screen, 1 << 16)
+        assert b"\\x1b[31mred" in shown
+        assert b"\x1b" not in shown

@@ -23,11 +23,16 @@ def test_neighbours_are_exact(size, top):
     units = vectors.matrix / np.maximum(np.linalg.norm(vectors.matrix, axis=1, keepdims=True), 1e-30)
     cosines = units @ units.T
     np.fill_diagonal(cosines, -9)
+    cosines[size // 2] = cosines[:, size // 2] = -9
     rows, found = vectors.neighbours(top=top)
+    assert not found[rows < 0].any()
+    found[rows < 0] = -9
     np.testing.assert_allclose(found, -np.sort(-cosines)[:, : min(top, size - 1)], atol=1e-6)
-    np.testing.assert_allclose(found, np.take_along_axis(cosines, rows, 1), atol=1e-6)
-    assert all(len(set(row)) == len(row) for row in rows.tolist())
-    np.testing.assert_allclose(vectors.neighbours(top, words=vectors.words[::-1][:2])[1], found[::-1][:2], atol=1e-6)
+    np.testing.assert_allclose(found[rows >= 0], np.take_along_axis(cosines, rows, 1)[rows >= 0], atol=1e-6)
+    assert all(len(set(row[row >= 0])) == sum(row >= 0) for row in rows)
+    np.testing.assert_allclose(
+        vectors.neighbours(top, words=vectors.words[::-1][:2])[1], np.where(rows < 0, 0, found)[::-1][:2], atol=1e-6
+    )
 
 
 def test_the_table_of_neighbours_keeps_words_as_they_are(cli):

@@ -44,8 +44,8 @@ def test_an_unknown_word_gets_close_spellings(word):
         OURS[word]
 
 
-def test_a_zero_vector_gives_no_nan():
-    assert w2vfast.Vectors(["a", "b"], [[0, 0], [1, 0]]).similar("a") == [("b", 0)]
+def test_a_zero_vector_is_no_neighbour():
+    assert w2vfast.Vectors(["a", "b", "c"], [[0, 0], [1, 0], [-1, 0]]).similar("b") == [("c", -1)]
 
 
 @pytest.mark.parametrize("scale", [3, 1e25, 1e-25, np.linspace(0.1, 9, 64)[:, None]])

@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 from w2vfast.cli import compiling, corpora, queries, recommending, tuning, word2vec
-from w2vfast.errors import Error, UsageError
+from w2vfast.errors import Error, UsageError, with_flags
 from w2vfast.system.launcher import has_started_mpi
 from w2vfast.system.progress import tell
 from w2vfast.system.signals import Stopped, die_of_interrupt, raising_stopped
@@ -42,7 +42,7 @@ def cli() -> None:
 
 def _fail(message: str, status: int) -> int:
     if not getattr(sys.exception(), "is_reported_elsewhere", False):  # by rank 0 of an MPI job
-        tell(message)
+        tell(with_flags(message))
     return status
 
 
@@ -64,7 +64,7 @@ def run(arguments: list[str]) -> int:
     except BrokenPipeError:
         return 141  # as after SIGPIPE
     except Error as error:
-        return _fail(f"error: {error.with_flags}", 2 if isinstance(error, UsageError) else 1)
+        return _fail(f"error: {error.message}", 2 if isinstance(error, UsageError) else 1)
     except OSError as error:
         return _fail(f"error: {error}", 1)
     except MemoryError:

@@ -1,21 +1,33 @@
 """Click options made from the settings' descriptions, and help that shows them in groups."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import click
 
-from w2vfast.settings.declarations import ENCODING_ERRORS
-from w2vfast.settings.layers import Layered, resolved, user_layers
-from w2vfast.settings.option import Option, options_in
-from w2vfast.settings.spelling import flag, our_flag
+from w2vfast.errors import dashed
+from w2vfast.settings.option import Option
+from w2vfast.settings.paths import check_paths
+from w2vfast.settings.reading import ENCODING_ERRORS
+from w2vfast.settings.resolving import given_values
+from w2vfast.settings.settings import OPTIONS, Values
+from w2vfast.settings.spelling import our_flag
 from w2vfast.system.inputs import UTF8
 from w2vfast.system.progress import messages_shown
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _DEFAULT = click.core.ParameterSource.DEFAULT
 _GROUPS = "Options", "Output", "Graph", "Walks", "Corpus", "Table", "Phrases", "Model", "Schedule", "Job"
+
+
+class _Path(click.types.StringParamType):
+    name = "path"
+
+
+#: The types of the paths that no declared option names. A command's are checked against each other before it runs.
+INPUT = _Path()
+OUTPUT = _Path()
 
 
 class GroupedOption(click.Option):
@@ -42,42 +54,55 @@ class Command(click.Command):
         except click.NoSuchOption as error:
             flags = {name for option in self.params for name in option.opts}
             name = next((name for name in given if name.startswith(error.option_name)), error.option_name)
-            if ours := flags & {our_flag(name), flag(name.lstrip("-"))}:
+            if ours := flags & {our_flag(name), dashed(name.lstrip("-"))}:
                 raise click.UsageError(f"there is no option {name}; did you mean {ours.pop()}?", ctx) from None
             raise
 
+    def _paths(self, ctx: click.Context, kind: _Path) -> list[str]:
+        values = [ctx.params[str(parameter.name)] for parameter in self.params if parameter.type is kind]
+        return [path for value in values for path in (value if isinstance(value, tuple) else [value]) if path]
+
     def invoke(self, ctx: click.Context) -> Any:
+        """The declared options reach the command as one argument, `given`."""
         names = [str(option.name) for option in self.params if isinstance(option, GroupedOption)]
         keywords = {name: ctx.params.pop(name) for name in names}
-        given = {name: keywords[name] for name in names if ctx.get_parameter_source(name) is not _DEFAULT}
-        chosen, _ = resolved(user_layers(given, [name for name in names if name != "config"]))
-        ctx.params |= chosen
-        with messages_shown(ctx.params.pop("quiet", False), with_flags=True):
+        typed = {name: keywords[name] for name in names if ctx.get_parameter_source(name) is not _DEFAULT}
+        given = given_values(typed, [name for name in names if name != "config"])
+        with messages_shown(given.pop("quiet", False)):
+            if outputs := self._paths(ctx, OUTPUT):
+                check_paths(given, self._paths(ctx, INPUT), outputs)
+            if names:
+                ctx.params["given"] = given
             return super().invoke(ctx)
 
 
 def _click_option(name: str, option: Option) -> Decorator:
     details: dict[str, Any] = {"cls": GroupedOption, "group": option.group, "help": option.help}
     if option.kind is bool:
-        return click.option(flag(name), is_flag=True, **details)
+        return click.option(dashed(name) + f"/{dashed('no_' + name)}" * option.negatable, is_flag=True, **details)
     if isinstance(option.kind, tuple):
         details["type"] = click.Choice(option.kind)
     elif option.kind in (int, float):
         details["type"] = option.kind
     if option.default is not None:
         details |= {"default": option.default, "show_default": True}
-    names = ["-o", flag(name)] if name == "output" else [flag(name)]
+    names = ["-o", dashed(name)] if name == "output" else [dashed(name)]
     return click.option(*names, metavar=option.metavar, multiple=option.repeatable, **details)
 
 
-def options_of(settings: type[Layered], only: Container[str] | None = None) -> Decorator:
+def options_of(names: Sequence[str], defaults: Values | None = None, **helps: str) -> Decorator:
+    """Give a command these declared options. It may show other defaults, and other help, for some of them."""
+
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         general = partial(click.option, cls=GroupedOption, group="Options")
         command = general("-q", "--quiet", is_flag=True, help="Show only warnings and errors.")(command)
         command = general("--config", metavar="FILE.toml", help="Defaults for these options, by keyword.")(command)
-        for name, option in reversed(options_in(settings).items()):
-            if only is None or name in only:
-                command = _click_option(name, option)(command)
+        for name in reversed(names):
+            declared = OPTIONS[name]
+            shown = declared._replace(
+                default=(defaults or {}).get(name, declared.default), help=helps.get(name, declared.help)
+            )
+            command = _click_option(name, shown)(command)
         return command
 
     return decorate
@@ -91,4 +116,4 @@ def vectors_argument(command: Callable[..., Any]) -> Callable[..., Any]:
     )(command)
     click.option("--encoding", default=UTF8, metavar="NAME", help="Of the files read.  [default: UTF-8]")(command)
     click.option("--limit", type=click.IntRange(1), metavar="N", help="Read only the first N words.")(command)
-    return click.argument("path", metavar="VECTORS")(command)
+    return click.argument("path", type=INPUT, metavar="VECTORS")(command)

@@ -1,7 +1,9 @@
 """The commands that use trained vectors."""
 
+import io
 import json
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -9,11 +11,13 @@ import click
 
 import w2vfast
 from w2vfast.cli import recommending
-from w2vfast.cli.options import Command, options_of, vectors_argument
-from w2vfast.cli.rows import cell
+from w2vfast.cli.options import INPUT, OUTPUT, Command, options_of, vectors_argument
+from w2vfast.cli.rows import cell, show
 from w2vfast.errors import UnknownWordError
-from w2vfast.settings.declarations import FORMATS, TABLE_OPTIONS, TextSettings
-from w2vfast.system.outputs import check_outputs
+from w2vfast.settings.commands import TABLE
+from w2vfast.settings.running import FORMATS
+from w2vfast.settings.settings import Values
+from w2vfast.system.collisions import check_outputs
 from w2vfast.system.progress import tell
 
 if TYPE_CHECKING:
@@ -41,17 +45,25 @@ def _print_neighbours(query: dict[str, Any], neighbours: "Neighbours", as_json: 
             json.dumps(query | {"similar": [{"word": word, "cosine": round(cosine, 6)} for word, cosine in neighbours]})
         )
     else:
-        click.echo(_table_rows(prefix, ((cell(word), cosine) for word, cosine in neighbours)), nl=False)
+        show(_table_rows(prefix, ((cell(word), cosine) for word, cosine in neighbours)))
 
 
 def _print_table(vectors: "w2vfast.Vectors", top: int, as_json: bool) -> None:
+    import numpy as np
+
+    from w2vfast.vectors.cosines import nearest
+
+    if sys.stdout and not sys.stdout.isatty() and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # it is a file for other programs
     cells = vectors.words if as_json else list(map(cell, vectors.words))
-    for word, rows, cosines in zip(cells, *vectors.neighbours(top), strict=True):
-        found = [(cells[row], cosine) for row, cosine in zip(rows.tolist(), cosines.tolist(), strict=True)]
+    batches = nearest(vectors.matrix, vectors.matrix, np.arange(len(vectors)), max(1, min(top, len(vectors))))
+    answers = (answer for batch in batches for answer in zip(*batch, strict=True))
+    for word, (rows, cosines) in zip(cells, answers, strict=True):
+        found = [(cells[row], cosine) for row, cosine in zip(rows.tolist(), cosines.tolist(), strict=True) if row >= 0]
         if as_json:
             _print_neighbours({"word": word}, found, True)
         else:
-            click.echo(_table_rows(f"{word}\t", found).encode(), nl=False)
+            show(_table_rows(f"{word}\t", found))
 
 
 @click.command(cls=Command)
@@ -114,12 +126,12 @@ def _score_line(name: str, kind: str, result: dict[str, Any]) -> str:
         score = f"{result['score']:.3f}"
     measure = "accuracy" if kind == "analogy" else "Spearman"
     share = result["answered"] / max(1, result["total"])
-    return f"{name:<32} {measure} {score:>6}  {result['answered']:,} of {result['total']:,} answered ({share:.0%})"
+    return f"{name:<32} {measure} {score:>6}  {result['answered']:,} of {result['total']:,} answered ({share:.0%})\n"
 
 
 @click.command(cls=Command)
 @vectors_argument
-@click.argument("files", nargs=-1, metavar="[TESTSET]...")
+@click.argument("files", type=INPUT, nargs=-1, metavar="[TESTSET]...")
 @click.option(
     "--restrict",
     type=click.IntRange(0),
@@ -129,13 +141,15 @@ def _score_line(name: str, kind: str, result: dict[str, Any]) -> str:
     help="Ask and answer analogies among the first N words; 0 for all.",
 )
 @click.option("--columns", metavar="A,B,SCORE", help="Of a similarity set: names, or numbers from 1.")
-@click.option("--next", "sessions", metavar="CORPUS", help="Predict the last item of each of these sessions.")
+@click.option(
+    "--next", "sessions", type=INPUT, metavar="CORPUS", help="Predict the last item of each of these sessions."
+)
 @click.option(
     "--top", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="For --next: the list's length."
 )
 @recommending.allow_seen
 @_json
-@options_of(TextSettings, only=TABLE_OPTIONS)
+@options_of(TABLE)
 def evaluate(
     path: str,
     files: tuple[str, ...],
@@ -146,6 +160,7 @@ def evaluate(
     allow_seen: bool,
     as_json: bool,
     limit: int | None,
+    given: Values,
     **reading: Any,
 ) -> None:
     """Score vectors on analogy and similarity sets, or on next items.
@@ -167,27 +182,27 @@ def evaluate(
     vectors = w2vfast.load(path, limit=limit, encoding=reading["encoding"], encoding_errors=reading["encoding_errors"])
     results = [{"file": file, **score(vectors, test_set, restrict or None)} for file, test_set in test_sets]
     if sessions:
-        results.append(recommending.next_item_result(vectors, sessions, top, allow_seen, reading))
+        results.append(recommending.next_item_result(vectors, sessions, top, allow_seen, {**given, **reading}))
     if as_json:
         click.echo(json.dumps(results, indent=2))
         return
     for result in results:
         if result["kind"] == "next":
-            click.echo("\n".join(recommending.next_item_lines(result)))
+            show("".join(f"{line}\n" for line in recommending.next_item_lines(result)))
             continue
-        click.echo(_score_line(result["file"], result["kind"], result))
+        show(_score_line(result["file"], result["kind"], result))
         for section in result.get("sections", []):
             if section["section"]:
-                click.echo(_score_line(f"  {section['section']}", "analogy", section))
+                show(_score_line(f"  {section['section']}", "analogy", section))
 
 
 @click.command(cls=Command)
 @vectors_argument
-@click.argument("out")
+@click.argument("out", type=OUTPUT)
 @click.option(
     "--format",
     type=click.Choice(FORMATS),
-    help="Of OUT.  [default: binary for .bin, npz for .npz, parquet for .parquet, else text]",
+    help="File format of OUT.  [default: binary for .bin, npz for .npz, parquet for .parquet, else text]",
 )
 def convert(path: str, out: str, format: str | None, **reading: Any) -> None:
     """Write vectors in another format.
@@ -196,14 +211,19 @@ def convert(path: str, out: str, format: str | None, **reading: Any) -> None:
     Example:
       w2vfast convert vectors.bin vectors.txt.gz --format glove
     """
-    check_outputs([out], [path])
-    w2vfast.load(path, **reading).save(out, format)
+    from w2vfast.vectors.formats.contents import parts_of
+    from w2vfast.vectors.formats.dispatch import format_to_write, read_vectors, report_left_out, write_vectors
+
+    format = format_to_write(out, format)
+    contents = read_vectors(path, for_training=format == "fasttext", **reading)
+    write_vectors(out, contents, format)
+    report_left_out(out, parts_of(contents), format)
 
 
 @click.command(cls=Command)
 @vectors_argument
 @click.argument("more", nargs=-1, metavar="[WORD]...")
-@click.option("-o", "--output", required=True, metavar="PICTURE", help="A .png, .svg or .pdf file.")
+@click.option("-o", "--output", type=OUTPUT, required=True, metavar="PICTURE", help="A .png, .svg or .pdf file.")
 @click.option(
     "--top", type=click.IntRange(0), default=8, show_default=True, metavar="N", help="Neighbours of each word."
 )
@@ -218,8 +238,7 @@ def plot(path: str, more: tuple[str, ...], output: str, top: int, **reading: Any
     from w2vfast.vectors.plot import is_metrics, plot_curves, plot_words
 
     if os.path.isfile(path) and is_metrics(path):
-        check_outputs([output], [path, *more])
+        check_outputs([output], more)  # only now are they known to be files
         plot_curves([path, *more], output)
     else:
-        check_outputs([output], [path])
         plot_words(w2vfast.load(path, **reading), more, top, output)

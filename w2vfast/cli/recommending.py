@@ -1,19 +1,23 @@
 """The commands for recommenders: `recommend`, and the part of `evaluate` that scores next items."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import click
 
 import w2vfast
-from w2vfast.cli.options import Command, options_of
-from w2vfast.cli.rows import cell
+from w2vfast.cli.options import INPUT, OUTPUT, Command, options_of
+from w2vfast.cli.rows import cell, csv_cell
 from w2vfast.errors import Error
-from w2vfast.settings.declarations import TABLE_OPTIONS, TextSettings
-from w2vfast.system.files import uncompressed_name
+from w2vfast.settings.commands import RECOMMEND
+from w2vfast.settings.resolving import resolve
+from w2vfast.settings.settings import Values
+from w2vfast.system.files import refuse_other_format, suffix_of
 from w2vfast.system.inputs import numbered_lines
-from w2vfast.system.outputs import check_outputs, write_compressed
+from w2vfast.system.outputs import write_compressed
+from w2vfast.system.progress import without_controls
 
 if TYPE_CHECKING:
     from w2vfast.arrays import Array
@@ -40,11 +44,16 @@ def _lists(groups: list[str], rows: "Array", scores: "Array", words: list[str]) 
     )
 
 
-def _write_tsv(file: BinaryIO, first_column: str, parts: Iterable[_Lists]) -> None:
-    file.write(f"{first_column}\trank\titem\tscore\n".encode())
+def _write_rows(
+    delimiter: str, as_cell: Callable[[str], str], file: BinaryIO, first_column: str, parts: Iterable[_Lists]
+) -> None:
+    file.write(delimiter.join([first_column, "rank", "item", "score\n"]).encode())
     for part in parts:
-        rows = zip(map(cell, part.groups), part.ranks, map(cell, part.items), part.scores, strict=True)
-        file.write("".join([f"{group}\t{rank}\t{item}\t{score:.6g}\n" for group, rank, item, score in rows]).encode())
+        rows = zip(map(as_cell, part.groups), part.ranks, map(as_cell, part.items), part.scores, strict=True)
+        text = "".join(
+            [f"{group}{delimiter}{rank}{delimiter}{item}{delimiter}{score:.6g}\n" for group, rank, item, score in rows]
+        )
+        file.write((without_controls(text) if file.isatty() else text).encode())
 
 
 def _write_parquet(file: BinaryIO, first_column: str, parts: Iterable[_Lists]) -> None:
@@ -64,6 +73,13 @@ def _write_parquet(file: BinaryIO, first_column: str, parts: Iterable[_Lists]) -
             writer.write_table(pa.concat_tables(waiting))
 
 
+_WRITERS: dict[str, Callable[[BinaryIO, str, Iterable[_Lists]], None]] = {
+    ".tsv": partial(_write_rows, "\t", cell),
+    ".csv": partial(_write_rows, ",", csv_cell),
+    ".parquet": _write_parquet,
+}
+
+
 def _load(path: str) -> "w2vfast.Vectors":
     try:
         return w2vfast.load(path, mmap=True)
@@ -72,15 +88,22 @@ def _load(path: str) -> "w2vfast.Vectors":
 
 
 @click.command(cls=Command)
-@click.argument("path", metavar="MODEL")
-@click.argument("corpus", nargs=-1, required=True, metavar="HISTORIES...")
-@click.option("-o", "--output", default="-", metavar="PATH", help="A .parquet file, or else TSV.  [default: stdout]")
+@click.argument("path", type=INPUT, metavar="MODEL")
+@click.argument("corpus", type=INPUT, nargs=-1, required=True, metavar="HISTORIES...")
+@click.option(
+    "-o",
+    "--output",
+    type=OUTPUT,
+    default="-",
+    metavar="PATH",
+    help="A .parquet or .csv file, or else TSV.  [default: stdout]",
+)
 @click.option("--top", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Items in a list.")
 @allow_seen
-@click.option("--candidates", metavar="FILE", help="Recommend only these items, one on each line.")
-@options_of(TextSettings, only=[*TABLE_OPTIONS, "encoding", "encoding_errors", "temp_dir", "threads"])
+@click.option("--candidates", type=INPUT, metavar="FILE", help="Recommend only these items, one on each line.")
+@options_of(RECOMMEND)
 def recommend(
-    path: str, corpus: tuple[str, ...], output: str, top: int, allow_seen: bool, candidates: str | None, **reading: Any
+    path: str, corpus: tuple[str, ...], output: str, top: int, allow_seen: bool, candidates: str | None, given: Values
 ) -> None:
     """List the likeliest next items for each history.
 
@@ -92,38 +115,37 @@ def recommend(
       w2vfast recommend items.npz recent.csv --column item --group-by user --order-by time -o lists.parquet
     """
     from w2vfast.corpus.lines import labelled_lines
-    from w2vfast.corpus.sources import Source
     from w2vfast.vectors.recommender import recommend_in_batches
 
-    settings = TextSettings.from_keywords(reading).consistent()
-    source = Source(corpus)
-    check_outputs([output], [path, candidates, *source.paths])
+    settings = resolve(given)
+    refuse_other_format(output, list(_WRITERS))
     recommender = w2vfast.Recommender(_load(path))
-    allowed = [line.strip() for _, line in numbered_lines(candidates, settings.encoding)] if candidates else None
+    allowed = [line.strip() for _, line in numbered_lines(candidates, settings.text.encoding)] if candidates else None
     groups: deque[str] = deque()
 
     def histories() -> Iterator[list[str]]:
-        for group, history in labelled_lines(source, settings):
+        for group, history in labelled_lines(corpus, settings):
             groups.append(group)
             yield history
 
     def parts() -> Iterator[_Lists]:
-        for rows, scores in recommend_in_batches(recommender, histories(), top, allow_seen, allowed):
+        for rows, scores in recommend_in_batches(
+            recommender, histories(), top, allow_seen, allowed, settings.job.threads
+        ):
             yield _lists([groups.popleft() for _ in rows], rows, scores, recommender.items.words)
 
-    write = _write_parquet if uncompressed_name(output).suffix.lower() == ".parquet" else _write_tsv
+    write = _WRITERS.get(suffix_of(output), _WRITERS[".tsv"])
     with write_compressed(output) as file:
-        write(file, "group" if settings.group_by else "line", parts())
+        write(file, "group" if settings.table.group_by else "line", parts())
 
 
 def next_item_result(
     vectors: "w2vfast.Vectors", path: str, top: int, allow_seen: bool, reading: dict[str, Any]
 ) -> dict[str, Any]:
     from w2vfast.corpus.lines import labelled_lines
-    from w2vfast.corpus.sources import Source
 
     recommender = w2vfast.Recommender(vectors)
-    lines = labelled_lines(Source(path), TextSettings.from_keywords(reading).consistent())
+    lines = labelled_lines(path, resolve(reading))
     return {"file": path, **recommender.evaluate((line for _, line in lines), top, allow_seen=allow_seen)}
 
 

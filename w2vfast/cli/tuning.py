@@ -1,36 +1,45 @@
 """The command that searches for good settings."""
 
-from typing import Any
-
 import click
 
-import w2vfast
-from w2vfast.cli.options import Command, options_of
-from w2vfast.settings.declarations import TUNE_OPTIONS, Settings
-from w2vfast.system.signals import Stopped
+from w2vfast.cli.corpora import corpus_argument, resumable
+from w2vfast.cli.options import INPUT, OUTPUT, Command, options_of
+from w2vfast.settings.commands import TUNE
+from w2vfast.settings.settings import Values
 
 
 @click.command(cls=Command)
-@click.argument("corpus", nargs=-1, required=True)
-@click.option("-o", "--output", "config_path", required=True, metavar="FILE.toml", help="Where the best settings go.")
+@corpus_argument
+@click.option(
+    "-o", "--output", "config_path", type=OUTPUT, required=True, metavar="FILE.toml", help="Where the best settings go."
+)
 @click.option("--time", type=float, metavar="SECONDS", help="For all trials together.  [default: 300, unless --trials]")
 @click.option("--trials", type=int, metavar="N", help="The number of trials.")
-@click.option("--test-set", "test_sets", multiple=True, metavar="FILE", help="Score by this, and not by next items.")
+@click.option(
+    "--test-set", "test_sets", type=INPUT, multiple=True, metavar="FILE", help="Score by this, and not by next items."
+)
 @click.option("--allow-seen", is_flag=True, help="Score next items as `evaluate --allow-seen` does.")
-@options_of(Settings, only=TUNE_OPTIONS)
-def tune(corpus: tuple[str, ...], config_path: str, **keywords: Any) -> None:
+@options_of(TUNE)
+def tune(
+    corpus: tuple[str, ...],
+    config_path: str,
+    time: float | None,
+    trials: int | None,
+    test_sets: tuple[str, ...],
+    allow_seen: bool,
+    given: Values,
+) -> None:
     """Search for the settings that score best, and write them for --config.
 
     Sessions are scored by next items, on a split that it makes itself. For text, give test sets. Options that you give
-    are kept as they are. The same command goes on after a stop.
+    are kept as they are. The same command resumes after a stop.
 
     \b
     Examples:
       w2vfast tune sessions.txt --preset sessions --time 300 -o best.toml
       w2vfast tune corpus.txt --test-set men.txt --trials 20 -o best.toml
     """
-    try:
-        w2vfast.tune(corpus, output=config_path, **keywords)
-    except Stopped as stop:
-        stop.add_note("Run the same command again to go on.")
-        raise
+    from w2vfast.tuning.tuning import run_tuning
+
+    with resumable():
+        run_tuning(corpus, given, time, trials, test_sets, allow_seen, config_path)

@@ -1,13 +1,13 @@
 """The flags and defaults of word2vec.c, translated for the same trainer."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from w2vfast.errors import UsageError
-from w2vfast.settings.declarations import Settings
-from w2vfast.settings.layers import Layer, Origin
-from w2vfast.system.outputs import check_outputs, write_compressed
+from w2vfast.settings.paths import check_paths
+from w2vfast.system.outputs import write_compressed
 from w2vfast.system.progress import logger, messages_shown
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def _parse(arguments: tuple[str, ...]) -> tuple[dict[str, Any], list[str]]:
     return {name: given.get(name, default) for name, (_, default, _) in _FLAGS.items()}, ignored
 
 
-def _settings(flags: dict[str, Any]) -> Settings:
+def _given(flags: dict[str, Any]) -> dict[str, Any]:
     sampled = flags["-negative"] > 0
     cbow = flags["-cbow"]
     if flags["-train"] is None:
@@ -75,12 +75,16 @@ def _settings(flags: dict[str, Any]) -> Settings:
         "min_count": max(0, flags["-min-count"]),
         "learning_rate": flags["-alpha"],
         "read_vocab": flags["-read-vocab"],
+        "save_vocab": flags["-save-vocab"] or None,
+        "output": flags["-output"] or None,
+        "format": "binary" if flags["-binary"] else "text",
+        "also_hs": sampled and bool(flags["-hs"]),
+        "tokenize": "space",
         "encoding_errors": "replace",  # the C tool takes any bytes
     }
     if flags["-alpha"] is None:
         keywords["learning_rate"] = 0.05 if cbow else 0.025
-    also_hs = Layer(Origin.GIVEN, {"also_hs": sampled and bool(flags["-hs"])})
-    return Settings.from_keywords(keywords).with_layers(also_hs)
+    return {name: value for name, value in keywords.items() if value is not None}
 
 
 def _save_vocabulary(corpus: "Corpus", path: str) -> None:
@@ -105,28 +109,30 @@ def _with_sentence_end_first(vectors: "Vectors") -> "Vectors":
     return Vectors([_SENTENCE_END, *(vectors.words[row] for row in others)], matrix)
 
 
-def _run(flags: dict[str, Any]) -> None:
-    from w2vfast.corpus.reading import read_corpus
-    from w2vfast.corpus.sources import Source
-    from w2vfast.training.job import Job
+def _write(flags: dict[str, Any], vectors: "Vectors", corpus: "Corpus") -> None:
     from w2vfast.vectors.kmeans import word_classes
 
-    settings = _settings(flags)
-    source = Source(flags["-train"])
-    output = flags["-output"]
-    check_outputs([output, flags["-save-vocab"]], [*source.paths, flags["-read-vocab"]])
-    vectors = None
-    if output:
-        vectors, corpus = Job(source, settings).run()
-    else:
-        corpus = read_corpus(source, settings)
-    if vectors is not None and flags["-classes"] > 0:
-        vectors = _with_sentence_end_first(vectors)
-        with write_compressed(output) as file:
+    vectors = _with_sentence_end_first(vectors)
+    if flags["-classes"] > 0:
+        with write_compressed(flags["-output"]) as file:
             classes = zip(vectors.words, word_classes(vectors.matrix, flags["-classes"]), strict=True)
             file.write("".join(f"{word} {number}\n" for word, number in classes).encode())
-    elif vectors is not None:
-        _with_sentence_end_first(vectors).save(output, "binary" if flags["-binary"] else "text")
+    else:
+        vectors.save(flags["-output"], "binary" if flags["-binary"] else "text")
+    if flags["-save-vocab"]:
+        _save_vocabulary(corpus, flags["-save-vocab"])
+
+
+def _run(flags: dict[str, Any]) -> None:
+    from w2vfast.corpus.reading import read_corpus, source_of
+    from w2vfast.training.job import Job
+
+    given = _given(flags)
+    if flags["-output"]:
+        Job(partial(source_of, flags["-train"]), given, write=partial(_write, flags)).run()
+        return
+    check_paths(given, [flags["-train"]])
+    corpus = read_corpus(flags["-train"], {name: value for name, value in given.items() if name != "save_vocab"})
     if flags["-save-vocab"]:
         _save_vocabulary(corpus, flags["-save-vocab"])
 
@@ -159,7 +165,7 @@ def word2vec(context: click.Context, arguments: tuple[str, ...]) -> None:
         click.echo(context.get_help())
         return
     flags, ignored = _parse(arguments)
-    with messages_shown(quiet=flags["-debug"] <= 0):
+    with messages_shown(flags["-debug"] <= 0):
         if ignored:
             log.warning("ignoring %s, as the C tool does", " ".join(ignored))
         _run(flags)

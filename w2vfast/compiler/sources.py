@@ -1,39 +1,46 @@
 """The source code that a kernel's machine code depends on."""
 
 import hashlib
+import os
+import pkgutil
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
-from pathlib import Path
+from importlib.util import resolve_name
 
-_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(rb"^from (w2vfast[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+from w2vfast.installation import is_as_imported
+
+_FROM_IMPORT = re.compile(r"^from ((?:w2vfast|\.)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_IMPORT = re.compile(r"^import (.*)", re.MULTILINE)
 
 
-def _file_of(module: str) -> Path | None:
-    if module.startswith("w2vfast."):
-        path = _ROOT / (module.replace(".", "/") + ".py")
-    else:
-        path = Path(getattr(sys.modules.get(module), "__file__", None) or "")
-    return path if path.is_file() else None
+def _imported_names(source: str, package: str) -> Iterator[str]:
+    """All that a module imports from this package. Some of the names are modules."""
+    for parent, names in _FROM_IMPORT.findall(source):
+        parent = resolve_name(parent, package)
+        yield parent
+        yield from (f"{parent}.{name}" for name in re.findall(r"\w+", names))
+    for names in _IMPORT.findall(source):
+        yield from re.findall(r"w2vfast[\w.]*", names)
 
 
 @cache
 def _read(module: str) -> tuple[bytes, list[str]]:
-    """A hash of its source, and the names that it imports from this package, of which some are modules."""
-    path = _file_of(module)
-    source = path.read_bytes() if path else b""
-    imported = []
-    for parent, names in _IMPORT.findall(source):
-        imported.append(parent.decode())
-        if not _file_of(parent.decode()):  # a package
-            imported += [f"{parent.decode()}.{name}" for name in re.findall(r"\w+", names.decode())]
-    return hashlib.sha256(source).digest(), imported
+    """A hash of its source, and the modules that it imports from this package."""
+    spec = sys.modules[module].__spec__
+    origin = str(spec and spec.origin)
+    if not spec or not origin.endswith(".py"):
+        raise OSError(f"{module} has no source")
+    source = pkgutil.get_data(module, os.path.basename(origin)) or b""
+    if module.startswith("w2vfast") and not is_as_imported(origin):
+        raise OSError(f"{origin} has changed since it was imported")
+    names = _imported_names(source.decode(), spec.parent or "")
+    return hashlib.sha256(source).digest(), [name for name in names if name in sys.modules]
 
 
 def source_digest(modules: Iterable[str]) -> bytes:
-    """Of these modules, and of all that they import from this package, directly or not."""
+    """A hash of these modules and of all that they import. Raises OSError if their source is not what was imported."""
     digests = {}
     waiting = list(modules)
     while waiting:

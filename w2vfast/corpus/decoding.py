@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.corpus.escapes import ESCAPE, MAX_TOKEN_BYTES
-from w2vfast.settings.declarations import TextSettings
+from w2vfast.errors import flag
+from w2vfast.settings.reading import TextSettings
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8, Reader
 from w2vfast.system.progress import bar
@@ -26,6 +27,7 @@ class Block(NamedTuple):
     source: str  # for messages
     first: bool = False  # of its source
     fault: str = ""  # what is wrong with the input just after this text
+    is_prose: bool = False  # the user has not split it into tokens, so it may be raw text
 
 
 def _decode(decoder: codecs.IncrementalDecoder, data: bytes, final: bool, encoding: str) -> tuple[str, str]:
@@ -40,10 +42,10 @@ def _decode(decoder: codecs.IncrementalDecoder, data: bytes, final: bool, encodi
         pieces.append(error.object[: error.start].decode(encoding, "replace"))
         fault = (
             f"byte 0x{error.object[error.start]:02x} is not {encoding.removesuffix('-sig')} text; "
-            "name the file's encoding with --encoding, or pass --encoding-errors replace"
+            f"name the file's encoding with {flag('encoding')}, or pass {flag('encoding_errors', 'replace')}"
         )
     except UnicodeError as error:
-        fault = f"{error}; check --encoding"
+        fault = f"{error}; check {flag('encoding')}"
     return "".join(pieces), fault
 
 
@@ -72,7 +74,7 @@ def to_block(
         data = data.replace(b"\0", ESCAPE)
     if (nul := data.find(0)) >= 0:
         data = data[:nul]
-        fault = "a NUL byte: this is a binary file or an archive, or text that needs --encoding utf-16"
+        fault = f"a NUL byte: this is a binary file or an archive, or text that needs {flag('encoding', 'utf-16')}"
     return Block(data, source, first, fault)
 
 
@@ -168,4 +170,4 @@ def _cut_files(paths: list[PathLike], settings: TextSettings) -> Iterator[Block]
 
 def file_blocks(paths: list[PathLike], settings: TextSettings, pool: ThreadPool) -> Iterator[Block]:
     """One thread only reads and cuts. The pool does the rest."""
-    return pool.stream(lambda block: _checked(block, settings), _cut_files(paths, settings))
+    return pool.stream(lambda block: _checked(block, settings)._replace(is_prose=True), _cut_files(paths, settings))

@@ -2,23 +2,40 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from w2vfast.arrays import Array, batches
+from w2vfast.compiler.jit import kernel
 from w2vfast.corpus.decoding import Block
-from w2vfast.corpus.token_ids import UNKNOWN, starts_line
+from w2vfast.corpus.token_ids import UNKNOWN, starts_line, word_of
 from w2vfast.corpus.tokenizer import renumber
 from w2vfast.corpus.vocabulary import Vocabulary
 from w2vfast.corpus.word_table import Table
 from w2vfast.system.files import PathLike
 from w2vfast.system.scratch import ScratchArray
 from w2vfast.system.store import Store
-from w2vfast.system.threads import ThreadPool
+from w2vfast.system.threads import ThreadPool, in_background
 from w2vfast.text.preparation import Phrases, preparation_array, preparation_in
 
 FORMAT_VERSION = 2
 _RENUMBERED_AT_ONCE = 1 << 18
+
+
+@kernel
+def _mark_paired(ids: Array, is_paired: Array) -> None:
+    last = -1
+    for token in ids:
+        word = word_of(token)
+        if starts_line(token):
+            last = -1
+        if word < len(is_paired):
+            if last >= 0 and last != word:
+                is_paired[word] = True
+                is_paired[last] = True
+            last = word
 
 
 @dataclass(frozen=True)
@@ -30,6 +47,7 @@ class Corpus:
     preparation: Phrases = Phrases()
     min_count: int = 1  # rarer words are gone for good
     fingerprint: str = ""  # of the text, where it was asked for
+    preset: str | None = None  # that its reading implies
     scratch: ScratchArray | None = None
 
     @property
@@ -40,6 +58,13 @@ class Corpus:
     def line_starts(self) -> Array:
         """The positions in the ids."""
         return np.concatenate([part.start + np.flatnonzero(starts_line(self.ids[part])) for part in batches(self.ids)])
+
+    @cached_property
+    def is_paired(self) -> Array:
+        """For each word, whether it ever stands beside another in a line. Training can learn nothing of the others."""
+        is_paired = np.zeros(len(self.vocabulary), np.bool_)
+        in_background(_mark_paired, self.ids, is_paired)
+        return is_paired
 
     def renumbered(
         self, vocabulary: Vocabulary, numbers: Array, temp_dir: PathLike | None, pool: ThreadPool
@@ -95,13 +120,27 @@ def save_corpus(corpus: Corpus, store: Store) -> None:
     words = {"words": corpus.vocabulary.word_bytes, "counts": corpus.vocabulary.counts}
     preparation = preparation_array(corpus.preparation)
     store.save(
-        {"text": fields}, {"preparation": preparation, "ids": corpus.ids, "occurrences": corpus.occurrences, **words}
+        {"text": fields, "preset": corpus.preset},
+        {"preparation": preparation, "ids": corpus.ids, "occurrences": corpus.occurrences, **words},
     )
 
 
+def _upgraded(fields: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Version 1 has only the case, in place of the preparation."""
+    if fields["version"] == 1:
+        arrays["preparation"] = preparation_array(Phrases(fields["text"].pop("lowercase")))
+    return fields, arrays
+
+
 def load_corpus(directory: PathLike) -> Corpus:
-    fields, arrays = corpus_store(directory).load()
+    fields, arrays = _upgraded(*corpus_store(directory).load())
     vocabulary = Vocabulary(arrays["words"].copy(), arrays["counts"].copy())  # writable, as kernels are compiled for
-    lowercase = fields["text"].pop("lowercase", False)  # all of the preparation that version 1 has
-    preparation = preparation_in(arrays, directory) or Phrases(lowercase)
-    return Corpus(arrays["ids"], vocabulary, arrays["occurrences"], preparation=preparation, **fields["text"])
+    preparation = preparation_in(arrays, directory)
+    return Corpus(
+        arrays["ids"],
+        vocabulary,
+        arrays["occurrences"],
+        preparation=preparation,
+        preset=fields.get("preset"),
+        **fields["text"],
+    )

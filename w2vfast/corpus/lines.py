@@ -1,17 +1,19 @@
 """A corpus as lists of tokens, a line at a time, for commands that do not train. Only encoded ones need Numba."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from w2vfast.corpus.decoding import Block
 from w2vfast.corpus.escapes import from_lines
-from w2vfast.corpus.sources import Source
+from w2vfast.corpus.sources import encoded_directory, text_of
 from w2vfast.corpus.tables.reading import table_blocks
 from w2vfast.errors import Error
-from w2vfast.settings.declarations import TextSettings
+from w2vfast.settings.settings import Settings
 from w2vfast.system.files import PathLike
 from w2vfast.system.threads import ThreadPool
+from w2vfast.text.preparation import Phrases
 
 
 def _lines_in(blocks: Iterable[Block]) -> Iterator[list[str]]:
@@ -37,14 +39,16 @@ def _encoded_lines(directory: PathLike) -> Iterator[list[str]]:
         yield [words[word] for word in word_of(ids).tolist() if word < len(words)]
 
 
-def labelled_lines(source: Source, settings: TextSettings) -> Iterator[tuple[str, list[str]]]:
+def labelled_lines(corpus: Any, settings: Settings) -> Iterator[tuple[str, list[str]]]:
     """Each line with its group, or else with its number from 1."""
-    if settings.group_by and settings.column:
-        for line in _lines_in(table_blocks(source.tables(), settings, labelled=True)):
+    if settings.table.group_by and settings.table.column:
+        for line in _lines_in(table_blocks(text_of(corpus).tables(), settings, labelled=True)):
             if line:
                 yield line[0], line[1:]
         return
+    preparation = Phrases(tokenize=settings.text.tokenize or "space")
     with ThreadPool(1) as pool:
-        lines = _encoded_lines(source.encoded) if source.encoded else _lines_in(source.blocks(settings, pool))
+        directory = encoded_directory(corpus)
+        lines = _encoded_lines(directory) if directory else _lines_in(text_of(corpus).blocks(settings, pool))
         for number, line in enumerate(lines, 1):
-            yield str(number), line
+            yield str(number), preparation.apply(line)

@@ -3,50 +3,52 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TypeVar
 
 from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.inspection import is_raw, refuse_unsegmented, with_sample
 from w2vfast.corpus.phrases.joining import Joiner
 from w2vfast.corpus.punctuation import only_words
-from w2vfast.errors import UsageError
-from w2vfast.settings.declarations import WORD_RULE, TextSettings
-from w2vfast.settings.layers import Layer, Origin
+from w2vfast.errors import UsageError, flag
+from w2vfast.settings.reading import WORD_RULE, TextSettings
+from w2vfast.settings.resolving import resolve
+from w2vfast.settings.settings import Settings, Values
 from w2vfast.system.threads import ThreadPool
 from w2vfast.text.preparation import Phrases
 
-Chosen = TypeVar("Chosen", bound=TextSettings)
 
-
-def with_phrases_loaded(settings: Chosen) -> Chosen:
-    """Phrases bring the case and the tokenizer that they were learnt with, unless others are given."""
-    if settings.phrases is None:
-        return settings
-    phrases = Phrases.load(settings.phrases) if isinstance(settings.phrases, str | os.PathLike) else settings.phrases
+def resolve_with_phrases(given: Values, **others: Values) -> Settings:
+    """As `resolve`, with any phrases loaded. They bring the case and the tokenizer that they were learnt with."""
+    if "phrases" not in given:
+        return resolve(given, **others)
+    phrases = Phrases.load(given["phrases"]) if isinstance(given["phrases"], str | os.PathLike) else given["phrases"]
     if not isinstance(phrases, Phrases):
-        raise UsageError(f"--phrases must be a path or a w2vfast.Phrases, not {repr(phrases)[:60]}")
-    brought: dict[str, object] = {}
+        raise UsageError(f"{flag('phrases')} must be a path or a w2vfast.Phrases, not {repr(phrases)[:60]}")
+    brought: dict[str, object] = {"tokenize": phrases.tokenize, "word_rule": phrases.word_rule}
     if phrases.lowercase:
         brought["lowercase"] = True
-    if phrases.tokenize != "space":
-        brought["tokenize"] = phrases.tokenize
-        brought["word_rule"] = phrases.word_rule
-    loaded = Layer(settings.origin("phrases"), {"phrases": phrases})
-    return settings.with_layers(loaded, Layer(Origin.PHRASES, brought))
+    return resolve({**given, "phrases": phrases}, of_phrases=brought, **others)
 
 
-def preparation_of(settings: TextSettings) -> Phrases:
-    """Of settings whose phrases are loaded."""
-    rule = settings.word_rule if settings.tokenize == "words" else WORD_RULE
-    phrases = settings.phrases or Phrases()
-    return replace(phrases, lowercase=settings.lowercase, tokenize=settings.tokenize, word_rule=rule)
+def preparation_of(text: TextSettings) -> Phrases:
+    rule = text.word_rule if text.tokenize == "words" else WORD_RULE
+    return replace(
+        text.phrases or Phrases(), lowercase=text.lowercase, tokenize=text.tokenize or "space", word_rule=rule
+    )
 
 
-def prepared(blocks: Iterable[Block], settings: TextSettings, pool: ThreadPool) -> Iterable[Block]:
-    preparation = preparation_of(settings)
+def prepared(blocks: Iterable[Block], settings: Settings, pool: ThreadPool) -> tuple[Iterable[Block], Phrases]:
+    """The blocks with white space between their tokens, and how that was done. Raw text is split into words."""
+    text = settings.text
+    if not text.verbatim:
+        sample, blocks = with_sample(blocks)
+        refuse_unsegmented(sample)
+        if text.tokenize is None and is_raw(sample):
+            text = replace(text, tokenize="words")
+    preparation = preparation_of(text)
     if preparation.tokenize == "words":
         blocks = only_words(blocks, preparation.word_rule, pool)
     for phrases in preparation.passes:
-        joiner = Joiner(blocks, preparation.connectors, settings.temp_dir, pool)
+        joiner = Joiner(blocks, preparation.connectors, settings.job.temp_dir, pool)
         joiner.take(phrases)
         blocks = joiner.joined()
-    return blocks
+    return blocks, preparation

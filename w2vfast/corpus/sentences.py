@@ -1,6 +1,7 @@
 """Corpora in memory as blocks of text: token lists, and arrays of walks."""
 
 from collections.abc import Iterable, Iterator, Mapping, Set
+from itertools import count
 from numbers import Integral
 from typing import Any
 
@@ -10,9 +11,9 @@ import orjson
 from w2vfast.arrays import Array, batches
 from w2vfast.corpus.decoding import BLOCK_BYTES, Block, to_block
 from w2vfast.corpus.escapes import escape
-from w2vfast.errors import UsageError
-from w2vfast.settings.declarations import TextSettings
-from w2vfast.text.tokens import spelling
+from w2vfast.errors import Error, UsageError
+from w2vfast.settings.reading import TextSettings
+from w2vfast.text.tokens import tokens_in
 
 IN_MEMORY = "the corpus"
 NOT_LETTERS = "To train on sentences, give each as a list of tokens, such as [text.split() for text in texts]"
@@ -44,34 +45,39 @@ def line_of(tokens: Any, number: int, settings: TextSettings) -> str:
     return line + "\n"
 
 
-def line_blocks(lines: Iterable[str], source: str, settings: TextSettings) -> Iterator[Block]:
+def _line_blocks(lines: Iterable[tuple[str, bool]], source: str, settings: TextSettings) -> Iterator[Block]:
+    """Each line comes with whether it is prose."""
     held = []
     size = 0
-    for line in lines:
+    has_prose = False
+    for line, is_prose in lines:
         held.append(line)
         size += len(line)
+        has_prose |= is_prose
         if size >= BLOCK_BYTES:
-            yield to_block("".join(held), source, False, settings, escaped=True)
+            yield to_block("".join(held), source, False, settings, escaped=True)._replace(is_prose=has_prose)
             held = []
             size = 0
-    yield to_block("".join(held), source, False, settings, escaped=True)
+    yield to_block("".join(held), source, False, settings, escaped=True)._replace(is_prose=has_prose)
 
 
 def sentence_blocks(sentences: Iterable[Any], settings: TextSettings) -> Iterator[Block]:
-    lines = (line_of(tokens, number, settings) for number, tokens in enumerate(sentences, 1))
-    return line_blocks(lines, IN_MEMORY, settings)
+    lines = ((line_of(tokens, number, settings), False) for number, tokens in enumerate(sentences, 1))
+    return _line_blocks(lines, IN_MEMORY, settings)
 
 
-def text_blocks(texts: Iterable[Any], settings: TextSettings) -> Iterator[Block]:
-    """A cell without a text is an empty line."""
-    return sentence_blocks((text.split() if isinstance(text, str) else _tokens_in(text) for text in texts), settings)
+def document_blocks(documents: Iterable[Any], source: str, settings: TextSettings) -> Iterator[Block]:
+    """Each document is a text or a list of tokens. One without a value is an empty line."""
 
+    def line(document: Any, number: int) -> tuple[str, bool]:
+        if isinstance(document, str):
+            if "\0" in document:
+                raise Error(f"{source}, row {number}: the text holds a NUL byte")
+            return document.replace("\n", " ") + "\n", bool(document)
+        tokens = document if isinstance(document, Iterable) else tokens_in(document)
+        return line_of(tokens, number, settings), False
 
-def _tokens_in(cell: Any) -> Any:
-    if isinstance(cell, Iterable):
-        return cell
-    token = spelling(cell)
-    return [token] if isinstance(token, str) else []
+    return _line_blocks(map(line, documents, count(1)), source, settings)
 
 
 def walk_blocks(walks: Array) -> Iterator[Block]:

@@ -1,30 +1,36 @@
-"""The forms a corpus can take: files, directories, tables, an encoded corpus, token lists, or an array of walks."""
+"""The forms a corpus can take: files, directories, tables, texts, token lists, or an array of walks."""
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from w2vfast.corpus.decoding import Block, file_blocks
-from w2vfast.corpus.sentences import NOT_LETTERS, sentence_blocks, text_blocks, walk_blocks
+from w2vfast.corpus.inspection import refuse_table
+from w2vfast.corpus.sentences import IN_MEMORY, NOT_LETTERS, document_blocks, sentence_blocks, walk_blocks
 from w2vfast.corpus.tables.files import is_parquet, starts_with_column
 from w2vfast.corpus.tables.reading import table_blocks
-from w2vfast.errors import Error, UsageError
-from w2vfast.settings.declarations import CorpusSettings, TextSettings
-from w2vfast.system.files import STANDARD_STREAM, PathLike, explained, uncompressed_name
+from w2vfast.errors import Error, UsageError, flag
+from w2vfast.settings.reading import TextSettings
+from w2vfast.settings.settings import Settings
+from w2vfast.system.files import STANDARD_STREAM, PathLike, explained, suffix_of
 from w2vfast.system.progress import logger
 from w2vfast.system.store import is_store
 from w2vfast.system.threads import ThreadPool
-
-if TYPE_CHECKING:
-    from w2vfast.corpus.encoded import Corpus
+from w2vfast.text.tokens import plain
 
 log = logger(__name__)
-_OF_SPARK = "_temporary", "_delta_log", "_spark_metadata"
+_OF_SPARK = re.compile(
+    r"(^|/)(_temporary|_delta_log|_spark_metadata|_SUCCESS|_(committed|started)_\d+|_(common_)?metadata)(/|$)"
+)
+_NAME_A_COLUMN = f"name the column that holds the text or the items with {flag('column')}"
 _TABLE_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet"}
 
 
@@ -33,7 +39,7 @@ def is_networkx(graph: Any) -> bool:
 
 
 def _is_named_as_table(path: PathLike) -> bool:
-    return uncompressed_name(path).suffix.lower() in _TABLE_SUFFIXES
+    return suffix_of(path) in _TABLE_SUFFIXES
 
 
 def _files_in(path: PathLike) -> list[PathLike]:
@@ -54,7 +60,7 @@ def _is_bookkeeping(path: PathLike, named: PathLike) -> bool:
     """Spark and its kin keep logs and unfinished parts under names that start with `_`. A partition's has a `=`."""
     names = list(Path(path).relative_to(named).parts)
     if not _is_named_as_table(named):
-        names.append(Path(named).name if os.path.isfile(named) or Path(named).name in _OF_SPARK else "")
+        names.append(Path(named).name if os.path.isfile(named) or _OF_SPARK.search(Path(named).name) else "")
     return any(name.startswith("_") and "=" not in name for name in names)
 
 
@@ -72,122 +78,163 @@ def _holds_texts(corpus: Any) -> bool:
     return isinstance(first, str) and not os.path.exists(first) and first != STANDARD_STREAM
 
 
-class Source:
-    """A corpus as the user gave it. It can be read once."""
+def _existing(path: Any) -> PathLike:
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError("a corpus holds either paths or token lists, not both")
+    if os.fspath(path) != STANDARD_STREAM and not os.path.exists(path):
+        name = os.fspath(path)
+        if isinstance(path, str) and _looks_like_text(name):
+            raise Error(f"there is no file {name[:60]!r}. {NOT_LETTERS}")
+        raise Error(f"there is no file {name[:300]!r}")
+    return path
 
-    def __init__(self, corpus: Any) -> None:
-        if hasattr(corpus, "tocoo") or is_networkx(corpus):
-            raise UsageError("a sparse matrix or a graph is no corpus; w2vfast.train_graph takes it")
-        self.paths: list[PathLike] = []
-        self.encoded: PathLike | None = None
-        self._items: Any = corpus
-        self._named: set[str] = set()
-        self._is_frame = hasattr(corpus, "columns")
-        self._holds_texts = _holds_texts(corpus)
-        self._bookkeeping: set[PathLike] = set()
-        if self._is_frame or self._holds_texts:
-            return
-        if (
-            isinstance(corpus, np.ndarray)
-            and corpus.ndim == 2
-            and corpus.dtype.kind in "iu"
-            and not hasattr(corpus, "mask")
-        ):
-            self._items = np.asarray(corpus)
-            return
-        if not isinstance(corpus, Iterable | os.PathLike) or isinstance(corpus, Mapping):
-            raise UsageError(f"a corpus is a path, paths, token lists or an array of walks, not {repr(corpus)[:60]}")
-        items = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
-        first: Any = next(items, [])
-        self._items = chain([first], items)
-        if isinstance(first, str | os.PathLike):
-            self._find_files(list(map(self._existing, self._items)))
 
-    @staticmethod
-    def _existing(path: Any) -> PathLike:
-        if not isinstance(path, str | os.PathLike):
-            raise UsageError("a corpus holds either paths or token lists, not both")
-        if os.fspath(path) != STANDARD_STREAM and not os.path.exists(path):
-            name = os.fspath(path)
-            if isinstance(path, str) and _looks_like_text(name):
-                raise Error(f"there is no file {name[:60]!r}. {NOT_LETTERS}")
-            raise Error(f"there is no file {name[:300]!r}")
-        return path
+def _refuse_table_options(settings: Settings, name: str) -> None:
+    if settings.table.group_by or settings.table.order_by:
+        raise UsageError(f"{flag('group_by')} and {flag('order_by')} need a table, and {name}; {_NAME_A_COLUMN}")
 
-    def _find_files(self, paths: list[PathLike]) -> None:
-        if len(paths) == 1 and is_store(paths[0]):
-            self.encoded = paths[0]
-            return
-        self._named = set(map(os.path.realpath, paths))
-        for path in paths:
-            files = _files_in(path)
-            self.paths += files
-            if len(paths) > 1 or files != paths:
-                self._bookkeeping.update(file for file in files if _is_bookkeeping(file, path))
-        if not self.paths:
-            raise Error(f"there are no files in {paths[0]}")
 
-    def leave_out(self, paths: list[PathLike]) -> None:
-        """Of the files that were found in directories."""
-        unwanted = set(map(os.path.realpath, paths)) - self._named
-        self.paths = [path for path in self.paths if os.path.realpath(path) not in unwanted] or self.paths
+class Text(Protocol):
+    """A corpus whose tokens are yet to be numbered. It can be read once."""
 
-    def load_encoded(self, settings: CorpusSettings, pool: ThreadPool) -> "Corpus":
-        from w2vfast.corpus.encoded import load_corpus  # it needs Numba, and reading lines does not
+    @property
+    def paths(self) -> Sequence[PathLike]: ...
 
-        assert self.encoded
-        return load_corpus(self.encoded)
+    def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[Block]: ...
 
     def tables(self) -> list[Any]:
         """Its data frame, or those of its files that hold rows."""
-        if self._is_frame:
-            return [self._items]
-        if not self.paths:
-            raise UsageError("--column needs a table: a CSV, TSV, JSON Lines or Parquet file, or a data frame")
-        for path in self._bookkeeping:
+
+    def looks_like_table(self, column: str | None) -> bool: ...
+
+    @property
+    def leftovers(self) -> Collection[PathLike]:
+        """Spark's own files among the paths, which are not read."""
+
+
+@dataclass(frozen=True)
+class Files:
+    paths: list[PathLike]
+    bookkeeping: set[PathLike]  # among the paths
+
+    @classmethod
+    def of(cls, named: PathLike | Iterable[PathLike], own_outputs: Iterable[PathLike] = ()) -> "Files":
+        """What an earlier start of the job wrote into a directory is left out."""
+        named = list(map(_existing, [named] if isinstance(named, str | os.PathLike) else named))
+        unwanted = set(map(os.path.realpath, own_outputs))
+        paths = []
+        bookkeeping: set[PathLike] = set()
+        for path in named:
+            files = _files_in(path)
+            if len(named) > 1 or files != named:
+                bookkeeping.update(file for file in files if _is_bookkeeping(file, path))
+            paths += [file for file in files if file == path or os.path.realpath(file) not in unwanted]
+        if not paths:
+            raise Error(f"there are no files in {named[0]}")
+        return cls(paths, bookkeeping)
+
+    @property
+    def leftovers(self) -> set[PathLike]:
+        return {path for path in self.bookkeeping if _OF_SPARK.search(Path(path).as_posix())}
+
+    def tables(self) -> list[Any]:
+        for path in self.bookkeeping:
             if "_delta_log" in Path(path).parts:
                 raise Error(
                     f"{str(path).partition('_delta_log')[0]} is a Delta table, whose files also hold deleted and "
                     "replaced rows; export its present version as Parquet"
                 )
-        return [path for path in self.paths if path not in self._bookkeeping] or self.paths
+        return [path for path in self.paths if path not in self.bookkeeping] or self.paths
 
     def looks_like_table(self, column: str | None) -> bool:
         """By its name, or by having this column in its first line."""
-        if self._is_frame or any(map(_is_named_as_table, self.paths)):
-            return True
-        return bool(column and self.paths and starts_with_column(self.tables()[0], column))
+        return any(map(_is_named_as_table, self.paths)) or bool(column and starts_with_column(self.tables()[0], column))
 
-    def blocks(self, settings: TextSettings, pool: ThreadPool) -> Iterator[Block]:
-        if self.encoded:
-            raise Error(f"{self.encoded} was written by w2vfast; this command needs text")
-        if settings.column is not None:
-            return table_blocks(self.tables(), settings)
-        self._check_is_text(settings)
-        if self.paths:
-            return file_blocks(self.paths, settings, pool)
-        if self._holds_texts:
-            return text_blocks(self._items, settings)
-        if isinstance(self._items, np.ndarray):
-            return walk_blocks(self._items)
-        return sentence_blocks(self._items, settings)
+    def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[Block]:
+        if settings.table.column is not None:
+            yield from table_blocks(self.tables(), settings)
+            return
+        _refuse_table_options(settings, f"{self.paths[0]} is read as text")
+        if leftovers := self.leftovers:
+            log.info("leaving out %d files of Spark's own, such as %s", len(leftovers), min(map(str, leftovers)))
+        paths = [path for path in self.paths if path not in leftovers]
+        for path in filter(is_parquet, paths):
+            raise UsageError(f"{path} is a Parquet table; {_NAME_A_COLUMN}")
+        for block in file_blocks(paths, settings.text, pool):
+            if block.first and not settings.text.verbatim:
+                refuse_table(block)
+            yield block
 
-    def _check_is_text(self, settings: TextSettings) -> None:
-        remedy = "name the column that holds the text or the items with --column"
-        if settings.group_by or settings.order_by:
-            raise UsageError(f"--group-by and --order-by need a table; {remedy}")
-        if self._is_frame:
-            raise UsageError(f"the corpus is a data frame; {remedy}")
-        for path in self.paths:
-            if is_parquet(path):
-                raise UsageError(f"{path} is a Parquet table; {remedy}")
-        for path in sorted(map(str, self._bookkeeping)):
-            if not set(Path(path).parts).isdisjoint(_OF_SPARK):
-                log.warning("%s is read as text, but looks like a leftover of Spark; if it is, remove it", path)
-                break
-        named = [path for path in self.paths if _is_named_as_table(path)]
-        if named:
-            log.warning("%s is read as plain text; if it is a table, %s", named[0], remedy)
+
+@dataclass(frozen=True)
+class Frame:
+    frame: Any
+    paths = ()
+    leftovers = ()
+
+    def tables(self) -> list[Any]:
+        return [self.frame]
+
+    def looks_like_table(self, column: str | None) -> bool:
+        return True
+
+    def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[Block]:
+        if settings.table.column is None:
+            raise UsageError(f"the corpus is a data frame; {_NAME_A_COLUMN}")
+        return table_blocks(self.tables(), settings)
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Texts, token lists or walks, in memory."""
+
+    as_blocks: Callable[[TextSettings], Iterator[Block]]
+    paths = ()
+    leftovers = ()
+
+    def tables(self) -> list[Any]:
+        raise UsageError(f"{flag('column')} needs a table: a CSV, TSV, JSON Lines or Parquet file, or a data frame")
+
+    def looks_like_table(self, column: str | None) -> bool:
+        return False
+
+    def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[Block]:
+        if settings.table.column is not None:
+            self.tables()
+        _refuse_table_options(settings, "the corpus is none")
+        return self.as_blocks(settings.text)
+
+
+def is_array_of_walks(corpus: Any) -> bool:
+    return isinstance(corpus, np.ndarray) and corpus.ndim == 2 and corpus.dtype.kind in "iu"
+
+
+def encoded_directory(corpus: Any) -> PathLike | None:
+    """The directory, if the corpus is one that `encode` wrote."""
+    if isinstance(corpus, list | tuple) and len(corpus) == 1:
+        (corpus,) = corpus
+    return corpus if isinstance(corpus, str | os.PathLike) and is_store(corpus) else None
+
+
+def text_of(corpus: Any, own_outputs: Iterable[PathLike] = ()) -> Text:
+    """Tell which form a corpus has."""
+    if hasattr(corpus, "tocoo") or is_networkx(corpus):
+        raise UsageError("a sparse matrix or a graph is no corpus; w2vfast.train_graph takes it")
+    if directory := encoded_directory(corpus):
+        raise Error(f"{directory} was written by w2vfast; this command needs text")
+    if hasattr(corpus, "columns"):
+        return Frame(corpus)
+    if hasattr(corpus, "to_pylist") or _holds_texts(corpus):
+        return Lines(partial(document_blocks, plain(corpus), IN_MEMORY))
+    if is_array_of_walks(corpus) and not hasattr(corpus, "mask"):
+        return Lines(lambda _: walk_blocks(np.asarray(corpus)))
+    if not isinstance(corpus, Iterable | os.PathLike) or isinstance(corpus, Mapping):
+        raise UsageError(f"a corpus is a path, paths, token lists or an array of walks, not {repr(corpus)[:60]}")
+    items = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
+    first: Any = next(items, [])
+    if isinstance(first, str | os.PathLike):
+        return Files.of(chain([first], items), own_outputs)
+    return Lines(partial(sentence_blocks, chain([first], items)))
 
 
 class Fingerprint:

@@ -14,7 +14,7 @@ from w2vfast.corpus.decoding import Block
 from w2vfast.corpus.escapes import MAX_TOKEN_BYTES, from_lines, to_bytes
 from w2vfast.corpus.tokenizer import LINE_FEED, spell
 from w2vfast.corpus.word_table import Table
-from w2vfast.errors import Error
+from w2vfast.errors import Error, flag
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8, Reader, checked_text
 from w2vfast.system.outputs import write_compressed
@@ -35,7 +35,7 @@ def _entry(word: str, count: int) -> str:
     if word.split() == [word]:
         return f"{word} {count}\n"
     if word != word.strip(" ") or re.search(r"[\t\r\n]", word):
-        raise Error(f"--save-vocab cannot hold the word {word!r}; change the word")
+        raise Error(f"{flag('save_vocab')} cannot hold the word {word!r}; change the word")
     return f"{word}\t{count}\n"
 
 
@@ -124,7 +124,9 @@ def read_vocabulary(path: PathLike, encoding: str = UTF8, encoding_errors: str =
         size = len(entry[1].encode(errors="surrogateescape"))
         is_text = checked_text(word, "replace") == word
         if not is_text and size < _CUT_AT and encoding_errors == "strict":
-            raise Error(f"{path}, line {number}: this is not UTF-8 text; see --encoding and --encoding-errors")
+            raise Error(
+                f"{path}, line {number}: this is not UTF-8 text; see {flag('encoding')} and {flag('encoding_errors')}"
+            )
         if word in counts:
             raise Error(f"{path}, line {number}: the word {word!r} is listed twice")
         if size > MAX_TOKEN_BYTES:

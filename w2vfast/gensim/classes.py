@@ -2,6 +2,7 @@
 
 import copy
 import copyreg
+import multiprocessing
 from functools import wraps
 from typing import Any, Self, SupportsIndex
 
@@ -73,13 +74,30 @@ class FastText(models.FastText, Word2Vec):
 _SUBCLASSES = {models.Word2Vec: Word2Vec, models.FastText: FastText}
 
 
+class _PatchInChild:
+    """A process that is spawned gets its parent's configuration by pickle, and so calls `patch` too."""
+
+    def __init__(self, patches: bool = False) -> None:
+        if patches:
+            patch()
+
+    def __reduce__(self) -> tuple[type, tuple[bool]]:
+        return _PatchInChild, (True,)
+
+
+def _process_configuration() -> dict[str, object]:
+    return vars(multiprocessing.current_process())["_config"]
+
+
 def patch() -> None:
-    """Make gensim's own Word2Vec and FastText count and train on w2vfast, wherever they were imported."""
+    """Make gensim's own Word2Vec and FastText count and train on w2vfast, here and in the processes started later."""
     for name in GENSIM:
         setattr(models.Word2Vec, name, vars(Word2Vec)[name])
+    _process_configuration()[__name__] = _PatchInChild()
 
 
 def unpatch() -> None:
     """Undo `patch`."""
     for name in GENSIM:
         setattr(models.Word2Vec, name, GENSIM[name])
+    _process_configuration().pop(__name__, None)

@@ -16,7 +16,7 @@ from w2vfast.parallel.hogwild import Hogwild
 from w2vfast.settings.hyperparameters import Hyperparameters
 from w2vfast.subwords.lists import by_frequency
 from w2vfast.system.cores import Threads
-from w2vfast.system.progress import messages_shown
+from w2vfast.system.progress import progress_shown
 from w2vfast.system.signals import defer_signals
 from w2vfast.training.trainer import Trainer
 from w2vfast.vectors.ngrams import NgramLists
@@ -116,7 +116,7 @@ def trainer_of(model: Any, seed: int, tokens: float) -> Iterator[Trainer]:
     limit = _MOST_GROWTH * max(1.0, _largest(weights))
 
     with Threads(threads_of(model)) as threads:
-        with messages_shown():  # a wait for the compiler is announced
+        with progress_shown():  # a wait for the compiler is announced
             trainer = _trainer(model, seed, ngrams, threads, tokens)
             trainer.start(weights, _scales(locks, len(model.wv)), trainer.is_long(tokens * model.epochs, threads.size))
         is_sound = True

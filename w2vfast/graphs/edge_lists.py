@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from w2vfast.corpus.tables.cleaning import refuse_workbook, whole_lines
 from w2vfast.corpus.tables.relation import matching
-from w2vfast.errors import Error, UsageError
+from w2vfast.errors import Error, UsageError, flag
 from w2vfast.graphs.columns import by_header, usual_ends
 from w2vfast.graphs.edges import EdgeCollector, Place
-from w2vfast.settings.graphs import GraphSettings
+from w2vfast.settings.settings import Settings
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import Reader
 from w2vfast.system.progress import bar, logger
@@ -32,7 +32,7 @@ class _Rows(NamedTuple):
     lines: list[str]
 
 
-def _content(reader: Reader, settings: GraphSettings) -> Iterator[_Rows]:
+def _content(reader: Reader, settings: Settings) -> Iterator[_Rows]:
     """The lines that are neither blank nor comments, many at a time."""
     done = 0
     has_begun = False
@@ -40,7 +40,7 @@ def _content(reader: Reader, settings: GraphSettings) -> Iterator[_Rows]:
     with bar("reading", None, " lines") as advance:
         for text in whole_lines(reader, settings):
             if "\0" in text:
-                raise Error(f"{reader.name} is binary, and no edge list; see also --encoding")
+                raise Error(f"{reader.name} is binary, and no edge list; see also {flag('encoding')}")
             lines = (text if done else text.removeprefix("\ufeff")).split("\n")
             kept = [at for at, line in enumerate(lines) if line.lstrip(" \t,;")[:1] not in "#%"]
             if len(kept) < len(lines) - 1 and (has_begun or kept):
@@ -97,10 +97,10 @@ def _cells(lines: list[str], delimiter: str | None, attribute: str) -> list[list
     return rows
 
 
-def _is_header(rows: list[list[str]], settings: GraphSettings) -> bool:
+def _is_header(rows: list[list[str]], settings: Settings) -> bool:
     """It has the usual names, or words above columns of numbers, and they are no nodes of the next rows."""
     first, *others = rows
-    if settings.no_header or len(first) < 2:
+    if settings.table.no_header or len(first) < 2:
         return False
     if any(cell in row[:2] for cell in first[:2] for row in others):
         return False
@@ -130,16 +130,14 @@ def _named_layout(name: str, rows: list[list[str]], wanted: list[str]) -> _Layou
     )
 
 
-def _layout(
-    name: str, first_line: int, rows: list[list[str]], settings: GraphSettings, has_attributes: bool
-) -> _Layout:
-    wanted = [settings.source or "1", settings.target or "2"]
-    if settings.is_weighted:
-        wanted.append("3" if has_attributes else settings.weight or "3")
+def _layout(name: str, first_line: int, rows: list[list[str]], settings: Settings, has_attributes: bool) -> _Layout:
+    wanted = [settings.graph.source or "1", settings.graph.target or "2"]
+    if settings.graph.is_weighted:
+        wanted.append("3" if has_attributes else settings.graph.weight or "3")
     if all(map(str.isdecimal, wanted)):
         is_header = _is_header(rows, settings)
         if is_header:
-            log.info("%s: line %d is taken as a header; if it is an edge, give --no-header", name, first_line)
+            log.info(f"%s: line %d is taken as a header; if it is an edge, give {flag('no_header')}", name, first_line)
         layout = _Layout(int(is_header), len(rows[0]), [int(column) - 1 for column in wanted])
     else:
         layout = _named_layout(name, rows, wanted)
@@ -155,20 +153,20 @@ def _layout(
     return layout._replace(columns=by_header(name, layout.columns, header, settings))
 
 
-def _refuse_further_cells(rows: list[list[str]], place: Place, width: int, settings: GraphSettings) -> None:
+def _refuse_further_cells(rows: list[list[str]], place: Place, width: int, settings: Settings) -> None:
     """Empty ones do no harm: spreadsheets may end each row with a delimiter."""
-    if settings.source or not rows or len(rows[0]) <= width:
+    if settings.graph.source or not rows or len(rows[0]) <= width:
         return
     for at, row in enumerate(rows):
         if len(row) == 3 and row[2]:
             raise Error(
                 f"{place(at)} has a third column; "
-                "give --weighted if it is a weight, or --source 1 --target 2 to ignore it"
+                f"give {flag('weighted')} if it is a weight, or {flag('source', 1)} {flag('target', 2)} to ignore it"
             )
         if any(row[width:]):
             raise Error(
                 f"{place(at)} has {len(row)} columns; "
-                "a row must be one edge, whose columns --source, --target and --weight name"
+                f"a row must be one edge, whose columns {flag('source')}, {flag('target')} and {flag('weight')} name"
             )
 
 
@@ -178,14 +176,14 @@ def _add(
     rows: list[list[str]],
     numbers: list[int],
     layout: _Layout,
-    settings: GraphSettings,
+    settings: Settings,
 ) -> None:
     def place(row: int) -> str:
         return f"{name}, line {numbers[row]}"
 
     if set(map(len, rows)) - {layout.width}:
         odd = next(at for at, row in enumerate(rows) if len(row) != layout.width)
-        if settings.is_weighted and len(rows[odd]) == layout.columns[-1] == layout.width - 1:
+        if settings.graph.is_weighted and len(rows[odd]) == layout.columns[-1] == layout.width - 1:
             raise Error(f"{place(odd)}: the weight is missing")
         raise Error(
             f"{place(odd)} has {len(rows[odd])} cells, and the first row has {layout.width}; "
@@ -205,7 +203,7 @@ def _add_matrix_nodes(collector: EdgeCollector, name: str, sizes: list[str]) -> 
     collector.add_nodes(list(map(str, range(1, int(sizes[0]) + 1))))
 
 
-def read_edge_list(collector: EdgeCollector, path: PathLike, settings: GraphSettings) -> None:
+def read_edge_list(collector: EdgeCollector, path: PathLike, settings: Settings) -> None:
     with Reader(path) as reader:
         refuse_workbook(reader)
         is_matrix = reader.peek(14).lower() == b"%%matrixmarket"
@@ -220,7 +218,7 @@ def read_edge_list(collector: EdgeCollector, path: PathLike, settings: GraphSett
         if not first.lines:
             return
         delimiter = _delimiter(first.lines)
-        attribute = settings.weight or "weight"
+        attribute = settings.graph.weight or "weight"
         sample = _cells(first.lines[:_TITLE_ROWS], delimiter, attribute)
         layout = _layout(reader.name, first.numbers[0], sample, settings, bool(_ATTRIBUTES.search(first.lines[0])))
         first = _Rows(first.numbers[layout.skipped :], first.lines[layout.skipped :])

@@ -1,57 +1,87 @@
 """Training on a graph: a job whose corpus is the graph's walks."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, Unpack
 
 from w2vfast.corpus.encoded import Corpus
-from w2vfast.corpus.sources import Source, is_networkx
-from w2vfast.errors import Error
+from w2vfast.corpus.reading import report_choices
+from w2vfast.corpus.sources import Files, is_networkx
+from w2vfast.errors import Error, flag
 from w2vfast.graphs.adjacency import adjacency_of
 from w2vfast.graphs.inputs import names_files, read_edges
-from w2vfast.graphs.walks import check_names, check_room_for_walks, save_walks, walk_corpus
-from w2vfast.settings.declarations import CorpusSettings
-from w2vfast.settings.graphs import GRAPH_OPTIONS, GraphSettings
+from w2vfast.graphs.walks import WALKS, check_names, check_room_for_walks, default_walks, save_walks, walk_corpus
+from w2vfast.settings.commands import GRAPH
 from w2vfast.settings.keywords import GraphKeywords
-from w2vfast.settings.layers import Layer, Origin, resolved, user_layers
-from w2vfast.system.progress import logger
+from w2vfast.settings.presets import GRAPH_DEFAULTS
+from w2vfast.settings.resolving import given_values
+from w2vfast.settings.settings import Settings, Values
+from w2vfast.system.digests import digest
+from w2vfast.system.files import PathLike
+from w2vfast.system.progress import logger, progress_shown
 from w2vfast.system.threads import ThreadPool, in_background
-from w2vfast.training.job import OnEpoch, run_job
+from w2vfast.training.job import Job, OnEpoch
 from w2vfast.training.preflight import check_memory
-from w2vfast.vectors.formats.dispatch import check_words, format_for
 from w2vfast.vectors.vectors import Vectors
 
 log = logger(__name__)
+#: Of the nodes that have an edge.
+_MOST_UNREACHED_SHARE = 0.05
 
 
-class WalkSource(Source):
-    """The walks are drawn again at each start, which costs less than keeping them in a checkpoint."""
+@dataclass(frozen=True)
+class Walks:
+    """A source whose corpus is drawn again at each start, which costs less than keeping it in a checkpoint."""
 
-    def __init__(self, graph: Any) -> None:
-        super().__init__(graph if names_files(graph) else [])
-        self.encoded = "the walks"
-        self._graph = graph
+    graph: Any
+    own_outputs: Iterable[PathLike] = ()
+    text = None
 
-    def load_encoded(self, settings: CorpusSettings, pool: ThreadPool) -> Corpus:
-        assert isinstance(settings, GraphSettings)
-        edges = read_edges(self._graph, settings)
+    @cached_property
+    def paths(self) -> Sequence[PathLike]:
+        return Files.of(self.graph, self.own_outputs).paths if names_files(self.graph) else []
+
+    @property
+    def implied(self) -> Values:
+        if is_networkx(self.graph):
+            return {**GRAPH_DEFAULTS, "directed": self.graph.is_directed()}
+        return GRAPH_DEFAULTS
+
+    def read(self, settings: Settings, pool: ThreadPool, fingerprinted: bool) -> Corpus:
+        edges = read_edges(self.graph, settings, self.own_outputs)
         names = edges.names
         check_names(names, settings)
-        check_memory(settings, len(names))
-        if settings.output:
-            check_words(names, format_for(settings.output, settings.format))
-        graph, isolated = in_background(adjacency_of, edges, settings.directed)
+        check_memory(settings.hyper, len(names))
+        graph, isolated = in_background(adjacency_of, edges, settings.graph.directed)
         if len(names) < 2 or not len(graph.neighbours):
             raise Error("the graph is empty: it needs two nodes, and an edge whose weight is not 0")
         log.info("%s nodes, with %s edges that lead from them", f"{len(names):,}", f"{len(graph.neighbours):,}")
-        if len(isolated):
-            count = f"{len(isolated):,}"
-            log.warning(
-                "%s nodes, such as %r, have no edge, so their vectors are not trained", count, names[isolated[0]]
-            )
+        if settings.walking.walks is None:
+            settings = settings.replaced(walks=default_walks(graph, settings.walking))
+            if settings.walking.walks != WALKS:
+                report_choices({"walks": settings.walking.walks})
         check_room_for_walks(graph, settings)
         corpus = walk_corpus(graph, names, settings, pool)
-        if settings.save_walks:
-            save_walks(corpus, settings.save_walks)
-        return corpus
+        if settings.graph.directed and not settings.text.verbatim:
+            _refuse_unreached(corpus, len(names) - len(isolated))
+        if settings.walking.save_walks:
+            save_walks(corpus, settings.walking.save_walks)
+        return replace(corpus, fingerprint=digest(*graph, corpus.vocabulary.word_bytes)) if fingerprinted else corpus
+
+
+def _refuse_unreached(corpus: Corpus, linked_nodes: int) -> None:
+    """A walk from a dead end has no pair, so such a node is trained only if another walk comes by."""
+    unreached = linked_nodes - int(corpus.is_paired.sum())
+    if unreached > _MOST_UNREACHED_SHARE * linked_nodes:
+        raise Error(
+            f"no walk reaches {unreached:,} of the {linked_nodes:,} nodes that have an edge, since they are dead ends; "
+            f"give {flag('directed', False)}, or more {flag('walks')}"
+        )
+
+
+def graph_job(graph: Any, given: Values, **details: Any) -> Job:
+    return Job(partial(Walks, graph), given, GRAPH, "graph", **details)
 
 
 def train_graph(
@@ -69,8 +99,5 @@ def train_graph(
     Raises:
         Error: The graph or the settings cannot be used. The message names the cause.
     """
-    layers = user_layers(settings, GRAPH_OPTIONS)
-    chosen, _ = resolved(layers)
-    if is_networkx(graph) and "directed" not in chosen:
-        layers.append(Layer(Origin.GIVEN, {"directed": graph.is_directed()}))
-    return run_job(lambda: WalkSource(graph), GraphSettings, layers, progress, on_epoch)
+    with progress_shown(progress):
+        return graph_job(graph, given_values(settings, GRAPH), on_epoch=on_epoch).run()

@@ -23,6 +23,9 @@ class Weights(NamedTuple):
         """A 2-D view without the padding."""
         return self.matrices[name]["values"][:, : self.dim]
 
+    def all_values(self) -> dict[str, Array]:
+        return {name: self.values(name) for name in self.matrices}
+
     def are_finite(self) -> bool:
         return all(
             np.isfinite(values[rows]).all() for values in map(self.values, self.matrices) for rows in batches(values)

@@ -1,1 +1,1 @@
-"""Each option, declared once for the command line and Python, and the layers that decide its value."""
+"""Each option, declared once for the command line and Python, and the one call that decides its value."""

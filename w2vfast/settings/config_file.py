@@ -4,7 +4,7 @@ import os
 import tomllib
 from typing import Any
 
-from w2vfast.errors import UsageError
+from w2vfast.errors import UsageError, flag
 from w2vfast.settings.spelling import refuse_unknown
 from w2vfast.system.inputs import UTF8, Reader
 
@@ -14,7 +14,7 @@ _MAX_BYTES = 1 << 20
 def read_config(path: object, names: list[str]) -> dict[str, Any]:
     """Its values by keyword. The file may have only these names."""
     if not isinstance(path, str | os.PathLike) or path == "":
-        raise UsageError(f"--config must be a path, not {path!r}")
+        raise UsageError(f"{flag('config')} must be a path, not {path!r}")
     with Reader(path) as reader:
         try:
             content = tomllib.loads(reader.read(_MAX_BYTES).decode(UTF8))

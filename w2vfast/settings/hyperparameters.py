@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from w2vfast.settings.layers import Layered
-from w2vfast.settings.option import Inherited, Need, option
+from w2vfast.errors import flag
+from w2vfast.settings.option import Need, model_option, option
 
 MAX_DIM = 16_384
 MAX_NEGATIVE = 10_000
@@ -16,26 +16,30 @@ def _draws_noise(settings: "Hyperparameters") -> bool:
 
 
 def _ngram_option(default: int, text: str, high: int, *needs: Need) -> Any:
-    subwords = Need(lambda settings: settings.subwords, "has no effect without --subwords")
-    return option(default, "Model", int, text, "N", 1, high, needs=(subwords, *needs), inherited=Inherited.ALWAYS)
+    subwords = Need(lambda settings: settings.subwords, f"has no effect without {flag('subwords')}")
+    return model_option(default, "Model", int, text, "N", 1, high, needs=(subwords, *needs))
 
 
-_NOISE = Need(_draws_noise, "has no effect, since only --objective ns and nce draw noise words")
+_NOISE = Need(_draws_noise, "has no effect, since only the objectives ns and nce draw noise words")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hyperparameters(Layered):
-    model: str = option("skipgram", "Model", ("skipgram", "cbow"), "Predict from each context word, or their mean.")
-    objective: str = option(
+class Hyperparameters:
+    """A default of None is replaced once the corpus has been read."""
+
+    model: str = model_option(
+        "skipgram", "Model", ("skipgram", "cbow"), "Predict from each context word, or their mean."
+    )
+    objective: str = model_option(
         "ns",
         "Model",
         ("ns", "hs", "nce", "softmax"),
         "Negative sampling, hierarchical softmax, noise-contrastive estimation or exact softmax.",
     )
-    dim: int = option(100, "Model", int, "Numbers in a vector.", "N", low=1, high=MAX_DIM, inherited=Inherited.ALWAYS)
-    window: int = option(5, "Model", int, "Context words on each side, at most.", "N", low=1, high=2**31 - 1)
-    fixed_window: bool = option(False, "Model", bool, "Use the whole window, not a radius drawn from 1..window.")
-    forward_share: float = option(
+    dim: int = model_option(100, "Model", int, "Numbers in a vector.", "N", low=1, high=MAX_DIM)
+    window: int = model_option(5, "Model", int, "Context words on each side, at most.", "N", low=1, high=2**31 - 1)
+    fixed_window: bool = model_option(False, "Model", bool, "Use the whole window, not a radius drawn from 1..window.")
+    forward_share: float = model_option(
         0.5,
         "Model",
         float,
@@ -43,22 +47,22 @@ class Hyperparameters(Layered):
         "X",
         low=0,
         high=1,
-        needs=(Need(lambda settings: settings.model == "skipgram", "has no effect with --model cbow"),),
+        needs=(Need(lambda settings: settings.model == "skipgram", f"has no effect with {flag('model', 'cbow')}"),),
     )
-    negative: int = option(
+    negative: int = model_option(
         5, "Model", int, "Noise words per prediction (ns, nce).", "K", low=1, high=MAX_NEGATIVE, needs=(_NOISE,)
     )
-    noise_exponent: float = option(
+    noise_exponent: float = model_option(
         0.75, "Model", float, "Draw noise words in proportion to count^X.", "X", needs=(_NOISE,)
     )
-    independent_negatives: bool = option(
+    independent_negatives: bool = model_option(
         False,
         "Model",
         bool,
         "Draw noise for each pair, and share none.",
-        needs=(Need(_draws_noise, "needs --objective ns or nce", is_strict=True),),
+        needs=(Need(_draws_noise, f"needs {flag('objective', 'ns')} or nce", is_strict=True),),
     )
-    exclude_window: bool = option(
+    exclude_window: bool = model_option(
         False,
         "Model",
         bool,
@@ -66,29 +70,39 @@ class Hyperparameters(Layered):
         needs=(
             Need(
                 lambda settings: settings.objective == "ns",
-                "needs --objective ns: nce would be biased by it, and the others draw no noise",
+                f"needs {flag('objective', 'ns')}: nce would be biased by it, and the others draw no noise",
                 is_strict=True,
             ),
         ),
     )
-    sample: float = option(1e-3, "Model", float, "Thin out words more frequent than this; 0 is off.", "T", low=0)
-    subwords: bool = option(False, "Model", bool, "Add character n-grams, so that unknown words get vectors.")
+    sample: float = model_option(
+        None,
+        "Model",
+        float,
+        "Thin out words more frequent than this; 0 is off.  [default: 0.001, or more for a small vocabulary]",
+        "T",
+        low=0,
+    )
+    subwords: bool = model_option(
+        False, "Model", bool, "Add character n-grams, so that unknown words get vectors.", negatable=True
+    )
     min_n: int = _ngram_option(
         3,
         "Characters in the shortest n-gram.",
         MAX_NGRAM,
-        Need(lambda settings: settings.min_n <= settings.max_n, "must not exceed --max-n", is_strict=True),
+        Need(lambda settings: settings.min_n <= settings.max_n, f"must not exceed {flag('max_n')}", is_strict=True),
     )
     max_n: int = _ngram_option(
         6,
         "Characters in the longest n-gram.",
         MAX_NGRAM,
-        Need(lambda settings: settings.min_n <= settings.max_n, "must not be below --min-n", is_strict=True),
+        Need(lambda settings: settings.min_n <= settings.max_n, f"must not be below {flag('min_n')}", is_strict=True),
     )
     buckets: int = _ngram_option(2_000_000, "Rows that n-grams are hashed to.", 2**30)
 
-    epochs: int = option(5, "Schedule", int, "Passes over the corpus.", "N", low=1)
-    #: These two are None until the corpus has been read, unless they were chosen.
+    epochs: int = option(
+        None, "Schedule", int, "Passes over the corpus.  [default: chosen for the job, and printed]", "N", low=1
+    )
     learning_rate: float = option(
         None, "Schedule", float, "Rate at the start.  [default: chosen for the job, and printed]", "X", low=1e-30
     )
@@ -102,7 +116,7 @@ class Hyperparameters(Layered):
         needs=(
             Need(
                 lambda settings: settings.learning_rate is None or settings.min_learning_rate <= settings.learning_rate,
-                "must not exceed --learning-rate",
+                f"must not exceed {flag('learning_rate')}",
                 is_strict=True,
             ),
         ),

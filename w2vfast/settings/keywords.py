@@ -17,8 +17,6 @@ class PhraseKeywords(TypedDict, total=False):
     lowercase: bool | None
     tokenize: Literal["space", "words"] | str | None
     phrases: PathLike | w2vfast.Phrases | None
-    min_count: int | None
-    temp_dir: PathLike | None
     column: str | None
     group_by: str | list[str] | None
     order_by: str | None
@@ -26,12 +24,14 @@ class PhraseKeywords(TypedDict, total=False):
     session_gap: float | None
     no_header: bool | None
     missing: str | list[str] | None
-    threads: int | None
     threshold: float | None
     passes: int | None
     connectors: PathLike | None
-    output: PathLike | None
     save_phrases: PathLike | None
+    min_count: int | None
+    output: PathLike | None
+    temp_dir: PathLike | None
+    threads: int | None
 
 
 class TrainKeywords(TypedDict, total=False):
@@ -41,8 +41,6 @@ class TrainKeywords(TypedDict, total=False):
     lowercase: bool | None
     tokenize: Literal["space", "words"] | str | None
     phrases: PathLike | w2vfast.Phrases | None
-    min_count: int | None
-    temp_dir: PathLike | None
     column: str | None
     group_by: str | list[str] | None
     order_by: str | None
@@ -50,7 +48,7 @@ class TrainKeywords(TypedDict, total=False):
     session_gap: float | None
     no_header: bool | None
     missing: str | list[str] | None
-    threads: int | None
+    min_count: int | None
     max_vocab: int | None
     read_vocab: PathLike | None
     save_vocab: PathLike | None
@@ -73,7 +71,6 @@ class TrainKeywords(TypedDict, total=False):
     learning_rate: float | None
     min_learning_rate: float | None
     seed: int | None
-    preset: Literal["text", "sessions"] | str | None
     output: PathLike | None
     format: Literal["text", "binary", "glove", "npz", "fasttext", "parquet"] | str | None
     export: Literal["input", "output", "average"] | str | None
@@ -81,7 +78,10 @@ class TrainKeywords(TypedDict, total=False):
     keep_output: bool | None
     history_decay: float | None
     metrics: PathLike | None
+    preset: Literal["text", "sessions"] | str | None
     valid: Any | None
+    threads: int | None
+    temp_dir: PathLike | None
     deterministic: bool | None
     mpi: bool | None
     checkpoint: PathLike | None
@@ -93,31 +93,6 @@ class TrainKeywords(TypedDict, total=False):
 
 class GraphKeywords(TypedDict, total=False):
     config: PathLike | None
-    encoding: str | None
-    encoding_errors: Literal["strict", "replace"] | str | None
-    temp_dir: PathLike | None
-    no_header: bool | None
-    threads: int | None
-    model: Literal["skipgram", "cbow"] | str | None
-    objective: Literal["ns", "hs", "nce", "softmax"] | str | None
-    dim: int | None
-    window: int | None
-    negative: int | None
-    noise_exponent: float | None
-    epochs: int | None
-    learning_rate: float | None
-    min_learning_rate: float | None
-    seed: int | None
-    output: PathLike | None
-    format: Literal["text", "binary", "glove", "npz", "fasttext", "parquet"] | str | None
-    metrics: PathLike | None
-    deterministic: bool | None
-    mpi: bool | None
-    checkpoint: PathLike | None
-    checkpoint_every: float | None
-    init_from: PathLike | w2vfast.Vectors | None
-    update: PathLike | None
-    freeze: bool | None
     directed: bool | None
     weighted: bool | None
     source: str | None
@@ -128,3 +103,28 @@ class GraphKeywords(TypedDict, total=False):
     p: float | None
     q: float | None
     save_walks: PathLike | None
+    init_from: PathLike | w2vfast.Vectors | None
+    update: PathLike | None
+    freeze: bool | None
+    no_header: bool | None
+    encoding: str | None
+    encoding_errors: Literal["strict", "replace"] | str | None
+    temp_dir: PathLike | None
+    threads: int | None
+    output: PathLike | None
+    format: Literal["text", "binary", "glove", "npz", "fasttext", "parquet"] | str | None
+    metrics: PathLike | None
+    model: Literal["skipgram", "cbow"] | str | None
+    objective: Literal["ns", "hs", "nce", "softmax"] | str | None
+    dim: int | None
+    window: int | None
+    negative: int | None
+    noise_exponent: float | None
+    epochs: int | None
+    learning_rate: float | None
+    min_learning_rate: float | None
+    seed: int | None
+    deterministic: bool | None
+    mpi: bool | None
+    checkpoint: PathLike | None
+    checkpoint_every: float | None

@@ -9,8 +9,7 @@ from functools import partial
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-from w2vfast.errors import UsageError
-from w2vfast.settings.spelling import flag
+from w2vfast.errors import UsageError, flag
 
 
 class Inherited(Enum):
@@ -18,19 +17,28 @@ class Inherited(Enum):
 
     NEVER = auto()
     BY_UPDATE = auto()
-    ALWAYS = auto()  # by --init-from too: the old vectors are of no use with another value
+    ALWAYS = auto()  # by --init-from too
+
+
+class Access(Enum):
+    """What a job does with the path that an option names."""
+
+    READ = auto()
+    WRITE = auto()
+    STORE = auto()  # it writes a directory of its own
+    SCRATCH = auto()  # it adds files of new names to the directory
 
 
 class Need(NamedTuple):
-    """What an option needs of the other settings. Without it, the option means nothing, and gets a warning."""
+    """What an option needs of the other settings. Without it, the option has no effect, and gets a warning."""
 
-    is_met: Callable[[Any], object]
+    is_met: Callable[[Any], object]  # takes an object with every option as an attribute
     message: str  # follows the option's flag
     is_strict: bool = False  # an error in place of the warning
 
 
 class Option(NamedTuple):
-    default: Any
+    default: Any  # None where the input decides
     group: str
     kind: Any  # bool, int, float, str, os.PathLike, object, or a tuple of choices
     help: str
@@ -41,26 +49,33 @@ class Option(NamedTuple):
     fixed: bool = True  # it shapes the weights, so all starts of a run, and all its ranks, must have one value
     inherited: Inherited = Inherited.BY_UPDATE
     repeatable: bool = False  # several values make a list
+    negatable: bool = False  # it has a flag --no-NAME too
     annotation: str = "Any"  # for editors, if the kind is `object`
+    access: Access | None = None  # if its value may be a path
+    suffixes: tuple[str, ...] = ()  # those that suit the file which is written
 
 
 def option(*description: Any, **details: Any) -> Any:
     """A dataclass field for an option that shapes the weights. It takes the arguments of `Option`."""
     declared = Option(*description, **details)
+    if declared.kind in (os.PathLike, object) and declared.access is None:
+        raise TypeError("an option that may be a path must declare its access")
     return field(default=declared.default, metadata={"option": declared})
 
 
+#: For an option that belongs to the model, and so goes with its vectors.
+model_option = partial(option, inherited=Inherited.ALWAYS)
 #: For an option that belongs to one start of a run.
 job_option = partial(option, fixed=False, inherited=Inherited.NEVER)
 
 
-def path_option(group: str, text: str, metavar: str = "PATH", **details: Any) -> Any:
+def path_option(access: Access, group: str, text: str, metavar: str = "PATH", **details: Any) -> Any:
     """A path is never fixed, since its content is what counts."""
-    return job_option(None, group, os.PathLike, text, metavar, **details)
+    return job_option(None, group, os.PathLike, text, metavar, access=access, **details)
 
 
 def options_in(settings: Any) -> dict[str, Option]:
-    """Of a class of settings, or of an instance."""
+    """The options that a struct of settings declares."""
     return {entry.name: entry.metadata["option"] for entry in fields(settings) if "option" in entry.metadata}
 
 

@@ -18,3 +18,5 @@ PRESETS: dict[str, dict[str, Any]] = {
         "keep_output": True,
     },
 }
+#: Those of the node2vec paper. Every node is kept, however rare or common.
+GRAPH_DEFAULTS: dict[str, Any] = {"dim": 128, "window": 10, "sample": 0.0, "min_count": 1}

@@ -1,9 +1,9 @@
-"""An option's name as a flag, and what a user may have meant by another name."""
+"""What a user may have meant by a name that is no option's."""
 
 import difflib
 from collections.abc import Iterable
 
-from w2vfast.errors import UsageError
+from w2vfast.errors import UsageError, dashed
 
 #: What gensim's and fastText's options are called here. Their names are in lower case, without underscores.
 _OTHER_NAMES = {
@@ -29,10 +29,6 @@ _OTHER_NAMES = {
 }
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def our_flag(name: str) -> str | None:
     """For an option of gensim or fastText, however it is spelt."""
     plain = name.lower().replace("_", "").replace("-", "")
@@ -44,7 +40,7 @@ def refuse_unknown(given: Iterable[str], names: list[str], place: str = "") -> N
     if not unknown:
         return
     message = f"{place}there is no option {unknown[0]!r}"
-    ours = [name for name in names if flag(name) == our_flag(unknown[0])]
+    ours = [name for name in names if dashed(name) == our_flag(unknown[0])]
     close = ours or difflib.get_close_matches(unknown[0], names, 1)
     if close:
         message += f"; did you mean {close[0]!r}?"

@@ -1,18 +1,25 @@
 """Paths, and errors that name the file."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-from w2vfast.errors import Error
+from w2vfast.errors import Error, UsageError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 #: The path that stands for stdin or stdout.
 STANDARD_STREAM = "-"
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+_PROMISING_SUFFIXES = re.findall(
+    r"\S+",
+    """.csv .tsv .json .jsonl .ndjson .yaml .yml .toml .xml .html .parquet .arrow .feather .orc .avro .xlsx .xls .zip
+    .tar .7z .db .sqlite .duckdb .npy .npz .h5 .hdf5 .mat .pt .pth .safetensors .onnx .pkl .pickle .joblib .kv .model
+    .ftz .png .svg .pdf""",
+)
 
 
 def display_name(path: PathLike) -> str:
@@ -34,3 +41,15 @@ def explained(action: str) -> Iterator[None]:
         raise  # the reader has seen enough, which is no fault
     except OSError as error:
         raise Error(f"cannot {action}: {error.strerror or error}") from error
+
+
+def suffix_of(path: PathLike) -> str:
+    """The suffix that names a file's format, in lower case."""
+    return uncompressed_name(path).suffix.lower()
+
+
+def refuse_other_format(path: PathLike, suffixes: Sequence[str], remedy: str = "") -> None:
+    """Refuse to write under a name that promises a well-known format, unless it is one of these."""
+    suffix = suffix_of(path)
+    if suffix in _PROMISING_SUFFIXES and suffix not in suffixes:
+        raise UsageError(f"{path} would not hold what {suffix} means; end its name in {' or '.join(suffixes)}{remedy}")

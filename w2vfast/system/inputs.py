@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from typing import IO, Any
 
-from w2vfast.errors import Error, UsageError
+from w2vfast.errors import Error, UsageError, flag
 from w2vfast.system.files import STANDARD_STREAM, PathLike, display_name, explained
 
 #: UTF-8, with or without a byte order mark.
@@ -112,7 +112,7 @@ def check_encoding(encoding: str) -> None:
     try:
         "".encode(encoding)
     except (LookupError, TypeError, ValueError):
-        raise UsageError(f"--encoding must name a text encoding that Python knows, not {encoding!r}") from None
+        raise UsageError(f"{flag('encoding')} must name a text encoding that Python knows, not {encoding!r}") from None
 
 
 def text_lines(reader: Reader, encoding: str = UTF8, newline: str | None = None) -> Iterator[str]:
@@ -120,7 +120,7 @@ def text_lines(reader: Reader, encoding: str = UTF8, newline: str | None = None)
     try:
         yield from io.TextIOWrapper(reader, encoding, "surrogateescape", newline)  # type: ignore[type-var]
     except UnicodeError as error:
-        raise Error(f"{reader.name} is not {encoding} text ({error}); check --encoding") from None
+        raise Error(f"{reader.name} is not {encoding} text ({error}); check {flag('encoding')}") from None
 
 
 def checked_text(text: str, errors: str = "strict") -> str:
@@ -138,7 +138,9 @@ def numbered_lines(path: PathLike, encoding: str = UTF8) -> Iterator[tuple[int, 
         for number, line in enumerate(text_lines(reader, encoding), 1):
             if "\0" in line or checked_text(line, "replace") != line:
                 name = encoding.removesuffix("-sig").upper()
-                raise Error(f"{reader.name}, line {number}: this is not {name} text; save it so, or see --encoding")
+                raise Error(
+                    f"{reader.name}, line {number}: this is not {name} text; save it so, or see {flag('encoding')}"
+                )
             if number == 1:
                 line = line.removeprefix("\ufeff")
             if line.strip():

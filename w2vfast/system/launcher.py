@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import filelock
-
-from w2vfast.errors import UsageError
-from w2vfast.system.files import PathLike, explained
-from w2vfast.system.outputs import is_stream
+from w2vfast.errors import UsageError, flag
+from w2vfast.system.files import PathLike
+from w2vfast.system.locks import exclusive
+from w2vfast.system.outputs import hidden_beside, is_stream
 from w2vfast.system.progress import logger
 from w2vfast.system.resources import allowed_cpus
 
@@ -48,14 +47,10 @@ def sole_writer(outputs: Iterable[PathLike]) -> Iterator[None]:
     """Copies that are not one MPI job may each train a model, but not write the same file."""
     with ExitStack() as stack:
         for path in (Path(path) for path in outputs if launched_copies() > 1 and not is_stream(path)):
-            remedy = "add --mpi to train one model, or give each copy its own output"
+            remedy = f"add {flag('mpi', True)} to train one model, or give each copy its own output"
             log.warning("%d copies of this job may all write %s; %s", launched_copies(), path, remedy)
-            lock = path.with_name(f".{path.name[:200]}.lock")
-            with explained(f"write {path}"):
-                try:
-                    stack.enter_context(filelock.FileLock(lock, blocking=False, fallback_to_soft=False))
-                except filelock.Timeout:
-                    raise UsageError(f"another copy of this job is writing {path}; {remedy}") from None
+            lock = hidden_beside(path, ".lock")
+            stack.enter_context(exclusive(lock, UsageError(f"another copy of this job is writing {path}; {remedy}")))
             stack.callback(lock.unlink, missing_ok=True)
         yield
 

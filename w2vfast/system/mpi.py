@@ -4,20 +4,20 @@ A rank that fails cannot break into a collective operation of the others. So eac
 and a rank that fails joins the others' next check, with its flag raised.
 """
 
-import logging
 import os
 import socket
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.errors import Error, UsageError, missing_extra
+from w2vfast.errors import Error, UsageError, flag, missing_extra
 from w2vfast.system.launcher import launched_copies, warn_of_binding
+from w2vfast.system.progress import silenced
 from w2vfast.system.resources import allowed_cpus, usable_cpus
 from w2vfast.system.signals import Stopped, defer_signals, stopping_on_sigusr1
 
@@ -37,9 +37,11 @@ class MpiCluster:
         try:
             from mpi4py import MPI
         except ImportError:
-            raise missing_extra("mpi", "--mpi") from None
+            raise missing_extra("mpi", f"{flag('mpi')}") from None
         except RuntimeError:
-            raise Error("--mpi found no MPI library; load the cluster's MPI module, or pip install mpich") from None
+            raise Error(
+                f"{flag('mpi')} found no MPI library; load the cluster's MPI module, or pip install mpich"
+            ) from None
         self._mpi = MPI
         self._world = MPI.COMM_WORLD.Dup()
         self.rank = self._world.rank
@@ -127,7 +129,7 @@ class MpiCluster:
             if not isinstance(failure, PeerFailed):
                 with suppress(PeerFailed):
                     self.check(is_own)
-            report: Any = getattr(failure, "with_flags", repr(failure)) if is_own else None
+            report: Any = getattr(failure, "message", repr(failure)) if is_own else None
             reports = self._world.allgather(failure.signal if isinstance(failure, Stopped) else report)
             is_usage = any(self._world.allgather(isinstance(failure, UsageError)))  # all must have one exit status
             self._world.Free()
@@ -152,15 +154,10 @@ class MpiCluster:
 def joined_mpi() -> Iterator[MpiCluster]:
     """Only rank 0 shows progress and messages."""
     cluster = MpiCluster()
-    log = logging.getLogger("w2vfast")
-    level = log.level
-    log.setLevel(logging.CRITICAL if cluster.rank else level)
     try:
-        with stopping_on_sigusr1():
+        with stopping_on_sigusr1(), silenced() if cluster.rank else nullcontext():
             yield cluster
     except BaseException as failure:
         cluster._end(failure)
     else:
         cluster._end(None)
-    finally:
-        log.setLevel(level)

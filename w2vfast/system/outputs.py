@@ -1,24 +1,25 @@
 """Writing files so that a name holds either the old content or all of the new."""
 
 import glob
+import hashlib
 import os
 import sys
-import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import filelock
 
-from w2vfast.errors import Error, UsageError
 from w2vfast.system.files import COMPRESSION_SUFFIXES, STANDARD_STREAM, PathLike, explained
+from w2vfast.system.locks import is_abandoned
 
 PARTIAL_SUFFIX = ".partial"
 _MAX_LINKS = 40
+_LONGEST_NAME = 50  # characters of up to four bytes
 
 
-def _descriptor(path: PathLike) -> int | None:
+def descriptor_of(path: PathLike) -> int | None:
     """The process's own descriptor that a path such as /dev/stdout stands for."""
     if os.fspath(path) == STANDARD_STREAM:
         return 1
@@ -34,12 +35,12 @@ def _descriptor(path: PathLike) -> int | None:
 
 def is_stream(path: PathLike) -> bool:
     is_special = os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
-    return is_special or _descriptor(path) is not None
+    return is_special or descriptor_of(path) is not None
 
 
 def open_in_place(path: PathLike) -> BinaryIO:
     """A descriptor is used as it is. Opened anew, it would have a position of its own, and overwrite other output."""
-    if (descriptor := _descriptor(path)) is None:
+    if (descriptor := descriptor_of(path)) is None:
         return open(path, "wb")
     if descriptor == 1 and sys.stdout:
         sys.stdout.flush()
@@ -56,19 +57,20 @@ def _sync_directory(path: PathLike) -> None:
             os.close(descriptor)
 
 
-def _partial_name(name: str, tag: str) -> str:
-    return f".{name[:50]}.{tag}{PARTIAL_SUFFIX}"
+def hidden_beside(path: Path, suffix: str) -> Path:
+    """A hidden name that belongs to this path alone, and is short enough for any file system."""
+    name = path.name
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[:_LONGEST_NAME]}-{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}"
+    return path.with_name(f".{name}{suffix}")
 
 
 def remove_dead_partials(path: Path) -> None:
     """A writer holds a lock on its partial file, so one that can be locked was left by a killed job."""
-    start, end = _partial_name(path.name, "\0").split("\0")
-    for partial in path.parent.glob(glob.escape(start) + "[0-9a-f]" * 12 + end):
+    pattern = glob.escape(hidden_beside(path, ".").name) + "[0-9a-f]" * 12 + PARTIAL_SUFFIX
+    for partial in filter(is_abandoned, path.parent.glob(pattern)):
         with suppress(OSError):
-            with open(partial, "r+b") as file:
-                is_dead = filelock.lock_descriptor(file.fileno(), blocking=False)
-            if is_dead:
-                partial.unlink()
+            partial.unlink()
 
 
 @contextmanager
@@ -80,7 +82,7 @@ def write_atomically(path: PathLike) -> Iterator[BinaryIO]:
                 yield file
             return
         final = Path(os.path.realpath(path))
-        partial = final.with_name(_partial_name(final.name, os.urandom(6).hex()))
+        partial = hidden_beside(final, f".{os.urandom(6).hex()}{PARTIAL_SUFFIX}")
         try:
             with open(partial, "xb") as file:
                 with suppress(OSError):  # without locks, no job removes it either
@@ -107,22 +109,3 @@ def write_compressed(path: PathLike) -> Iterator[BinaryIO]:
         compress = suffix in COMPRESSION_SUFFIXES
         with xopen(file, "wb", format=suffix[1:], threads=0) if compress else nullcontext(file) as stream:
             yield stream
-
-
-def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[object]) -> None:
-    """Fail now, not after hours of work, if an output cannot be written or would replace an input or another output."""
-    taken = {os.path.realpath(path): "an input" for path in inputs if isinstance(path, str | os.PathLike)}
-    for path in filter(None, outputs):
-        with explained(f"write {path}"):
-            if (descriptor := _descriptor(path)) is not None:
-                os.fstat(descriptor)
-            if is_stream(path):
-                continue
-            final = os.path.realpath(path)
-            if final in taken:
-                raise UsageError(f"{path} is also {taken[final]} of this run; choose another output path")
-            if Path(final).is_dir():
-                raise Error(f"cannot write {path}: it is a directory")
-            taken[final] = "another output"
-            remove_dead_partials(Path(final))
-            tempfile.TemporaryFile(dir=os.path.dirname(final)).close()

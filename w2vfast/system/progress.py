@@ -2,32 +2,65 @@
 
 import io
 import logging
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from typing import Any, Protocol
 
 from tqdm import tqdm
 
-from w2vfast.errors import with_keywords
+from w2vfast.errors import with_flags, with_keywords
+from w2vfast.system.shared_state import SharedChange
 
 _SECONDS_BETWEEN_LINES = 30
-_log = logging.getLogger("w2vfast")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_is_silenced = ContextVar("is_silenced", default=False)
 
 
 def _in_keywords(record: logging.LogRecord) -> bool:
-    record.with_flags = record.getMessage()
+    record.with_flags = with_flags(record.getMessage())
     record.msg = with_keywords(record.getMessage())
     record.args = ()
-    return True
+    return not _is_silenced.get()
 
 
 def logger(name: str) -> logging.Logger:
-    """Its messages are written with flags, and name keywords everywhere but on the command line."""
+    """A logger whose messages name options as keywords, everywhere but on the command line."""
     log = logging.getLogger(name)
     log.addFilter(_in_keywords)
     return log
+
+
+_log = logger("w2vfast")
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Drop the messages of this thread and of its workers, and of no other."""
+    token = _is_silenced.set(True)
+    try:
+        yield
+    finally:
+        _is_silenced.reset(token)
+
+
+@contextmanager
+def at_level(name: str, level: int) -> Iterator[None]:
+    log = logging.getLogger(name)
+    before = log.level
+    log.setLevel(level)
+    try:
+        yield
+    finally:
+        log.setLevel(before)
+
+
+def without_controls(text: str) -> str:
+    """Escape what a terminal would take for a command."""
+    return _CONTROL_CHARACTER.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 class _Bar(tqdm):  # type: ignore[type-arg]
@@ -57,7 +90,7 @@ _stderr: Any = _Stderr()
 
 def tell(message: str) -> None:
     """Write a line to stderr, above any bar."""
-    _Bar.write(message, _stderr)
+    _Bar.write(without_controls(message), _stderr)
 
 
 class _Messages(logging.Handler):
@@ -82,25 +115,35 @@ class Advance(Protocol):
 
 
 @contextmanager
-def messages_shown(quiet: bool = False, with_flags: bool = False) -> Iterator[None]:
-    """Show warnings and, unless quiet, progress."""
-    handler = _Messages(logging.WARNING if quiet else logging.INFO)
-    level = _log.level
-    handler.with_flags = with_flags
+def _on_stderr(level: int, has_flags: bool) -> Iterator[None]:
+    handler = _Messages(level)
+    handler.with_flags = has_flags
     _log.addHandler(handler)
-    _log.setLevel(handler.level)
     try:
-        yield
+        with at_level(_log.name, level):
+            yield
     finally:
         _log.removeHandler(handler)
-        _log.setLevel(level)
+
+
+_progress_in_python = SharedChange(lambda: _on_stderr(logging.INFO, has_flags=False))
+
+
+def progress_shown(is_wanted: bool = True) -> AbstractContextManager[None]:
+    """Show a Python call's progress and messages on stderr."""
+    return _progress_in_python.held() if is_wanted else nullcontext()
+
+
+def messages_shown(quiet: bool) -> AbstractContextManager[None]:
+    """Show a command's warnings and, unless it is quiet, its progress."""
+    return _on_stderr(logging.WARNING if quiet else logging.INFO, has_flags=True)
 
 
 @contextmanager
 def bar(name: str, total: int | None, unit: str, done: int = 0) -> Iterator[Advance]:
-    """Yields a function that moves the bar. Outside `messages_shown`, progress goes to the log alone."""
+    """Yields a function that moves the bar. Unless it is shown, progress goes to the log alone."""
     shown = any(isinstance(handler, _Messages) and handler.level <= logging.INFO for handler in _log.handlers)
-    shown &= _log.isEnabledFor(logging.INFO)
+    shown &= not _is_silenced.get()
     plain = {
         "file": _LogLines(),
         "mininterval": _SECONDS_BETWEEN_LINES,

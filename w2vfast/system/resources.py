@@ -4,11 +4,13 @@ import ctypes
 import gc
 import math
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from w2vfast.errors import Error
+from w2vfast.errors import Error, flag
+from w2vfast.system.files import PathLike
 
 _THREAD_BYTES = 20e6  # a stack, and blocks of text
 _COMPILER_BYTES = 150e6
@@ -77,7 +79,7 @@ def make_room_for_threads(threads: int) -> None:
     if (needed := threads * _THREAD_BYTES + _COMPILER_BYTES) > unused:
         raise Error(
             f"{threads} threads need {needed / 1e6:,.0f} MB of address space, and ulimit leaves "
-            f"{unused / 1e6:,.0f} MB; lower --threads, or raise the limit"
+            f"{unused / 1e6:,.0f} MB; lower {flag('threads')}, or raise the limit"
         )
 
 
@@ -91,3 +93,11 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def check_room(what: PathLike, directory: PathLike, needed: float) -> None:
+    if needed > (free := shutil.disk_usage(directory).free):
+        raise Error(
+            f"cannot write {what}: the run needs {needed / 1e6:,.1f} MB of disk space there, "
+            f"and {free / 1e6:,.1f} MB are free"
+        )

@@ -1,25 +1,58 @@
 """Temporary space on disk."""
 
+import shutil
+import socket
 import tempfile
 import threading
 import weakref
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
+import filelock
 import numpy as np
 
 from w2vfast.arrays import Array
+from w2vfast.errors import flag
 from w2vfast.system.files import PathLike, explained
+from w2vfast.system.locks import is_abandoned
+
+_OWNER = "owner.lock"
 
 
-def scratch_directory(parent: PathLike | None) -> tempfile.TemporaryDirectory[str]:
-    with explained("make a temporary directory (see --temp-dir)"):
-        return tempfile.TemporaryDirectory(prefix="w2vfast-", dir=parent)
+def _prefix() -> str:
+    """A lock may hold only on its own host, so each host looks after its own directories."""
+    return f"w2vfast-{zlib.crc32(socket.gethostname().encode()):08x}-"
+
+
+def remove_dead_directories(parent: PathLike | None) -> None:
+    """Remove the temporary directories that killed jobs have left."""
+    with suppress(OSError):
+        for owner in list(Path(parent or tempfile.gettempdir()).glob(f"{_prefix()}*/{_OWNER}")):
+            if owner.stat().st_size and is_abandoned(owner):
+                shutil.rmtree(owner.parent, ignore_errors=True)
+
+
+@contextmanager
+def scratch_directory(parent: PathLike | None) -> Iterator[Path]:
+    remove_dead_directories(parent)
+    with ExitStack() as stack:
+        with explained(f"make a temporary directory (see {flag('temp_dir')})"):
+            made = tempfile.TemporaryDirectory(prefix=_prefix(), dir=parent, ignore_cleanup_errors=True)
+            directory = Path(stack.enter_context(made))
+            owner = stack.enter_context(open(directory / _OWNER, "wb", buffering=0))
+            with suppress(OSError):  # without locks, no job removes it either
+                filelock.lock_descriptor(owner.fileno(), blocking=False)
+                owner.write(b"locked")  # until now, another job could not tell a new directory from a dead one
+        yield directory
 
 
 class ScratchArray:
     """Of uint32, in a file without a name: nothing is left however the process ends. Any thread may write a part."""
 
     def __init__(self, directory: PathLike | None) -> None:
-        self._action = f"write a temporary file in {directory or tempfile.gettempdir()} (see --temp-dir)"
+        self._action = f"write a temporary file in {directory or tempfile.gettempdir()} (see {flag('temp_dir')})"
         with explained(self._action):
             self._file = tempfile.TemporaryFile(buffering=0, dir=directory)  # noqa: SIM115
         self._lock = threading.Lock()

@@ -3,7 +3,6 @@
 A save writes arrays under new names, and then replaces the manifest. Until that moment the previous save stands whole.
 """
 
-import errno
 import json
 import os
 import re
@@ -13,12 +12,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 
 from w2vfast.arrays import Array, batches
 from w2vfast.errors import Error
 from w2vfast.system.files import PathLike, explained
+from w2vfast.system.locks import exclusive
 from w2vfast.system.outputs import PARTIAL_SUFFIX, write_atomically
 from w2vfast.system.progress import logger
 
@@ -29,11 +28,17 @@ _LEFT_BY_THE_SYSTEM = {"lost+found", "Thumbs.db", "desktop.ini"}
 _ARRAY_FILE = re.compile(r"[a-z_]+-(\d+)\.w2v")
 
 
+class Damaged(Error):
+    """A store that is not as it was written."""
+
+
+def is_store_file(name: str) -> bool:
+    return name in (MANIFEST, LOCK) or bool(_ARRAY_FILE.fullmatch(name))
+
+
 def is_store(path: PathLike) -> bool:
-    """Whole or not."""
-    return os.path.isdir(path) and any(
-        name in (MANIFEST, LOCK) or _ARRAY_FILE.fullmatch(name) for name in os.listdir(path)
-    )
+    """Whether the directory has a store's files, or some of them."""
+    return os.path.isdir(path) and any(map(is_store_file, os.listdir(path)))
 
 
 def _sealed(content: dict[str, Any]) -> bytes:
@@ -52,7 +57,7 @@ class Store:
         return [int(match[1]) for name in os.listdir(self.directory) if (match := _ARRAY_FILE.fullmatch(name))]
 
     def _damaged(self, name: str, fault: str) -> Error:
-        return Error(
+        return Damaged(
             f"the {self._kind} {self.directory} is damaged: {name} {fault}. Restore it, or remove it and make it again"
         )
 
@@ -60,32 +65,18 @@ class Store:
         return not (self.directory / MANIFEST).exists() and not self._generations()
 
     @contextmanager
-    def _lock(self) -> Iterator[None]:
-        # The package's own fallback is a file that outlives a killed job, and would then jam the directory.
-        lock = filelock.FileLock(self.directory / LOCK, blocking=False, fallback_to_soft=False, preserve_lock_file=True)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise Error(f"another job is using {self.directory}; wait for it, or choose another") from None
-        except OSError as error:
-            if error.errno not in (errno.ENOSYS, errno.ENOTSUP, errno.ENOLCK):
-                raise Error(f"cannot lock {self.directory}: {error.strerror}") from error
-            log.warning("the file system of %s has no locks, so see that no other job uses it", self.directory)
-        try:
-            yield
-        finally:
-            lock.release()
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, tidies: bool = True) -> Iterator[None]:
         """Make the directory if need be, and keep other jobs out of it. The lock ends with the process."""
         with explained(f"write to {self.directory}"):
             self.directory.mkdir(parents=True, exist_ok=True)
             visible = {name for name in os.listdir(self.directory) if not name.startswith(".")}
             if not is_store(self.directory) and visible - _LEFT_BY_THE_SYSTEM:
                 raise Error(f"{self.directory} holds other files; give the {self._kind} a directory of its own")
-        with self._lock():
-            if (self.directory / MANIFEST).exists():
+        refusal = Error(f"another job is using {self.directory}; wait for it, or choose another")
+        with exclusive(self.directory / LOCK, refusal) as is_locked:
+            if not is_locked:
+                log.warning("the file system of %s has no locks, so see that no other job uses it", self.directory)
+            if tidies and (self.directory / MANIFEST).exists():
                 self._remove_leftovers()  # which refuses another kind of store, or a newer one
             yield
 
@@ -121,6 +112,12 @@ class Store:
                 self._write_manifest({**fields, "kind": self._kind, "version": self._version, "arrays": entries})
             finally:
                 self._remove_leftovers()
+
+    def clear(self) -> None:
+        """Remove what was saved. The manifest goes first, so that a kill leaves no half of a save in use."""
+        with explained(f"write to {self.directory}"):
+            (self.directory / MANIFEST).unlink(missing_ok=True)
+            self._remove_leftovers()
 
     def amend(self, fields: dict[str, Any]) -> None:
         self._write_manifest(self.manifest() | fields)

@@ -2,35 +2,70 @@
 
 import ctypes
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
+from contextvars import copy_context
 from itertools import pairwise
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from w2vfast.errors import Error
+from w2vfast.errors import Error, flag
 from w2vfast.system.resources import make_room_for_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class ThreadPool(ThreadPoolExecutor):
-    """Does the long calls, while the main thread stays free to answer a signal."""
+def _work(calls: "SimpleQueue[Callable[[], None] | None]") -> None:
+    while call := calls.get():
+        call()
+        del call  # its arguments and its result may be large
+
+
+class ThreadPool(Executor):
+    """Does the long calls, while the main thread stays free to answer a signal.
+
+    The standard library's pool refuses work once the main thread has ended, though other threads may still train.
+    """
 
     def __init__(self, size: int, among: int | None = None) -> None:
         """`among` is the number of threads that the user asked for, if this pool has only some of them."""
         if size > 1:
             make_room_for_threads(size)
-        super().__init__(size, "w2vfast")
         self.size = size
         self._asked = among or size
+        self._calls: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._threads: list[threading.Thread] = []
+        self._is_closed = False
+
+    def _add_thread(self) -> None:
+        thread = threading.Thread(target=copy_context().run, args=(_work, self._calls), name="w2vfast", daemon=True)
+        try:
+            thread.start()
+        except RuntimeError as error:
+            raise Error(
+                f"cannot run {self._asked} threads ({error}); lower {flag('threads')}, or raise the limit"
+            ) from None
+        self._threads.append(thread)
 
     def submit(self, function: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Future[Result]:
-        try:
-            return super().submit(function, *arguments, **keywords)
-        except RuntimeError as error:
-            raise Error(f"cannot run {self._asked} threads ({error}); lower --threads, or raise the limit") from None
+        future: Future[Result] = Future()
+
+        def call() -> None:
+            if self._is_closed:
+                future.cancel()
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(function(*arguments, **keywords))
+                except BaseException as error:
+                    future.set_exception(error)
+
+        if len(self._threads) < self.size:
+            self._add_thread()
+        self._calls.put(call)
+        return future
 
     def each(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         return list(self.map(function, items))
@@ -55,7 +90,12 @@ class ThreadPool(ThreadPoolExecutor):
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         interrupted = kind is not None and issubclass(kind, KeyboardInterrupt)
-        self.shutdown(wait=not interrupted, cancel_futures=True)  # a compilation may have seconds to go
+        self._is_closed = True
+        for _thread in self._threads:
+            self._calls.put(None)
+        if not interrupted:  # a compilation may have seconds to go
+            for thread in self._threads:
+                thread.join()
 
 
 def in_background(function: Callable[..., Result], *arguments: Any) -> Result:

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.errors import Error
-from w2vfast.settings.declarations import TOKENIZERS, WORD_RULE
+from w2vfast.errors import Error, flag
+from w2vfast.settings.reading import TOKENIZERS, WORD_RULE
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import Reader
 from w2vfast.system.outputs import write_compressed
@@ -93,7 +93,7 @@ class Phrases:
             rule = int(content["version"]) if content["tokenize"] == "words" else WORD_RULE
             return cls(bool(content["lowercase"]), content["tokenize"], connectors, passes, rule)
         except (ValueError, KeyError, TypeError, RecursionError):
-            raise Error(f"{name} is damaged, or holds no phrases as --save-phrases writes them") from None
+            raise Error(f"{name} is damaged, or holds no phrases as {flag('save_phrases')} writes them") from None
 
     def save(self, path: PathLike) -> None:
         """Write them as JSON, atomically."""
@@ -113,8 +113,8 @@ def preparation_array(preparation: Phrases) -> Array:
     return np.frombuffer(preparation._to_json(), np.uint8)
 
 
-def preparation_in(arrays: Mapping[str, Array], name: PathLike) -> Phrases | None:
-    """From the arrays of such a store, if they have one."""
+def preparation_in(arrays: Mapping[str, Array], name: PathLike) -> Phrases:
+    """Read it from the arrays of such a store. Without one, the text was taken as it was."""
     if "preparation" not in arrays:
-        return None
+        return Phrases()
     return Phrases._from_json(arrays["preparation"].tobytes(), name)

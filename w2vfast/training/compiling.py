@@ -5,7 +5,6 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +18,8 @@ from w2vfast.corpus.punctuation import only_words
 from w2vfast.corpus.token_ids import UNKNOWN
 from w2vfast.errors import Error
 from w2vfast.model.weights import INPUT, NGRAMS, Weights, new_weights
-from w2vfast.settings.declarations import Settings
 from w2vfast.settings.hyperparameters import MAX_DIM
+from w2vfast.settings.settings import Settings
 from w2vfast.subwords.lists import trained_ngrams
 from w2vfast.system.cluster import SingleProcess
 from w2vfast.system.resources import usable_cpus, usable_memory
@@ -30,7 +29,7 @@ from w2vfast.training.ways import sharing_for
 from w2vfast.vectors.ngrams import Hashing
 
 #: The settings that decide the types of a worker, besides the width of its rows.
-_MODE = "model", "objective", "also_hs", "independent_negatives", "exclude_window", "subwords", "deterministic"
+_MODE = "model", "objective", "also_hs", "independent_negatives", "exclude_window", "subwords"
 _LEAST_MEMORY_BYTES = 1.5e9
 #: No job has this width, so the cache has no code for it alone.
 _RARE_DIM = 2 * MAX_DIM
@@ -38,14 +37,14 @@ _HELPER = """
 import json, os, sys
 sys.path[:], mode = json.loads(sys.argv[1])
 from w2vfast.training.compiling import Settings, compile_training
-compile_training(Settings(**mode, threads=2), own_width=False)
+compile_training(Settings.of(mode | {"threads": 2}), own_width=False)
 os._exit(0)
 """
 
 
 def _mode(settings: Settings) -> dict[str, object]:
-    mode = {name: getattr(settings, name) for name in _MODE}
-    mode["deterministic"] = settings.deterministic and settings.threads > 1
+    mode = {name: getattr(settings.hyper, name) for name in _MODE}
+    mode["deterministic"] = settings.job.deterministic and settings.job.threads > 1
     return mode
 
 
@@ -56,27 +55,34 @@ def _mark(settings: Settings) -> Path:
 
 def compile_training(settings: Settings, own_width: bool) -> None:
     """Start a trainer on two words."""
-    settings = replace(settings, threads=min(settings.threads, 2), learning_rate=0.1, min_learning_rate=0.0)
+    settings = settings.replaced(
+        threads=min(settings.job.threads, 2), epochs=1, sample=0, learning_rate=0.1, min_learning_rate=0.0
+    )
     if not own_width:
-        settings = replace(settings, dim=_RARE_DIM)
+        settings = settings.replaced(dim=_RARE_DIM)
     counts = np.ones(2, np.int64)
-    rows = dict.fromkeys([INPUT, *settings.objectives], len(counts))
+    rows = dict.fromkeys([INPUT, *settings.hyper.objectives], len(counts))
     ngrams = None
-    if settings.subwords:
+    if settings.hyper.subwords:
         ngrams, buckets = trained_ngrams(Hashing(1, 1, 9), ["a", "b"], counts)
         rows[NGRAMS] = len(buckets)
-    matrices = {name: aligned_zeros(size, row_type(settings.dim)) for name, size in rows.items()}
+    matrices = {name: aligned_zeros(size, row_type(settings.hyper.dim)) for name, size in rows.items()}
     with sharing_for(settings, 0, SingleProcess()) as sharing:
-        trainer = Trainer(np.frombuffer(b"", np.uint32), counts, settings, sharing, ngrams=ngrams)
-        trainer.start(Weights(matrices, settings.dim), is_long=own_width)
+        trainer = Trainer(np.frombuffer(b"", np.uint32), counts, settings.hyper, sharing, ngrams=ngrams)
+        trainer.start(Weights(matrices, settings.hyper.dim), is_long=own_width)
     if not own_width and cache.is_writable():
         with suppress(OSError, Error):
             cache.store(_mark(settings), b"")
 
 
 def _start_helper(settings: Settings) -> subprocess.Popen[bytes] | None:
-    has_room = min(settings.threads, usable_cpus()) > 1 and not settings.mpi
-    if not has_room or not cache.is_writable() or _mark(settings).exists() or usable_memory() < _LEAST_MEMORY_BYTES:
+    has_room = min(settings.job.threads, usable_cpus()) > 1 and not settings.job.mpi
+    if not has_room or not cache.is_writable() or usable_memory() < _LEAST_MEMORY_BYTES:
+        return None
+    try:
+        if _mark(settings).exists():
+            return None
+    except OSError:  # the source is no longer what was imported, so the helper would compile other code
         return None
     if getattr(sys, "frozen", False) or not Path(sys.executable).name.lower().startswith("python"):
         return None
@@ -106,10 +112,11 @@ def compiling_beside(settings: Settings) -> Iterator[Callable[[], object]]:
 def compile_all(settings: Settings) -> None:
     """All that a job with these settings needs, on a large text too."""
     with compiling_beside(settings) as wait, ThreadPool(1) as pool:
-        corpus = encode(only_words([Block(b"a b\n", "")], settings.word_rule, pool), None, pool)
+        corpus = encode(only_words([Block(b"a b\n", "")], settings.text.word_rule, pool), None, pool)
         corpus.renumbered(corpus.vocabulary.take(np.zeros(1, np.uint32)), np.array([0, UNKNOWN], np.uint32), None, pool)
+        _ = corpus.is_paired
         with_room(empty_slots(), 10_000)
-        new_weights(2, settings, pool)
+        new_weights(2, settings.hyper, pool)
         compile_training(settings, own_width=True)
         wait()
     compile_training(settings, own_width=False)

@@ -2,52 +2,86 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.model.objectives import score_offsets
-from w2vfast.model.weights import INPUT, Weights
-from w2vfast.settings.declarations import Settings
+from w2vfast.model.weights import INPUT
+from w2vfast.settings.option import Inherited
+from w2vfast.settings.settings import OPTIONS, Settings
 from w2vfast.system.files import PathLike
 from w2vfast.system.progress import logger
+from w2vfast.text.preparation import Phrases
 from w2vfast.training.rows import ModelRows
-from w2vfast.vectors.formats.contents import Contents, OutputSide
-from w2vfast.vectors.formats.dispatch import write_vectors
-from w2vfast.vectors.vectors import Vectors, vectors_of
+from w2vfast.vectors.formats.contents import NGRAMS, OUTPUT_VECTORS, PREPARATION, Contents, OutputSide
+from w2vfast.vectors.formats.dispatch import format_for, left_out, unwritable_word, write_vectors
 
 log = logger(__name__)
 
 
-def exported(rows: ModelRows, matrix: Callable[[str], Array], settings: Settings) -> Contents:
-    """The vectors that --export names. It overwrites the input matrix that it is given."""
-    vectors = matrix(settings.objective if settings.export == "output" else INPUT)
-    if settings.export == "average":
-        vectors += matrix(settings.objective)
+class VectorFile(NamedTuple):
+    path: PathLike
+    format: str
+    has_output_vectors: bool = False  # in place of the exported ones
+
+
+def model_parts(settings: Settings, preparation: Phrases) -> list[str]:
+    """What the model will have besides its words and their vectors."""
+    parts = {
+        NGRAMS: settings.hyper.subwords,
+        OUTPUT_VECTORS: settings.outputs.keep_output,
+        PREPARATION: preparation != Phrases(),
+    }
+    return [name for name, is_there in parts.items() if is_there]
+
+
+def vector_files(settings: Settings, rows: ModelRows, npz: PathLike | None) -> list[VectorFile]:
+    """`npz` is given if the output has its default name. It takes all that the output cannot hold."""
+    outputs = settings.outputs
+    files = []
+    if outputs.output:
+        files.append(VectorFile(outputs.output, format_for(outputs.output, outputs.format)))
+    if npz:
+        strictest = outputs.format or "binary"  # other programs split a text file's rows at every space
+        if unwritable_word(rows.words, strictest) or unwritable_word(rows.words, files[0].format):
+            files = [VectorFile(npz, "npz")]
+        elif left_out(model_parts(settings, rows.preparation), "text"):
+            files.insert(0, VectorFile(npz, "npz"))
+    if outputs.save_output:
+        files.append(VectorFile(outputs.save_output, format_for(outputs.save_output, outputs.format), True))
+    return files
+
+
+def exported(rows: ModelRows, matrix: Callable[[str], Array], settings: Settings, derived: list[str]) -> Contents:
+    """The vectors that --export names, with all else that belongs to the model."""
+    hyper = settings.hyper
+    outputs = settings.outputs
+    vectors = matrix(hyper.objective if outputs.export == "output" else INPUT)
+    if outputs.export == "average":
+        vectors = vectors + matrix(hyper.objective)
         vectors /= 2
     contents = rows.contents(vectors, rows.subwords(matrix))
-    if settings.keep_output and contents.counts is not None:
-        offsets = score_offsets(settings, np.maximum(contents.counts, 1)).astype(np.float32)
-        contents.output_side = OutputSide(rows.in_order(matrix(settings.objective)), offsets, settings.history_decay)
+    contents.settings = {
+        name: value
+        for name, value in settings.recorded_values().items()
+        if name in OPTIONS and OPTIONS[name].inherited is Inherited.ALWAYS and name not in derived
+    }
+    if outputs.keep_output and contents.counts is not None:
+        offsets = score_offsets(hyper, np.maximum(contents.counts, 1)).astype(np.float32)
+        contents.output_side = OutputSide(rows.in_order(matrix(hyper.objective)), offsets, outputs.history_decay)
     return contents
 
 
-def write_outputs(rows: ModelRows, weights: Weights, settings: Settings) -> Vectors:
-    """Uses up the weights."""
-    matrix = cache(weights.take)
-    vectors = exported(rows, matrix, settings)
-    if settings.output:
-        contents = vectors
-        if settings.format == "fasttext":
-            outputs = rows.in_order(matrix("ns")) if settings.objective == "ns" else None
-            contents = replace(vectors, outputs=outputs, settings=settings.fixed_values())
-        _write(settings.output, contents, settings.format)
-    if settings.save_output:
-        _write(settings.save_output, rows.contents(matrix(settings.objective)), settings.format)
-    return vectors_of(vectors)
-
-
-def _write(path: PathLike, contents: Contents, format: str | None) -> None:
-    write_vectors(path, contents, format)
-    log.info("wrote %s vectors to %s", f"{len(contents.words):,}", path)
+def write_file(
+    file: VectorFile, model: Contents, rows: ModelRows, matrix: Callable[[str], Array], settings: Settings
+) -> None:
+    contents = model
+    if file.has_output_vectors:
+        contents = replace(rows, untrained=None).contents(matrix(settings.hyper.objective))  # noise trains them all
+    elif file.format == "fasttext":
+        outputs = rows.in_order(matrix("ns")) if settings.hyper.objective == "ns" else None
+        contents = replace(model, outputs=outputs, settings=settings.recorded_values())
+    write_vectors(file.path, contents, file.format)
+    log.info("wrote %s vectors to %s", f"{len(contents.words):,}", file.path)

@@ -1,62 +1,54 @@
 """What a run takes over from the model that it starts from. Each option's declaration says whether it may."""
 
-from w2vfast.corpus.sources import Source
-from w2vfast.errors import UsageError
-from w2vfast.settings.declarations import TABLE_OPTIONS, Settings
-from w2vfast.settings.layers import Layer, Origin
-from w2vfast.settings.option import Inherited, options_in
-from w2vfast.settings.spelling import flag
+from collections.abc import Collection
+from typing import Any
+
+from w2vfast.corpus.reading import Source
+from w2vfast.errors import UsageError, flag
+from w2vfast.settings.commands import TABLE
+from w2vfast.settings.option import Inherited
+from w2vfast.settings.settings import OPTIONS, Settings, Values
 from w2vfast.system.progress import logger
 from w2vfast.training.warm_start import StartingPoint
 
 log = logger(__name__)
 _PREPARATION = "lowercase", "tokenize", "phrases"
-#: The options of the other groups are expected to change from one run to the next.
-_REPORTED_GROUPS = "Corpus", "Model", "Output"
+#: With another value of one of these, some of the old model is of no use.
+_FOUNDATIONS = *_PREPARATION, "subwords", "min_n", "max_n", "buckets"
 
 
-def inherited_settings(start: StartingPoint | None, settings: Settings, source: Source) -> Layer:
-    if start is None:
-        return Layer(Origin.INHERITED, {})
+def inherited_settings(start: StartingPoint, given: Values, source: Source, options: Collection[str]) -> dict[str, Any]:
+    """Only these options are inherited, which are those of the command."""
     recorded = start.recorded_settings()
-    if settings.is_chosen("dim") and settings.dim != recorded["dim"]:
-        raise UsageError(f"{start.name} has vectors of dim {recorded['dim']}, not {settings.dim}; leave out --dim")
+    if given.get("dim", recorded["dim"]) != recorded["dim"]:
+        raise UsageError(
+            f"{start.name} has vectors of dim {recorded['dim']}, not {given['dim']}; leave out {flag('dim')}"
+        )
 
-    wanted = {Inherited.ALWAYS, Inherited.BY_UPDATE} if settings.update else {Inherited.ALWAYS}
-    names = {name for name, declared in options_in(settings).items() if declared.inherited in wanted}
-    if source.encoded and not settings.update:  # its text is prepared already
+    is_update = "update" in given
+    wanted = {Inherited.ALWAYS, Inherited.BY_UPDATE} if is_update else {Inherited.ALWAYS}
+    names = {name for name in options if OPTIONS[name].inherited in wanted}
+    if source.text is None and not is_update:  # it is prepared already
         names -= set(_PREPARATION)
     column = recorded.get("column")
-    if settings.update and column and not settings.column and not source.looks_like_table(column):
-        names -= set(TABLE_OPTIONS)
-        if source.paths:
-            log.warning(
-                "%s was trained on a table, but %s does not start with its column %r, and is read as plain text; "
-                "if it is a table, give --column",
-                start.name,
-                source.paths[0],
-                column,
-            )
+    if is_update and column and "column" not in given and not (source.text and source.text.looks_like_table(column)):
+        names -= set(TABLE)
+        log.info("%s was trained on a table, and the new corpus is read as text, since it lacks %r", start.name, column)
     values = {name: value for name, value in recorded.items() if name in names}
     if start.vectors.preparation.tokenize == "words":
         values["word_rule"] = start.vectors.preparation.word_rule
-    return Layer(Origin.INHERITED, values)
+    return values
 
 
 def report_differences(start: StartingPoint, settings: Settings) -> None:
-    """Under --update, only those are worth a warning that make some of the old model useless."""
     recorded = start.recorded_settings()
+    values = settings.values()
     differences = []
-    for name, declared in options_in(settings).items():
-        if name not in recorded or declared.group not in _REPORTED_GROUPS:
-            continue
-        if settings.update and declared.inherited is not Inherited.ALWAYS:
-            continue
+    for name in filter(recorded.__contains__, _FOUNDATIONS):
         if name == "phrases":
-            if settings.phrases is None or settings.phrases.passes != recorded[name].passes:
+            if values[name] is None or values[name].passes != recorded[name].passes:
                 differences.append("other phrases")
-        elif recorded[name] != getattr(settings, name):
-            differences.append(f"{flag(name)} {recorded[name]} (now {getattr(settings, name)})")
+        elif recorded[name] != values[name]:
+            differences.append(f"{flag(name, recorded[name])} (now {values[name]})")
     if differences:
-        remedy = "" if settings.update else "; --update keeps a checkpoint's settings"
-        log.warning("%s was trained with %s%s", start.name, ", ".join(differences), remedy)
+        log.warning("%s was trained with %s", start.name, ", ".join(differences))

@@ -1,44 +1,44 @@
 """A training job, in order: read, prepare, train, write."""
 
-from collections.abc import Callable
-from contextlib import ExitStack, closing, nullcontext
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from w2vfast.arrays import Array
+from w2vfast.corpus.choosing import choose_words
 from w2vfast.corpus.encoded import Corpus
-from w2vfast.corpus.hints import warn_of_lone_words
-from w2vfast.corpus.preparing import with_phrases_loaded
-from w2vfast.corpus.reading import choose_words, read_held_out, read_tokens
-from w2vfast.corpus.sources import Source
-from w2vfast.errors import StopTraining
-from w2vfast.model.weights import Weights, new_weights
-from w2vfast.settings.declarations import Settings
+from w2vfast.corpus.preparing import resolve_with_phrases
+from w2vfast.corpus.reading import Source, chosen_in_reading, read_held_out, report_choices, source_of
+from w2vfast.errors import Error, StopTraining
+from w2vfast.settings.commands import TRAIN
 from w2vfast.settings.keywords import TrainKeywords
-from w2vfast.settings.layers import Layer, resolved, user_layers
-from w2vfast.settings.option import options_in
-from w2vfast.subwords.lists import trained_ngrams
-from w2vfast.system.cluster import Cluster, SingleProcess, joined_cluster
+from w2vfast.settings.resolving import checked_values, given_values
+from w2vfast.settings.settings import Settings, Values
+from w2vfast.system.cluster import Cluster, joined_cluster
 from w2vfast.system.cores import Cores
+from w2vfast.system.files import PathLike
 from w2vfast.system.launcher import sole_writer
-from w2vfast.system.progress import logger, messages_shown
+from w2vfast.system.progress import logger, progress_shown
+from w2vfast.system.scratch import remove_dead_directories
+from w2vfast.system.signals import defer_signals
 from w2vfast.system.threads import ThreadPool
 from w2vfast.training import preflight, ranks
-from w2vfast.training.blending import NO_BLEND, Blend, blend_with
-from w2vfast.training.checkpoint import Checkpoint, opened_checkpoint
+from w2vfast.training.checkpoint import Run
 from w2vfast.training.compiling import compiling_beside
-from w2vfast.training.export import exported, write_outputs
+from w2vfast.training.defaults import EPOCHS, SAMPLES, fitted_to
+from w2vfast.training.export import exported, vector_files, write_file
+from w2vfast.training.first_weights import first_weights, model_rows
 from w2vfast.training.inheritance import inherited_settings, report_differences
-from w2vfast.training.learning_rate import with_learning_rate
 from w2vfast.training.loop import run_epochs
 from w2vfast.training.metrics import Metrics
-from w2vfast.training.rows import ModelRows
+from w2vfast.training.places import Places
 from w2vfast.training.trainer import Trainer
-from w2vfast.training.warm_start import StartingPoint, read_starting_point
+from w2vfast.training.warm_start import read_starting_point
 from w2vfast.training.ways import sharing_for
-from w2vfast.vectors.ngrams import Hashing, NgramLists
 from w2vfast.vectors.vectors import Vectors, vectors_of
 
 log = logger(__name__)
@@ -58,145 +58,197 @@ def train(
         on_epoch: Called after each epoch with its record, as in `--metrics`, and a copy of the vectors. It may raise
             `StopTraining`.
         settings: The options of `w2vfast train --help`, as keywords: `dim=200, min_count=2, checkpoint="run"`.
-            No file is written unless one is named.
+            No file is written unless one is named. With `output`, a stopped call resumes when it is repeated.
 
     Raises:
         Error: The input or the settings cannot be used. The message names the cause.
     """
-    layers = user_layers(settings, list(options_in(Settings)))
-    return run_job(lambda: Source(corpus), Settings, layers, progress, on_epoch)
-
-
-def run_job(
-    source: Callable[[], Source], kind: type[Settings], layers: list[Layer], progress: bool, on_epoch: OnEpoch | None
-) -> Vectors:
-    """Ranks join before their source and settings are checked, so that a fault on one of them ends all."""
-    chosen, _ = resolved(layers)
-    with messages_shown() if progress else nullcontext(), joined_cluster(bool(chosen.get("mpi"))) as cluster:
-        vectors, _ = Job(source(), kind.from_layers(layers), cluster).run(on_epoch)
-    return vectors
+    with progress_shown(progress):
+        return Job(partial(source_of, corpus), given_values(settings, TRAIN), on_epoch=on_epoch).run()
 
 
 @dataclass(frozen=True)
 class Job:
-    source: Source
-    chosen: Settings  # by the user
-    cluster: Cluster = field(default_factory=SingleProcess)
+    open_source: Callable[[Iterable[PathLike]], Source]  # takes the files that an earlier start has written
+    given: Values
+    options: Sequence[str] = tuple(TRAIN)  # those of the command
+    kind: str | None = None  # of data, if the preset does not say it
+    stem: str | None = None  # of the default outputs
+    on_epoch: OnEpoch | None = None
+    write: Callable[[Vectors, Corpus], None] | None = None  # in place of writing the vectors
     cores: Cores | None = None  # in place of real threads
 
-    def run(self, on_epoch: OnEpoch | None = None) -> tuple[Vectors, Corpus]:
-        source = self.source
-        cluster = self.cluster
-        chosen = ranks.settings_of_rank(cluster, self.chosen, source)
-        held_out = None if chosen.valid is None else Source(chosen.valid)
-        preflight.check_paths(chosen, source, held_out)
-        with ExitStack() as stack:
-            stack.enter_context(sole_writer([] if chosen.mpi else chosen.outputs))
-            metrics = stack.enter_context(closing(Metrics(chosen.metrics)))
-            pool = stack.enter_context(ThreadPool(chosen.threads))
+    def run(self) -> Vectors:
+        """Ranks join before their source and settings are checked, so that a fault on one of them ends all."""
+        with joined_cluster(bool(self.given.get("mpi"))) as cluster, ExitStack() as stack:
+            return _Steps(self, cluster, stack).run()
 
-            with metrics.phase("read"):
-                checkpoint = stack.enter_context(opened_checkpoint(chosen))
-                start = read_starting_point(chosen)
-                settings = self._all_settings(chosen, checkpoint, start)
-                wait_for_compiler = stack.enter_context(compiling_beside(settings))
-                corpus = self._read(settings, checkpoint, start, pool)
-                settings = with_learning_rate(settings, corpus.occurrences)
-                valid = read_held_out(held_out, corpus, settings, pool) if held_out else None
 
-            with metrics.phase("prepare"):
-                rows, ngrams = _rows(corpus, settings, start)
-                ranks.require_same_input(cluster, corpus, valid, rows.words)
-                state = cluster.gather(checkpoint.state)[0]
-                sharing = stack.enter_context(sharing_for(settings, len(corpus.ids), cluster, state, self.cores))
-                trainer = Trainer(corpus.ids, corpus.vocabulary.counts, settings, sharing, state, ngrams=ngrams)
-                preflight.check_run(settings, corpus, rows, trainer.extra_rows(), checkpoint.disk_needs(corpus, source))
-                checkpoint.begin(corpus, source, settings, start.digest if start else None)
-                if settings.save_vocab:
-                    corpus.vocabulary.save(settings.save_vocab)
-                weights, scales, blend = _first_weights(settings, corpus, rows, start, pool)
-                checkpoint.restore(weights, rows)
-                for matrix in weights.matrices.values():
-                    cluster.broadcast(matrix)
-                del start  # its matrices may be large
-                log.info("learning rate %g", settings.learning_rate)
-                if state:
-                    done = trainer.tokens_done / settings.epochs / corpus.tokens
-                    log.info("resuming from %s at %.0f%%", settings.checkpoint, 100 * done)
-                is_long = trainer.is_long(settings.epochs * corpus.tokens, settings.threads)
-                if not is_long:
-                    wait_for_compiler()
-                trainer.start(weights, scales, is_long)
-                metrics.start(settings, corpus, len(rows.words), trainer.state.epochs)
+class _Steps:
+    """One start of a job. The stack holds its files, locks and threads."""
 
-            def report(record: dict[str, Any]) -> None:
-                metrics.epoch(record)
-                self._call_back(on_epoch, record, lambda: vectors_of(exported(rows, weights.copy_of, settings)))
+    def __init__(self, job: Job, cluster: Cluster, stack: ExitStack) -> None:
+        self._job = job
+        self._cluster = cluster
+        self._stack = stack
+        self._given = checked_values(job.given)
+        own = ranks.given_to_rank(cluster, self._given | {"config": job.given.get("config")})
+        self._places = Places(own, job.stem if cluster.rank == 0 else None)
+        self._source = job.open_source(self._places.earlier_outputs())
+        self._held_out = source_of(own["valid"], self._places.earlier_outputs()) if "valid" in own else None
+        ranks.require_same_job(cluster, self._given, self._source.paths)
+        self._inputs = [*self._source.paths, *(self._held_out.paths if self._held_out else ())]
+        self._places.check(self._inputs)
+        stack.enter_context(sole_writer([] if own.get("mpi") else self._places.files))
+        self._metrics = stack.enter_context(closing(Metrics(own.get("metrics"))))
+        self._checkpoint = self._places.open_checkpoint(stack)
 
-            with metrics.phase("train"):
-                run_epochs(trainer, corpus.tokens, valid.ids if valid else None, checkpoint, report, blend)
-            traffic = cluster.traffic()
+    def run(self) -> Vectors:
+        with self._metrics.phase("read"):
+            self._read()
+        with self._metrics.phase("prepare"):
+            self._prepare()
+        with self._metrics.phase("train"):
+            valid = self._valid.ids if self._valid else None
+            run_epochs(self._trainer, self._run.corpus.tokens, valid, self._checkpoint, self._report, self._blend)
+        traffic = self._cluster.traffic()
+        with self._metrics.phase("write"):
+            vectors = self._write()
+        self._metrics.end(self._trainer.state.epochs, traffic)
+        try:
+            self._checkpoint.outputs_are_written()
+            if self._metrics.failure:
+                raise self._metrics.failure
+        except Error as error:
+            vars(error)["vectors"] = vectors  # a caller in Python may have named no output
+            raise
+        return vectors
 
-            with metrics.phase("write"):
-                vectors = write_outputs(rows, weights, settings)
-            metrics.end(trainer.state.epochs, traffic)
-        return vectors, corpus
+    def _resolve(self) -> Settings:
+        resumed = self._cluster.gather(self._checkpoint.resumed_settings(self._given))[0]
+        start = self._start = read_starting_point(self._given, is_resumed=bool(resumed))
+        inherited = inherited_settings(start, self._given, self._source, self._job.options) if start else {}
+        implied = {"threads": self._cluster.own_cpus(), **self._source.implied}
+        return resolve_with_phrases(self._places.given, implied=implied, inherited=inherited, resumed=resumed)
 
-    def _all_settings(self, chosen: Settings, checkpoint: Checkpoint, start: StartingPoint | None) -> Settings:
-        resumed = self.cluster.gather(checkpoint.resumed_settings(chosen))[0]
-        inherited = inherited_settings(start, chosen, self.source)
-        settings = with_phrases_loaded(chosen.with_layers(resumed, inherited)).consistent()
+    def _read(self) -> None:
+        settings = self._resolve()
+        start = self._start
+        remove_dead_directories(settings.job.temp_dir)
+        pool = self._pool = self._stack.enter_context(ThreadPool(settings.job.threads))
+        self._wait_for_compiler = self._stack.enter_context(compiling_beside(settings))
+        corpus = self._checkpoint.stored_corpus(self._source, settings, pool)
+        if corpus is None:
+            corpus = self._source.read(settings, pool, fingerprinted=bool(settings.job.checkpoint or settings.job.mpi))
+        corpus = choose_words(corpus, settings, pool, start.vocabulary() if start else None)
+        preflight.check_memory(settings.hyper, len(corpus.vocabulary))
+        self._run = self._fitted(corpus, settings)
+        self._valid = read_held_out(self._held_out, corpus, settings, pool) if self._held_out else None
+
+    def _fitted(self, corpus: Corpus, settings: Settings) -> Run:
+        """Let the corpus decide the settings that are still open, and say what it chose."""
+        hyper = fitted_to(corpus, settings.hyper, self._job.kind or settings.job.preset)
+        derived = {name: value for name, value in vars(hyper).items() if getattr(settings.hyper, name) is None}
+        chosen = chosen_in_reading(corpus, settings)
+        if settings.job.preset != "text" and "preset" not in self._given:
+            chosen["preset"] = settings.job.preset
+        usual = {
+            "sample": SAMPLES[0],
+            "epochs": 1 if self._job.kind == "graph" else EPOCHS,
+            "min_learning_rate": hyper.min_learning_rate,
+        }
+        report_choices(chosen | {name: value for name, value in derived.items() if value != usual.get(name)})
+        if settings.vocabulary.min_count is None:
+            derived["min_count"] = corpus.min_count
+        settings = settings.replaced(**derived, tokenize=corpus.preparation.tokenize)
+        start = self._start.digest() if self._start and self._places.checkpoint else None
+        return Run(self._given, settings, list(derived), self._source, corpus, start, self._places.files)
+
+    def _prepare(self) -> None:
+        cluster = self._cluster
+        start = self._start
+        earlier = self._checkpoint.resumable(self._run)
+        state = None
+        if saved := cluster.gather(earlier and replace(earlier, arrays={}))[0]:
+            state = saved.state
+            kept = {name: value for name, value in saved.settings.items() if hasattr(self._run.settings.hyper, name)}
+            # A later release may have other defaults.
+            self._run = self._run._replace(settings=self._run.settings.replaced(**kept), derived=saved.derived)
+        settings = self._run.settings
+        hyper = settings.hyper
+        corpus = self._run.corpus
         if start:
             report_differences(start, settings)
-        return settings
 
-    def _read(
-        self, settings: Settings, checkpoint: Checkpoint, start: StartingPoint | None, pool: ThreadPool
-    ) -> Corpus:
-        corpus = checkpoint.stored_corpus(self.source, settings, pool)
-        if corpus is None:
-            corpus = read_tokens(self.source, settings, pool, fingerprinted=bool(settings.checkpoint or settings.mpi))
-        corpus = choose_words(corpus, settings, pool, start.vocabulary() if start else None)
-        preflight.check_memory(settings, len(corpus.vocabulary))
-        if settings.group_by or settings.keep_output or settings.update:
-            warn_of_lone_words(corpus, start.vectors.words if start else [])
-        return corpus
+        rows, ngrams = model_rows(corpus, settings, start, is_resumed=state is not None)
+        self._rows = rows
+        ranks.require_same_input(cluster, corpus, self._valid, rows.words)
+        self._files = vector_files(settings, rows, self._places.npz)
+        if self._files and self._files[0].path == self._places.npz:
+            self._places.add_npz(self._inputs)
+        self._run = self._run._replace(outputs=self._places.files)
+        sharing = self._stack.enter_context(sharing_for(settings, len(corpus.ids), cluster, state, self._job.cores))
+        trainer = self._trainer = Trainer(corpus.ids, corpus.vocabulary.counts, hyper, sharing, state, ngrams=ngrams)
+        preflight.check_run(settings, corpus, rows, self._files, trainer.extra_rows())
+        output_bytes = preflight.check_disks(settings, rows, self._files)[self._places.checkpoint_device()]
+        weight_bytes = 4 * hyper.dim * (len(rows.words) * (1 + len(hyper.objectives)) + rows.ngram_rows)
+        self._checkpoint.begin(self._run, rows.arrays(), weight_bytes, output_bytes)
+        if settings.vocabulary.save_vocab and not self._job.write:
+            corpus.vocabulary.save(settings.vocabulary.save_vocab)
 
-    def _call_back(self, on_epoch: OnEpoch | None, record: dict[str, Any], vectors: Callable[[], Vectors]) -> None:
-        """On rank 0. If it stops the training, all ranks stop."""
+        weights, scales, self._blend = first_weights(settings, corpus, rows, start, self._pool)
+        for name, matrix in weights.matrices.items():
+            if earlier:
+                weights.assign(name, earlier.arrays[name], np.arange(len(matrix)))
+            cluster.broadcast(matrix)
+        self._start = None  # its matrices may be large
+        if state:
+            done = trainer.tokens_done / hyper.epochs / corpus.tokens
+            log.info("resuming from %s at %.0f%%", self._places.checkpoint, 100 * done)
+        is_long = trainer.is_long(hyper.epochs * corpus.tokens, settings.job.threads)
+        if not is_long:
+            self._wait_for_compiler()
+        trainer.start(weights, scales, is_long)
+        values = settings.values()
+        recorded = {name: values[name] for name in (*TRAIN, *self._job.options)}
+        self._metrics.start(recorded, corpus, len(rows.words), trainer.state.epochs)
+
+    def _report(self, record: dict[str, Any]) -> None:
+        """`on_epoch` runs on rank 0. If it stops the training, all ranks stop."""
+        self._metrics.epoch(record)
         stops = False
-        if on_epoch and self.cluster.rank == 0:
+        if self._job.on_epoch and self._cluster.rank == 0:
+            model = exported(self._rows, self._trainer.weights.copy_of, self._run.settings, self._run.derived)
             try:
-                on_epoch(dict(record), vectors())
+                self._job.on_epoch(dict(record), vectors_of(model))
             except StopTraining:
                 stops = True
-        if any(self.cluster.gather(stops)):
+        if any(self._cluster.gather(stops)):
             raise StopTraining
 
+    def _write(self) -> Vectors:
+        """If that fails, the weights are saved, so that the same command need only write them."""
+        trainer = self._trainer
+        settings = self._run.settings
+        names = list(trainer.weights.matrices)
+        taken: dict[str, Array] = {}
 
-def _rows(corpus: Corpus, settings: Settings, start: StartingPoint | None) -> tuple[ModelRows, NgramLists | None]:
-    counts = corpus.vocabulary.counts
-    rows = ModelRows(corpus.vocabulary.words(), counts=counts, preparation=corpus.preparation)
-    if start:
-        rows = start.added_to(rows, keep_rows=settings.update is not None)
-    if not settings.subwords:
-        return rows, None
-    hashing = Hashing(settings.min_n, settings.max_n, settings.buckets)
-    ngrams, buckets = trained_ngrams(hashing, rows.words, counts)
-    return replace(rows, hashing=hashing, buckets=buckets), ngrams
+        def matrix(name: str) -> Array:
+            with defer_signals():
+                if name not in taken:
+                    taken[name] = trainer.weights.take(name)
+            return taken[name]
 
-
-def _first_weights(
-    settings: Settings, corpus: Corpus, rows: ModelRows, start: StartingPoint | None, pool: ThreadPool
-) -> tuple[Weights, Array, Blend]:
-    """With the share of its gradient that each word takes, which is empty unless some words are frozen."""
-    weights = new_weights(len(rows.words), settings, pool, rows.ngram_rows if settings.subwords else None)
-    scales = np.zeros(0, np.float32)
-    if start is None:
-        return weights, scales, NO_BLEND
-    is_old = start.copy_into(weights, rows)
-    if settings.freeze:
-        scales = (~is_old).astype(np.float32)
-    if not settings.update:
-        return weights, scales, NO_BLEND
-    return weights, scales, blend_with(start, rows, corpus.vocabulary.counts, weights)
+        try:
+            model = exported(self._rows, matrix, settings, self._run.derived)
+            if self._job.write:
+                self._job.write(vectors_of(model), self._run.corpus)
+            else:
+                for file in self._files:
+                    write_file(file, model, self._rows, matrix, settings)
+        except BaseException:
+            if trainer.is_finished:
+                with defer_signals():
+                    self._checkpoint.save(trainer.state, {name: matrix(name) for name in names})
+            raise
+        return vectors_of(model)

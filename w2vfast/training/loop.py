@@ -23,7 +23,7 @@ def run_epochs(
 ) -> None:
     def save() -> None:
         with defer_signals():
-            checkpoint.save(trainer.state, trainer.weights)
+            checkpoint.save(trainer.state, trainer.weights.all_values())
 
     total = trainer.hyper.epochs * tokens
     try:
@@ -49,6 +49,7 @@ def run_epochs(
     except BaseException:
         save()
         raise
-    save()
+    with defer_signals():
+        checkpoint.training_has_ended(trainer.state, trainer.weights.all_values())
     if not trainer.is_finished:  # it was stopped early, and its output is to be blended all the same
         blend.apply(trainer.weights)

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 from w2vfast.corpus.encoded import Corpus
-from w2vfast.settings.declarations import Settings
-from w2vfast.settings.option import options_in
+from w2vfast.errors import Error
+from w2vfast.settings.settings import Values
 from w2vfast.system.files import PathLike, explained
 from w2vfast.system.outputs import open_in_place
 from w2vfast.system.progress import logger
@@ -25,6 +25,7 @@ def _plain(value: Any) -> str:
 
 class Metrics:
     def __init__(self, path: PathLike | None) -> None:
+        self.failure: Error | None = None  # it does not stop the training
         self._path = path
         self._epochs = 0
         self._seconds: dict[str, float] = {}
@@ -36,7 +37,8 @@ class Metrics:
                 self._file.writelines(json.dumps(record, default=_plain).encode() + b"\n" for record in records)
                 self._file.flush()
         except OSError as error:
-            log.warning("cannot write %s: %s. The job goes on without it", self._path, error.strerror)
+            if not isinstance(error, BrokenPipeError):  # then the reader has seen enough
+                self.failure = Error(f"cannot write {self._path}: {error.strerror}. The other outputs are written")
             self.close()
 
     def close(self) -> None:
@@ -52,12 +54,12 @@ class Metrics:
         yield
         self._seconds[name] = time.monotonic() - started
 
-    def start(self, settings: Settings, corpus: Corpus, vocab_size: int, finished_epochs: list[dict[str, Any]]) -> None:
+    def start(self, settings: Values, corpus: Corpus, vocab_size: int, finished_epochs: list[dict[str, Any]]) -> None:
         """A resumed run writes its earlier epochs again, so that each stands once however the last start ended."""
-        self._epochs = settings.epochs
-        values = {name: getattr(settings, name) for name in options_in(settings)}
-        if not isinstance(settings.valid, str | os.PathLike | None):
-            values["valid"] = _plain(settings.valid)
+        self._epochs = settings["epochs"]
+        values = dict(settings)
+        if not isinstance(values["valid"], str | os.PathLike | None):
+            values["valid"] = _plain(values["valid"])
         if self._path:
             with explained(f"write {self._path}"):
                 self._file = open_in_place(self._path)

@@ -1,22 +1,22 @@
 """A job's part in a cluster. Rank 0 alone has the checkpoint and the outputs; all ranks read the corpus and train."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from w2vfast.corpus.encoded import Corpus
-from w2vfast.corpus.sources import Source
-from w2vfast.errors import Error, UsageError
-from w2vfast.settings.declarations import Settings
-from w2vfast.settings.layers import Layer, Origin
-from w2vfast.settings.spelling import flag
+from w2vfast.errors import Error, UsageError, flag
+from w2vfast.settings.option import Access
+from w2vfast.settings.paths import paths_in
+from w2vfast.settings.settings import OPTIONS, Values, fixed_among
 from w2vfast.system.cluster import Cluster
+from w2vfast.system.digests import digest
+from w2vfast.system.files import PathLike
 from w2vfast.system.launcher import is_under_open_mpi
 from w2vfast.system.outputs import is_stream
 from w2vfast.system.progress import logger
-from w2vfast.training.checkpoint import digest
 from w2vfast.version import __version__
 
 log = logger(__name__)
-_OF_RANK_0 = "output", "save_output", "save_vocab", "save_walks", "metrics", "checkpoint"
 
 
 def _require_same(cluster: Cluster, facts: dict[str, Any]) -> None:
@@ -27,28 +27,33 @@ def _require_same(cluster: Cluster, facts: dict[str, Any]) -> None:
                 raise Error(f"ranks 0 and {rank} differ in {name}: {first[name]!s:.40} and {theirs.get(name)!s:.40}")
 
 
-def _check_mpi_job(settings: Settings, source: Source) -> None:
-    for path in source.paths:
-        if is_stream(path):
-            raise UsageError(f"with --mpi every rank reads the corpus, so it must be a file, and {path} is a stream")
-    if settings.checkpoint and is_under_open_mpi():
+def _check_mpi_job(given: Values, paths: Sequence[PathLike]) -> None:
+    for path in filter(is_stream, paths):
+        raise UsageError(
+            f"with {flag('mpi')} every rank reads the corpus, so it must be a file, and {path} is a stream"
+        )
+    if is_under_open_mpi():
         log.warning(
             "after SIGTERM, Open MPI kills its ranks within a second, which may be too soon for a checkpoint; "
             "stop this job with SIGUSR1 to mpiexec"
         )
 
 
-def settings_of_rank(cluster: Cluster, settings: Settings, source: Source) -> Settings:
-    """Refuses ranks that were started with other settings."""
+def given_to_rank(cluster: Cluster, given: Values) -> Values:
+    """Rank 0 alone keeps the options that write."""
+    written = paths_in(given, Access.WRITE) | paths_in(given, Access.STORE)
+    return {name: value for name, value in given.items() if cluster.rank == 0 or name not in written}
+
+
+def require_same_job(cluster: Cluster, given: Values, paths: Sequence[PathLike]) -> None:
+    """Refuse ranks that were started with other settings."""
     _require_same(cluster, {"the version of w2vfast": __version__})
-    _require_same(cluster, {flag(name): value for name, value in settings.fixed_values().items()})
-    _require_same(cluster, {"--valid": settings.valid is not None})
-    if settings.mpi:
-        _check_mpi_job(settings, source)
-    settings = settings.with_layers(Layer(Origin.DERIVED, {"threads": cluster.own_cpus()}))
-    if cluster.rank == 0:
-        return settings
-    return settings.with_layers(Layer(Origin.RANK, {name: None for name in _OF_RANK_0 if hasattr(settings, name)}))
+    _require_same(
+        cluster, {flag(name): given.get(name, declared.default) for name, declared in fixed_among(OPTIONS).items()}
+    )
+    _require_same(cluster, {flag("valid"): "valid" in given})
+    if given.get("mpi"):
+        _check_mpi_job(given, paths)
 
 
 def require_same_input(cluster: Cluster, corpus: Corpus, valid: Corpus | None, words: list[str]) -> None:
@@ -57,6 +62,6 @@ def require_same_input(cluster: Cluster, corpus: Corpus, valid: Corpus | None, w
         "the corpus": corpus.fingerprint,
         "the vocabulary": digest(corpus.vocabulary.word_bytes, corpus.vocabulary.counts),
         "the number of words": len(words),
-        "--valid": valid and digest(valid.ids),
+        f"{flag('valid')}": valid and digest(valid.ids),
     }
     _require_same(cluster, facts)

@@ -11,7 +11,7 @@ from w2vfast.corpus.vocabulary import Vocabulary
 from w2vfast.model.weights import NGRAMS
 from w2vfast.system.files import PathLike
 from w2vfast.text.lexicon import Lexicon
-from w2vfast.text.preparation import Phrases, preparation_array, preparation_in
+from w2vfast.text.preparation import preparation_array, preparation_in
 from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.ngrams import Hashing, Subwords
 
@@ -21,6 +21,7 @@ class ModelRows(Lexicon):
     """The text's words come first, the commonest first. Old words that it lacks follow."""
 
     order: Array | None = None  # the rows as they are given out, if that is another order
+    untrained: Array | None = None  # the rows of words that were never in a pair, if there are any
     hashing: Hashing | None = None
     buckets: Array | None = None  # of each row of n-grams
 
@@ -37,7 +38,11 @@ class ModelRows(Lexicon):
         return array if self.order is None else array[self.order]
 
     def contents(self, vectors: Array, subwords: Subwords | None = None) -> Contents:
-        """With subwords, it overwrites the words' own rows."""
+        """A word that was never trained has zeros for its own row. The matrix that is given stays as it is."""
+        if subwords or self.untrained is not None:
+            vectors = vectors.copy()
+        if self.untrained is not None:
+            vectors[self.untrained] = 0
         if subwords:
             subwords.compose(self.words, vectors)
         words = self.words if self.order is None else [self.words[row] for row in self.order]
@@ -51,19 +56,20 @@ class ModelRows(Lexicon):
             "preparation": preparation_array(self.preparation),
             "counts": self.counts,
             "order": self.order,
+            "untrained": self.untrained,
             "hashing": None if self.hashing is None else np.array(self.hashing),
             "buckets": self.buckets,
         }
         return {name: array for name, array in arrays.items() if array is not None}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Array], lowercase: bool, name: PathLike) -> "ModelRows":
-        """Version 1 of the format has only the words, and the case among its settings."""
+    def from_arrays(cls, arrays: dict[str, Array], name: PathLike) -> "ModelRows":
         return cls(
             from_lines(arrays["words"].tobytes()),
             counts=arrays.get("counts"),
-            preparation=preparation_in(arrays, name) or Phrases(lowercase),
+            preparation=preparation_in(arrays, name),
             order=arrays.get("order"),
+            untrained=arrays.get("untrained"),
             hashing=Hashing(*arrays["hashing"].tolist()) if "hashing" in arrays else None,
             buckets=arrays.get("buckets"),
         )

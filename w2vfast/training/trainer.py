@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.errors import TrainingFailed
+from w2vfast.errors import TrainingFailed, flag
 from w2vfast.model.cbow import new_cbow
 from w2vfast.model.chunks import Epoch, rate_at, tasks_in
 from w2vfast.model.huffman import Paths
@@ -130,7 +130,7 @@ class Trainer:
     def _divergence(self) -> TrainingFailed:
         rate = self.hyper.learning_rate
         return TrainingFailed(
-            f"training diverged at rate {rate:g}; try a lower --learning-rate, such as {min(rate / 4, 0.025):g}"
+            f"training diverged at rate {rate:g}; try a lower {flag('learning_rate')}, such as {min(rate / 4, 0.025):g}"
         )
 
     def rounds(self, epoch: Epoch) -> Iterator[Tally]:
@@ -167,7 +167,7 @@ class Trainer:
     def check_result(self) -> None:
         if not self.state.steps:
             raise TrainingFailed(
-                f"--sample {self.hyper.sample:g} left no two words together; use --sample 0, or more text"
+                f"{flag('sample', self.hyper.sample)} left no two words together; use {flag('sample', 0)}, or more text"
             )
         if not self.weights.are_finite():
             raise self._divergence()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,16 +11,18 @@ import numpy as np
 from w2vfast.arrays import Array
 from w2vfast.corpus.escapes import MAX_TOKEN_BYTES, to_bytes
 from w2vfast.corpus.vocabulary import Vocabulary
-from w2vfast.errors import Error, UsageError
+from w2vfast.errors import Error, UsageError, flag
 from w2vfast.model.weights import INPUT, NGRAMS, Weights
-from w2vfast.settings.declarations import Settings
+from w2vfast.settings.option import checked
+from w2vfast.settings.settings import OPTIONS, Values
+from w2vfast.system.digests import digest
 from w2vfast.system.files import PathLike
 from w2vfast.system.progress import logger
-from w2vfast.training.checkpoint import checkpoint_store, digest
-from w2vfast.training.learning_rate import derived_rates
 from w2vfast.training.rows import ModelRows
+from w2vfast.training.saved_run import checkpoint_store, load_run
 from w2vfast.vectors.formats.contents import Contents
-from w2vfast.vectors.vectors import Vectors, contents_of, load
+from w2vfast.vectors.formats.dispatch import read_vectors
+from w2vfast.vectors.vectors import Vectors, contents_of
 
 log = logger(__name__)
 _LEAST_KNOWN_SHARE = 0.05
@@ -29,7 +32,8 @@ class StartingPoint(NamedTuple):
     name: str
     vectors: Contents
     outputs: dict[str, Array]  # named as in Weights
-    settings: Mapping[str, Any]  # those that a checkpoint stored, less those that were derived
+    settings: Mapping[str, Any]  # those that were stored with it, less those that its corpus decided
+    is_checkpoint: bool = False
 
     def recorded_settings(self) -> dict[str, Any]:
         """With those that the vectors themselves show."""
@@ -48,7 +52,8 @@ class StartingPoint(NamedTuple):
 
     def digest(self) -> str:
         words = np.frombuffer("\n".join([*self.vectors.words, ""]).encode(), np.uint8)
-        return digest(words, self.vectors.matrix, *self.outputs.values())
+        outputs = self.outputs.values() if self.is_checkpoint else ()  # released checkpoints hold this hash
+        return digest(words, self.vectors.matrix, *outputs)
 
     def vocabulary(self) -> Vocabulary:
         """The words that a corpus could hold."""
@@ -61,14 +66,17 @@ class StartingPoint(NamedTuple):
         index = {word: number for number, word in enumerate(words)}
         return np.array([index[word] for word in self.vectors.words], np.int64)
 
-    def _warn_if_unrelated(self, known_share: float, words: list[str]) -> None:
-        if known_share < _LEAST_KNOWN_SHARE and self.vectors.words:
-            log.warning(
-                "only %.1f%% of the new tokens are words of %s; see that both spell them alike: %r is new, and %r old",
-                100 * known_share,
-                self.name,
-                words[0],
-                self.vectors.words[0],
+    def refuse_unrelated(self, new: ModelRows, is_update: bool) -> None:
+        """A few old words may seed a new model, but an update needs much in common."""
+        assert new.counts is not None
+        old = set(self.vectors.words)
+        is_known = np.array([word in old for word in new.words])
+        known_share = new.counts[is_known].sum() / new.counts.sum()
+        is_a_seed = not is_update and is_known.sum() >= _LEAST_KNOWN_SHARE * len(old)
+        if known_share < _LEAST_KNOWN_SHARE and not is_a_seed:
+            raise Error(
+                f"only {known_share:.1%} of the new tokens are words of {self.name}: {new.words[0]!r} is new, and "
+                f"{self.vectors.words[0]!r} old; spell both alike, or train a new model"
             )
 
     def added_to(self, new: ModelRows, keep_rows: bool) -> ModelRows:
@@ -78,13 +86,15 @@ class StartingPoint(NamedTuple):
         counts = np.zeros(len(words), np.int64)
         if new.counts is not None:
             counts[: len(new.words)] = new.counts
-            self._warn_if_unrelated(counts[places].sum() / counts.sum(), new.words)
         if self.vectors.counts is not None:
             counts[places] += self.vectors.counts
         order = None
         if keep_rows:
             order = np.append(places, np.setdiff1d(np.arange(len(words)), places))
-        return replace(new, words=words, counts=counts, order=order)
+        untrained = None
+        if new.untrained is not None:
+            untrained = np.setdiff1d(new.untrained, places[self.vectors.matrix.any(axis=1)])
+        return replace(new, words=words, counts=counts, order=order, untrained=untrained)
 
     def copy_into(self, weights: Weights, rows: ModelRows) -> Array:
         """Returns, per word, whether it is an old one."""
@@ -102,49 +112,71 @@ class StartingPoint(NamedTuple):
             if name in weights.matrices:
                 weights.assign(name, matrix, places)
         is_old = np.zeros(len(rows.words), np.bool_)
-        is_old[places] = True
+        is_old[places] = self.vectors.matrix.any(axis=1)  # a word that was never trained is as good as new
         log.info("%s words from %s, and %s new ones", f"{len(places):,}", self.name, f"{(~is_old).sum():,}")
         return is_old
 
 
-def _from_checkpoint(path: PathLike) -> StartingPoint:
-    fields, arrays = checkpoint_store(path).load()
-    if not arrays:
-        raise Error(f"the checkpoint {path} has no weights yet")
-    stored = fields["settings"]
-    rows = ModelRows.from_arrays(arrays, stored["lowercase"], path)
-    subwords = rows.subwords(arrays.__getitem__)
-    vectors = rows.contents(arrays[INPUT].copy() if subwords else arrays[INPUT], subwords)
+def _from_checkpoint(path: PathLike, must_be_finished: bool) -> StartingPoint:
+    run = load_run(checkpoint_store(path))
+    if run is None or run.state is None:
+        raise Error(f"the checkpoint {path} has no weights yet; to finish its run, repeat the command that began it")
+    if run.ending == "failed":
+        raise Error(f"the run in {path} failed, so its weights are of no use; repeat it with other settings")
+    if must_be_finished and not (run.is_finished or run.ending == "early"):
+        raise Error(
+            f"the run in {path} was stopped in epoch {len(run.state.epochs) + 1} of {run.settings['epochs']}; "
+            "to finish it, repeat the command that began it"
+        )
+    arrays = run.arrays
+    rows = ModelRows.from_arrays(arrays, path)
+    vectors = rows.contents(arrays[INPUT], rows.subwords(arrays.__getitem__))
     # The rows of hs are the nodes of a tree that new counts will not rebuild.
     outputs: dict[str, Array] = {
         name: rows.in_order(arrays[name]) for name in ("nce", "ns", "softmax") if name in arrays
     }
-    derived = fields["derived"] if "derived" in fields else derived_rates(stored, rows.counts)
-    return StartingPoint(str(path), vectors, outputs, {name: stored[name] for name in stored if name not in derived})
+    settings = {name: value for name, value in run.settings.items() if name not in run.derived}
+    return StartingPoint(str(path), vectors, outputs, settings, is_checkpoint=True)
 
 
-def _from_file(path: PathLike, settings: Settings) -> Vectors:
+def _from_vectors(name: str, vectors: Contents) -> StartingPoint:
+    settings = {}
+    for option, value in (vectors.settings or {}).items():
+        with suppress(KeyError, UsageError):  # the header of another program's model may hold anything
+            settings[option] = checked(option, value, OPTIONS[option])
+    outputs = {} if vectors.outputs is None else {"ns": vectors.outputs}
+    if vectors.output_side:
+        outputs = {settings.get("objective", "ns"): vectors.output_side.matrix}
+        settings |= {"keep_output": True, "history_decay": vectors.output_side.history_decay}
+    return StartingPoint(name, vectors, outputs, settings)
+
+
+def _from_file(path: PathLike, given: Values) -> Contents:
     """Ours are UTF-8 whatever the corpus's encoding. Those of other programs have the corpus's."""
+    decoding = {name: given[name] for name in ("encoding", "encoding_errors") if name in given}
     try:
-        return load(path)
+        return read_vectors(path, for_training=True)
     except Error:
-        if not (settings.is_chosen("encoding") or settings.is_chosen("encoding_errors")):
+        if not decoding:
             raise
-    return load(path, encoding=settings.encoding, encoding_errors=settings.encoding_errors)
+    return read_vectors(path, for_training=True, **decoding)
 
 
-def read_starting_point(settings: Settings) -> StartingPoint | None:
-    given = settings.init_from if settings.update is None else settings.update
-    if given is None:
+def read_starting_point(given: Values, is_resumed: bool) -> StartingPoint | None:
+    old = given.get("update", given.get("init_from"))
+    if old is None:
         return None
-    if isinstance(given, Vectors):
-        if not np.isfinite(given.matrix).all() or len(set(given.words)) < len(given):
-            raise UsageError("the vectors of --init-from hold NaN, infinity or a word twice")
-        return StartingPoint("the given vectors", contents_of(given), {}, {})
-    if not isinstance(given, str | os.PathLike) or given == "":
-        raise UsageError(f"--init-from must be a path or a w2vfast.Vectors, not {repr(given)[:60]}")
-    if os.path.isdir(given):
-        return _from_checkpoint(given)
-    if settings.update:
-        raise UsageError(f"--update needs the directory of a --checkpoint, not {given}; --init-from takes vectors")
-    return StartingPoint(str(given), contents_of(_from_file(given, settings)), {}, {})
+    if isinstance(old, Vectors):
+        if not np.isfinite(old.matrix).all() or len(set(old.words)) < len(old):
+            raise UsageError(f"the vectors of {flag('init_from')} hold NaN, infinity or a word twice")
+        return _from_vectors("the given vectors", contents_of(old))
+    if not isinstance(old, str | os.PathLike) or old == "":
+        raise UsageError(f"{flag('init_from')} must be a path or a w2vfast.Vectors, not {repr(old)[:60]}")
+    if os.path.isdir(old):
+        return _from_checkpoint(old, not is_resumed and ("update" in given or given.get("freeze", False)))
+    if "update" in given:
+        raise UsageError(
+            f"{flag('update')} needs the directory of a {flag('checkpoint')}, not {old}; "
+            f"{flag('init_from')} takes vectors"
+        )
+    return _from_vectors(str(old), _from_file(old, given))

@@ -1,19 +1,23 @@
 """The search itself: Optuna proposes settings, and each is tried, until the budget is spent."""
 
+import logging
 import math
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import monotonic
 from typing import Any, NamedTuple
 
 import optuna
 
-from w2vfast.errors import TrainingFailed
+from w2vfast.errors import TrainingFailed, flag
 from w2vfast.settings.option import Option, checked
 from w2vfast.system.files import PathLike
-from w2vfast.system.progress import bar, logger
+from w2vfast.system.progress import at_level, bar, logger
+from w2vfast.system.shared_state import SharedChange
 from w2vfast.tuning.records import Trial, read_trials, trials_path, write_config, write_trials
 from w2vfast.tuning.spaces import Space, holds
-from w2vfast.tuning.trials import Runner, silenced
+from w2vfast.tuning.trials import Runner
 
 log = logger(__name__)
 _DEFAULT_SECONDS = 300
@@ -21,6 +25,16 @@ _DEFAULT_SECONDS = 300
 _LONGEST_SHARE = 1 / 15
 _LONGEST_TIMES = 3
 _RANDOM_TRIALS = 6
+
+
+@contextmanager
+def _without_optunas_messages() -> Iterator[None]:
+    with at_level("optuna", logging.ERROR), warnings.catch_warnings():
+        warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+        yield
+
+
+_quiet_optuna = SharedChange(_without_optunas_messages)
 
 
 class Budget(NamedTuple):
@@ -50,7 +64,7 @@ def budget_of(seconds: float | None, trials: int | None) -> Budget:
 def _proposal(space: dict[str, Any], trials: list[Trial]) -> dict[str, Any]:
     """A trial without a score counts as the worst so far, so that the search turns away from it."""
     worst = min((trial.score for trial in trials if trial.score is not None), default=0)
-    with silenced("optuna"), warnings.catch_warnings(action="ignore"):
+    with _quiet_optuna.held():
         sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=len(trials), multivariate=True)
         study = optuna.create_study(direction="maximize", sampler=sampler)
         for trial in trials:
@@ -90,7 +104,7 @@ def run_search(
     path = trials_path(output)
     trials = read_trials(path, search) if path else []
     if trials:
-        log.info("going on after the %d trials in %s", len(trials), path)
+        log.info("resuming after the %d trials in %s", len(trials), path)
 
     def result() -> tuple[dict[str, Any], str]:
         best = _best(trials)
@@ -115,7 +129,7 @@ def run_search(
             advance(step, f"best {_spelt(_best(trials).score)}")
             done += step
     if _best(trials).score is None:
-        raise TrainingFailed("every trial diverged; give a lower --learning-rate, or more --trials")
+        raise TrainingFailed(f"every trial diverged; give a lower {flag('learning_rate')}, or more {flag('trials')}")
     best, summary = result()
     if output:
         write_config(output, best, summary)

@@ -1,17 +1,19 @@
 """One trial: training with some settings, and scoring the result."""
 
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from w2vfast.corpus.encoded import Corpus, corpus_store, save_corpus
-from w2vfast.corpus.sources import Source
-from w2vfast.errors import Error, TrainingFailed
-from w2vfast.settings.declarations import Settings
+from w2vfast.corpus.reading import source_of
+from w2vfast.errors import Error, TrainingFailed, flag
+from w2vfast.system.files import PathLike
+from w2vfast.system.progress import silenced
 from w2vfast.system.scratch import scratch_directory
 from w2vfast.training.job import Job
 from w2vfast.tuning.records import Trial
@@ -31,7 +33,9 @@ def scorer_of_test_sets(tests: list[Any]) -> Scorer:
     def scorer(vectors: Vectors) -> float:
         scores = [score(vectors, test)["score"] for test in tests]
         if None in scores:
-            raise Error("a --test-set has too few items whose words are all in the corpus; check its case and language")
+            raise Error(
+                f"a {flag('test_set')} has too few items whose words are all in the corpus; check its case and language"
+            )
         return float(np.mean(scores))
 
     return scorer
@@ -48,40 +52,29 @@ def scorer_of_next_items(sessions: list[list[str]], allow_seen: bool) -> Scorer:
 
 
 @contextmanager
-def encoded_copy(corpus: Corpus, settings: Settings) -> Iterator[str]:
-    with scratch_directory(settings.temp_dir) as directory:
+def encoded_copy(corpus: Corpus, temp_dir: PathLike | None) -> Iterator[Path]:
+    with scratch_directory(temp_dir) as directory:
         save_corpus(corpus, corpus_store(directory))
         yield directory
 
 
-@contextmanager
-def silenced(name: str) -> Iterator[None]:
-    quiet = logging.getLogger(name)
-    level = quiet.level
-    quiet.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        quiet.setLevel(level)
-
-
 class Runner(NamedTuple):
-    corpus: str  # encoded
+    corpus: Path  # encoded
     given: dict[str, Any]
     scorer: Scorer
 
     def run(self, searched: dict[str, Any], seconds: float) -> Trial:
         """It is given up as soon as it is clear that it would take longer."""
-        settings = Settings.from_keywords(self.given | searched | {"read_vocab": None})
+        given = {name: value for name, value in (self.given | searched).items() if name != "read_vocab"}
         started = monotonic()
 
         def watch(record: dict[str, Any], _: Vectors) -> None:
-            if monotonic() - started + record["seconds"] * (settings.epochs - record["epoch"]) > seconds:
+            if monotonic() - started + record["seconds"] * (given["epochs"] - record["epoch"]) > seconds:
                 raise _TooSlow
 
         try:
-            with silenced("w2vfast"):
-                vectors, _ = Job(Source(self.corpus), settings).run(watch)
+            with silenced():
+                vectors = Job(partial(source_of, self.corpus), given, on_epoch=watch).run()
         except (_TooSlow, TrainingFailed):
             return Trial(searched, None, monotonic() - started)
         return Trial(searched, self.scorer(vectors), monotonic() - started)

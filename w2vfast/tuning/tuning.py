@@ -2,22 +2,25 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
+from types import SimpleNamespace
 from typing import Any
 
-from w2vfast.corpus.reading import read_corpus
-from w2vfast.corpus.sources import Source
-from w2vfast.errors import UsageError, missing_extra
-from w2vfast.settings.declarations import TUNE_OPTIONS, Settings
-from w2vfast.settings.layers import resolved, user_layers
-from w2vfast.settings.option import options_in
-from w2vfast.system.files import PathLike
-from w2vfast.system.outputs import check_outputs
-from w2vfast.system.progress import messages_shown
-from w2vfast.training.checkpoint import digest
-from w2vfast.training.learning_rate import default_rate
+from w2vfast.corpus.choosing import choose_words
+from w2vfast.corpus.preparing import resolve_with_phrases
+from w2vfast.corpus.reading import chosen_in_reading, report_choices, source_of
+from w2vfast.errors import UsageError, flag, missing_extra
+from w2vfast.settings.commands import TUNE
+from w2vfast.settings.paths import check_paths
+from w2vfast.settings.resolving import checked_values, given_values
+from w2vfast.settings.settings import OPTIONS, Values
+from w2vfast.system.digests import digest
+from w2vfast.system.files import PathLike, refuse_other_format
+from w2vfast.system.progress import progress_shown
+from w2vfast.system.threads import ThreadPool
+from w2vfast.training.defaults import fitted_to
 from w2vfast.tuning.records import trials_path
 from w2vfast.tuning.split import hold_out_last_items
 from w2vfast.tuning.trials import Runner, encoded_copy, scorer_of_next_items, scorer_of_test_sets
@@ -47,43 +50,59 @@ def tune(
         progress: Show progress on stderr.
         settings: Options of `train` that say how to read the corpus, or that the search must keep as they are.
     """
+    paths = [test_sets] if isinstance(test_sets, str | os.PathLike) else list(test_sets)
+    with progress_shown(progress):
+        return run_tuning(corpus, given_values(settings, TUNE), time, trials, paths, allow_seen, output)
+
+
+def run_tuning(
+    corpus: Any,
+    given: Values,
+    time: float | None,
+    trials: int | None,
+    test_sets: Sequence[PathLike],
+    allow_seen: bool,
+    output: PathLike | None,
+) -> dict[str, Any]:
     if not find_spec("optuna"):
         raise missing_extra("tune", "tune")
     from w2vfast.tuning import spaces
     from w2vfast.tuning.search import budget_of, run_search
 
     budget = budget_of(time, trials)
-    given, _ = resolved(user_layers(settings, TUNE_OPTIONS))
-    paths = [test_sets] if isinstance(test_sets, str | os.PathLike) else list(test_sets)
-    with messages_shown() if progress else nullcontext():
-        chosen = Settings.from_keywords(given).consistent()
-        given = {name: getattr(chosen, name) for name in given}
-        if not paths and not chosen.keep_output:
-            raise UsageError("tune needs --test-set for text, or --preset sessions with an objective other than hs")
-        if output and not isinstance(given.get("phrases", ""), str | os.PathLike):
-            raise UsageError("to write the settings to a file, give --phrases as a path")
-        source = Source(corpus)
-        check_outputs([output, trials_path(output)], [*source.paths, *paths])
-        tests = [read_test_set(path) for path in paths]
-        text = read_corpus(source, chosen)
-        facts = {name: value for name, value in given.items() if name not in ("threads", "temp_dir", "phrases")}
-        search = repr([digest(text.ids, text.vocabulary.word_bytes), sorted(facts.items()), tests, allow_seen])
-        if tests:
-            scorer = scorer_of_test_sets(tests)
-        else:
-            text, sessions = hold_out_last_items(text, chosen.seed, chosen.temp_dir)
-            scorer = scorer_of_next_items(sessions, allow_seen)
-        space = spaces.FOR_TEXT if tests else spaces.FOR_SESSIONS
-        space = space.only([name for name in space.ranges if name not in given and _has_effect(chosen, name)])
-        defaults = {name: getattr(chosen, name) or 0.0 for name in space.ranges}
-        if "learning_rate" in defaults:
-            defaults["learning_rate"] = default_rate(chosen, text.occurrences)
-        with encoded_copy(text, chosen) as directory:
-            runner = Runner(directory, given, scorer)
-            return run_search(runner, space, defaults, budget, output, hashlib.sha256(search.encode()).hexdigest())
+    source = source_of(corpus)
+    check_paths(given, [*source.paths, *test_sets], [path for path in (output, trials_path(output)) if path])
+    given = checked_values(given)
+    settings = resolve_with_phrases(given, implied=source.implied)
+    if not test_sets and not settings.outputs.keep_output:
+        raise UsageError(
+            f"tune needs {flag('test_set')} for text, or {flag('preset', 'sessions')} with an objective other than hs"
+        )
+    if output:
+        refuse_other_format(output, [".toml"])
+        if not isinstance(given.get("phrases", ""), str | os.PathLike):
+            raise UsageError(f"to write the settings to a file, give {flag('phrases')} as a path")
+    tests = [read_test_set(path) for path in test_sets]
+    with ThreadPool(settings.job.threads) as pool:
+        text = choose_words(source.read(settings, pool, fingerprinted=False), settings, pool)
+    report_choices(chosen_in_reading(text, settings))
+    facts = {name: value for name, value in given.items() if name not in ("threads", "temp_dir", "phrases")}
+    search = repr([digest(text.ids, text.vocabulary.word_bytes), sorted(facts.items()), tests, allow_seen])
+    if tests:
+        scorer = scorer_of_test_sets(tests)
+    else:
+        text, sessions = hold_out_last_items(text, settings.hyper.seed, settings.job.temp_dir)
+        scorer = scorer_of_next_items(sessions, allow_seen)
+    values = replace(settings, hyper=fitted_to(text, settings.hyper, settings.job.preset)).values()
+    space = spaces.FOR_TEXT if tests else spaces.FOR_SESSIONS
+    space = space.only([name for name in space.ranges if name not in given and _has_effect(values, name)])
+    defaults = {name: values[name] for name in space.ranges}
+    with encoded_copy(text, settings.job.temp_dir) as directory:
+        runner = Runner(directory, given, scorer)
+        return run_search(runner, space, defaults, budget, output, hashlib.sha256(search.encode()).hexdigest())
 
 
-def _has_effect(settings: Settings, name: str) -> bool:
-    if name == "objective" and settings.exclude_window:
+def _has_effect(values: Values, name: str) -> bool:
+    if name == "objective" and values["exclude_window"]:
         return False
-    return all(need.is_met(settings) for need in options_in(settings)[name].needs)
+    return all(need.is_met(SimpleNamespace(**values)) for need in OPTIONS[name].needs)

@@ -1,6 +1,5 @@
 """New vectors from old: with more rows, rotated, or as gensim's."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -34,7 +33,9 @@ def aligned(old: Contents, ours: Array, theirs: Array) -> Contents:
     if not len(ours):
         raise UsageError("the two sets of vectors have no word in common, so they cannot be aligned")
     if len(ours) < ours.shape[1]:
-        warnings.warn(f"{len(ours)} common words cannot fix a rotation in {ours.shape[1]} dimensions", stacklevel=3)
+        raise UsageError(
+            f"{len(ours)} common words cannot fix a rotation in {ours.shape[1]} dimensions; it needs as many words"
+        )
     left, _, right = np.linalg.svd((unit(ours).T @ unit(theirs)).astype(np.float64))
     rotation = (left @ right).astype(np.float32)
     subwords = old.subwords and replace(old.subwords, matrix=old.subwords.matrix @ rotation)

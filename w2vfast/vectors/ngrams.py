@@ -78,6 +78,12 @@ class Subwords:
     hashing: Hashing
     used: Array  # the bucket of each row
     matrix: Array
+    encoding: str = "utf-8"  # of the words whose bytes were hashed
+
+    def _buckets_of(self, words: Words) -> NgramLists:
+        if self.encoding != "utf-8":
+            words = [word if isinstance(word, bytes) else word.encode(self.encoding, "replace") for word in words]
+        return self.hashing.buckets_of(words)
 
     @cached_property
     def _sorted(self) -> tuple[Array, Array]:
@@ -99,14 +105,14 @@ class Subwords:
 
     def are_known(self, words: Words) -> Array:
         """Whether each word has an n-gram with a row."""
-        lists = self.hashing.buckets_of(words)
+        lists = self._buckets_of(words)
         known_before = np.append(0, np.cumsum(self.rows_of(lists.rows) >= 0))
         return np.diff(known_before[lists.starts]) > 0
 
     def _sums(self, words: Words) -> Iterator[tuple[slice, Array, Array]]:
         """For batches of words, the sum and the number of each one's n-grams."""
         for part in batches(np.broadcast_to(0, (len(words), self.matrix.shape[1] // 4))):
-            lists = self.hashing.buckets_of(words[part])
+            lists = self._buckets_of(words[part])
             longest_first = np.argsort(-lists.sizes, kind="stable")
             rows = self.rows_of(lists.rows)
             starts = lists.starts[longest_first]

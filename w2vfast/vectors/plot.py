@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from w2vfast.errors import Error, UsageError
+from w2vfast.errors import Error, UsageError, flag, missing_extra
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import Reader, numbered_lines
 from w2vfast.system.outputs import write_atomically
@@ -32,7 +32,7 @@ def picture(path: PathLike, size: tuple[float, float]) -> Iterator[Any]:
         import matplotlib
         from matplotlib import figure, font_manager
     except ImportError:
-        raise Error("plots need matplotlib: pip install matplotlib") from None
+        raise missing_extra("plot", "plot") from None
     fonts = ["sans-serif", *(name for name in _WIDE_FONTS if name in font_manager.get_font_names())]
     style: Any = {"font.family": fonts, "text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
     with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as caught:
@@ -80,8 +80,10 @@ def _place_labels(axes: Any, labels: list[Any]) -> None:
 def plot_words(vectors: Vectors, words: Sequence[str], top: int, path: PathLike) -> None:
     """Words and their neighbours on the two principal components. With no words, the commonest ones."""
     if len(words) * (1 + top) > MAX_LABELS:
-        raise UsageError(f"a map holds at most {MAX_LABELS:,} words; give fewer, or lower --top")
-    groups = {word: group for group, word in enumerate(words)} or dict.fromkeys(vectors.words[:_COMMONEST], 0)
+        raise UsageError(f"a map holds at most {MAX_LABELS:,} words; give fewer, or lower {flag('top')}")
+    groups = {word: group for group, word in enumerate(words)} or dict.fromkeys(
+        (word for word in vectors.words[:_COMMONEST] if vectors[word].any()), 0
+    )
     if top:
         for group, word in enumerate(words):
             for neighbour, _ in vectors.similar(word, top):
@@ -116,7 +118,7 @@ def _read_epochs(path: PathLike) -> list[dict[str, float]]:
                 curves = {name: float(record[name]) for name in ("loss", "valid_loss") if record.get(name) is not None}
                 epochs.append({name: float(record[name]) for name in ("epoch", "learning_rate")} | curves)
         except (ValueError, KeyError, TypeError):
-            raise Error(f"{path}, line {number}: this is not a record that --metrics writes") from None
+            raise Error(f"{path}, line {number}: this is not a record that {flag('metrics')} writes") from None
     if not epochs:
         raise Error(f"{path} has no finished epoch yet")
     return epochs

@@ -11,8 +11,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from w2vfast.arrays import Array
-from w2vfast.errors import UsageError
-from w2vfast.system.resources import usable_cpus
+from w2vfast.errors import UsageError, flag
+from w2vfast.system.resources import usable_cpus, usable_memory
+from w2vfast.system.shared_state import SharedChange
 from w2vfast.system.threads import ThreadPool
 
 Query = TypeVar("Query")
@@ -28,13 +29,15 @@ _GROUP = 16
 _BATCHES_PER_THREAD = 15
 #: More would wait for the GIL.
 _MOST_THREADS = 16
-#: BLAS has one setting for the whole process, so calls that change it take turns.
-_blas_lock = threading.RLock()
+_ALWAYS_FITS = 1e8  # bytes
+#: A batch's lists have at most about so many entries together.
+_ENTRIES_PER_BATCH = 1 << 17
+_blas_on_one_thread = SharedChange(lambda: threadpool_limits(1, "blas"))
 
 
 def check_top(top: int) -> None:
     if not isinstance(top, Integral) or top < 1:
-        raise UsageError(f"--top must be a whole number from 1 up, not {top!r}")
+        raise UsageError(f"{flag('top')} must be a whole number from 1 up, not {top!r}")
 
 
 class _Entries(NamedTuple):
@@ -93,15 +96,34 @@ def top_k_of(scores: Array, top: int) -> Ranking:
     return top_k(lambda part: scores[:, part].T, len(scores), scores.shape[1], top)
 
 
-def in_batches(rank: Callable[[list[Query]], Ranking], queries: Iterable[Query]) -> Iterator[Ranking]:
+def check_room_for_lists(queries: int, top: int) -> None:
+    """Refuse a result that cannot fit in memory. Its parts are held once more while they are joined."""
+    if (needed := 24 * queries * top) > _ALWAYS_FITS and needed > usable_memory():
+        raise UsageError(
+            f"{queries:,} lists of {top:,} need {needed / 1e9:,.1f} GB of memory; lower {flag('top')}, or ask for fewer"
+        )
+
+
+def in_batches(
+    rank: Callable[[list[Query]], Ranking], queries: Iterable[Query], top: int, threads: int | None = None
+) -> Iterator[Ranking]:
     """Given enough batches, each thread ranks its own. BLAS's threads would spin while NumPy works on a product."""
     waiting = iter(queries)
-    batches = iter(lambda: list(islice(waiting, QUERIES_PER_TILE)), [])
-    with ThreadPool(min(usable_cpus(), _MOST_THREADS)) as pool:
+    size = min(QUERIES_PER_TILE, math.ceil(_ENTRIES_PER_BATCH / top))
+    batches = iter(lambda: list(islice(waiting, size)), [])
+    is_limited = threads is not None and threads < usable_cpus()
+    worker = threading.local()
+
+    def rank_on_one_thread(batch: list[Query]) -> Ranking:
+        if not vars(worker):  # under MKL and OpenMP a limit holds only for the thread that sets it
+            worker.limits = threadpool_limits(1, "blas")
+        return rank(batch)
+
+    with ThreadPool(min(threads or usable_cpus(), _MOST_THREADS)) as pool:
         while first := list(islice(batches, pool.size)):
-            if len(first) < pool.size:
+            if len(first) < pool.size and not is_limited:
                 yield from map(rank, first)
                 continue
-            with _blas_lock, threadpool_limits(1, "blas"):
-                rankings = pool.each(rank, chain(first, islice(batches, _BATCHES_PER_THREAD * pool.size)))
+            with _blas_on_one_thread.held():
+                rankings = pool.each(rank_on_one_thread, chain(first, islice(batches, _BATCHES_PER_THREAD * pool.size)))
             yield from rankings

@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.errors import Error, UsageError
+from w2vfast.errors import Error, UsageError, flag
 from w2vfast.system.progress import logger
+from w2vfast.text.tokens import plain, tokens_in
 from w2vfast.vectors.cosines import cosines_with
-from w2vfast.vectors.ranking import Ranking, Tiles, check_top, in_batches, top_k
-from w2vfast.vectors.terms import tokens_in
-from w2vfast.vectors.vectors import Vectors, Word, contents_of, rows_of
+from w2vfast.vectors.ranking import Ranking, Tiles, check_room_for_lists, check_top, in_batches, top_k
+from w2vfast.vectors.vectors import Vectors, Word, are_candidates, contents_of, rows_of
 
 log = logger(__name__)
 History: TypeAlias = Iterable[Word]
@@ -73,7 +73,7 @@ class Recommender:
         if contents.output_side is None or contents.counts is None:
             raise Error(
                 "these vectors lack the output side of the model; "
-                "train with --preset sessions or --keep-output, and write an npz file"
+                f"train with {flag('preset', 'sessions')} or {flag('keep_output')}, and write an npz file"
             )
         self.items = items
         self._output = contents.output_side
@@ -98,8 +98,11 @@ class Recommender:
             allow_seen: A history's own items may be recommended.
             candidates: Recommend only these. Unknown ones are ignored.
         """
-        parts = list(recommend_in_batches(self, histories, top, allow_seen, candidates))
+        check_top(top)
+        histories = list(_listed(histories))
         width = min(top, len(self.items))
+        check_room_for_lists(len(histories), width)
+        parts = list(recommend_in_batches(self, histories, top, allow_seen, candidates))
         rows = np.concatenate([np.zeros((0, width), np.int64), *(rows for rows, _ in parts)])
         return rows, np.concatenate([np.zeros((0, width), np.float32), *(scores for _, scores in parts)])
 
@@ -194,7 +197,7 @@ def _listed(histories: Any) -> Iterable[Any]:
             "give a list of histories, each a list of items; for a data frame, "
             "frame.sort_values('time').groupby('user')['item'].agg(list) makes one"
         )
-    return histories
+    return plain(histories)
 
 
 def recommend_in_batches(
@@ -203,32 +206,28 @@ def recommend_in_batches(
     top: int,
     allow_seen: bool,
     candidates: Iterable[Word] | None,
+    threads: int | None = None,
 ) -> Iterator[Ranking]:
     """As `Recommender.recommend`, for more histories than fit in memory."""
     check_top(top)
     is_barred = np.isneginf(recommender._output.offsets)
     if candidates is not None:
-        allowed = recommender._rows(
-            recommender._tokens([candidates] if isinstance(candidates, str) else list(candidates))
-        )
-        if not allowed:
-            raise UsageError("none of the candidates is an item of the model; spell them as the training data did")
-        is_barred |= ~np.isin(np.arange(len(is_barred)), allowed)
+        is_barred |= ~are_candidates(recommender.items, candidates)
     given = 0
-    known = 0
+    unknown = 0
 
     def as_rows(history: History) -> list[int]:
-        nonlocal given, known
+        nonlocal given, unknown
         tokens = recommender._tokens(history)
         rows = recommender._rows(tokens)
-        given += len(tokens)
-        known += len(rows)
+        given += bool(tokens)
+        unknown += bool(tokens) and not rows
         return rows
 
     rank = partial(recommender._likeliest, top=top, allow_seen=allow_seen, is_barred=is_barred)
-    yield from in_batches(rank, map(as_rows, _listed(histories)))
-    if given > 1 and not known:
-        log.warning("no item of the histories is in the model, so all get the popular items; check their spelling")
+    yield from in_batches(rank, map(as_rows, _listed(histories)), min(top, len(is_barred)), threads)
+    if unknown and given > 1:
+        log.warning("%s of the %s histories have no known item, and get the popular ones", f"{unknown:,}", f"{given:,}")
 
 
 def next_item_figures(
@@ -242,7 +241,10 @@ def next_item_figures(
             histories.append(recommender._rows(tokens[:-1]))
             targets.append(next(iter(recommender._rows(tokens[-1:])), len(recommender.items)))
     if not histories:
-        raise Error("no test session has two items; give each session on a line, or name --column and --group-by")
+        raise Error(
+            f"no test session has two items; give each session on a line, "
+            f"or name {flag('column')} and {flag('group_by')}"
+        )
     wanted = np.array(targets)
     if (wanted == len(recommender.items)).all():
         raise Error("no test session ends in an item of the model; spell the items as the training data did")
@@ -250,7 +252,9 @@ def next_item_figures(
     is_barred = np.zeros(len(recommender.items), np.bool_)
 
     def figures(scoring: _Scoring) -> dict[str, float]:
-        batches = in_batches(lambda some: recommender._best(scoring(some), some, top, allow_seen, is_barred), histories)
+        batches = in_batches(
+            lambda some: recommender._best(scoring(some), some, top, allow_seen, is_barred), histories, top
+        )
         _, places = np.nonzero(np.concatenate([rows for rows, _ in batches]) == wanted[:, None])
         return {"hit_rate": len(places) / len(wanted), "ndcg": float(np.sum(1 / np.log2(places + 2))) / len(wanted)}
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from w2vfast.errors import Error, UsageError
+from w2vfast.errors import Error, UsageError, flag
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8, check_encoding, numbered_lines
 
@@ -145,14 +145,16 @@ def _similarities(path: PathLike, rows: list[_Row], columns: Sequence[int]) -> S
         elif a and b and _BROKEN_SCORE.fullmatch(score):
             warnings.warn(f"{path}, line {row.line}: {row} has no score, and is taken for a title", stacklevel=3)
     if not pairs:
-        raise Error(f"{path} has no line with two words and a score in those columns; see --columns")
+        raise Error(f"{path} has no line with two words and a score in those columns; see {flag('columns')}")
     return Similarities(pairs)
 
 
 def _with_chosen_columns(path: PathLike, rows: list[_Row], chosen: Columns) -> Similarities:
     names = [str(name).strip() for name in (chosen.split(",") if isinstance(chosen, str) else chosen)]
     if len(set(names)) != 3 or len(names) != 3 or "0" in names:
-        raise UsageError(f"--columns takes three different names, or numbers from 1, as A,B,SCORE; not {chosen!r}")
+        raise UsageError(
+            f"{flag('columns')} takes three different names, or numbers from 1, as A,B,SCORE; not {chosen!r}"
+        )
     wanted = {name for name in names if not name.isdecimal()}
     for at, row in enumerate(rows[:_HEADER_ROWS]):
         if wanted <= set(row.cells):
@@ -165,7 +167,7 @@ def _with_chosen_columns(path: PathLike, rows: list[_Row], chosen: Columns) -> S
 
 
 def _ambiguous(path: PathLike, row: _Row, cause: str) -> Error:
-    return Error(f"{path}, line {row.line}: {cause} in {row}; name the two words and the score with --columns")
+    return Error(f"{path}, line {row.line}: {cause} in {row}; name the two words and the score with {flag('columns')}")
 
 
 def read_test_set(path: PathLike, columns: Columns | None = None, encoding: str = UTF8) -> Analogies | Similarities:

@@ -1,7 +1,7 @@
 """Words with their vectors, and queries by cosine."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from itertools import chain, compress, islice
 from typing import Any, TypeAlias
@@ -14,13 +14,13 @@ from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8
 from w2vfast.system.progress import logger
 from w2vfast.text.preparation import Phrases
-from w2vfast.text.tokens import spelling
+from w2vfast.text.tokens import plain, spelling, tokens_in
 from w2vfast.vectors.conversions import aligned, keyed_vectors, prepended
 from w2vfast.vectors.cosines import cosines_with, nearest, unit
-from w2vfast.vectors.formats.contents import Contents
-from w2vfast.vectors.formats.dispatch import read_vectors, warn_of_suffix, write_vectors
-from w2vfast.vectors.ranking import check_top, top_k_of
-from w2vfast.vectors.terms import listed, tokens_in, weighted
+from w2vfast.vectors.formats.contents import Contents, parts_of
+from w2vfast.vectors.formats.dispatch import format_for, read_vectors, report_left_out, write_vectors
+from w2vfast.vectors.ranking import check_room_for_lists, check_top, top_k_of
+from w2vfast.vectors.terms import listed, weighted
 
 #: An integer stands for its decimal spelling, as it does in a corpus.
 Word: TypeAlias = str | int
@@ -70,7 +70,7 @@ class Vectors(Contents):
         return iter(self.words)
 
     def __contains__(self, word: object) -> bool:
-        return spelling(word) in self._rows
+        return self._token(word) in self._rows
 
     @property
     def dim(self) -> int:
@@ -79,16 +79,16 @@ class Vectors(Contents):
 
     def index(self, word: Word) -> int:
         """A word's row. An unknown word raises an error that is both a KeyError and a `w2vfast.Error`."""
-        word = spelling(word)
-        if word not in self._rows:
+        token = self._token(word)
+        if token not in self._rows:
             raise self._unknown(str(word))
-        return self._rows[str(word)]
+        return self._rows[str(token)]
 
-    def _prepared(self, word: Any) -> str | None:
-        """An unknown word as the corpus would have it, or None if that is not one token."""
-        word = spelling(word)
-        if not isinstance(word, str):
-            return None
+    def _token(self, given: Any) -> str | None:
+        """A word as the corpus would have it, or None if that is not one token. Every lookup goes through here."""
+        word = spelling(given)
+        if not isinstance(word, str):  # a graph's node may be any object
+            return str(word) if isinstance(word, Hashable) and str(word) in self._rows else None
         if word in self._rows or self.preparation == Phrases():
             return word
         tokens = self.preparation.apply([word])
@@ -109,7 +109,7 @@ class Vectors(Contents):
 
     def _known(self, words: list[Any]) -> list[str | None]:
         """The token that gives each word's vector, or None."""
-        tokens = list(map(self._prepared, words))
+        tokens = list(map(self._token, words))
         found = self._with_vectors(tokens)
         return [token if token in found else None for token in tokens]
 
@@ -132,8 +132,8 @@ class Vectors(Contents):
 
     def __getitem__(self, word: Word | Iterable[Word]) -> Array:
         """A word's vector, or a matrix for a list of words. Each word must have one."""
-        if isinstance(word, Iterable) and not isinstance(word, str | bytes):
-            return self._lookup(list(word))[0]
+        if isinstance(word, Iterable) and not isinstance(word, str | bytes) and word not in self:
+            return self._lookup(list(plain(word)))[0]
         return self.matrix[self.index(word)] if word in self else self._lookup([word])[0][0]  # type: ignore[arg-type]
 
     def get(self, word: Word, default: Array | None = None) -> Array | None:
@@ -151,18 +151,19 @@ class Vectors(Contents):
     def save(self, path: PathLike, format: str | None = None) -> None:
         """Write "text", "binary", "glove", "npz", "fasttext" or "parquet", atomically.
 
-        By default the suffix decides; `.gz` compresses. Only npz keeps all that the vectors hold.
+        By default the suffix decides; `.gz` compresses. Only npz and Parquet keep all that the vectors hold.
         """
-        warn_of_suffix(path, format)
-        write_vectors(path, contents_of(self), format)
+        contents = contents_of(self)
+        write_vectors(path, contents, format)
+        report_left_out(path, parts_of(contents), format_for(path, format))
 
     def prepend(self, words: Word | Iterable[Word]) -> "Vectors":
         """New vectors, with a row of zeros for each of these words first, such as `["<pad>", "<unk>"]`."""
-        return vectors_of(prepended(contents_of(self), list(map(str, listed(words)))))
+        return vectors_of(prepended(contents_of(self), list(map(str, listed(words, self.__contains__)))))
 
     def aligned_to(self, other: "Vectors") -> "Vectors":
         """New vectors, rotated so that the words which both have lie as near as they can to the other's."""
-        common = [word for word in self.words if word in other]
+        common = [word for word in self.words if word in other._rows and self[word].any() and other[word].any()]
         return vectors_of(aligned(contents_of(self), self[common], other[common]))
 
     def to_gensim(self) -> Any:
@@ -177,10 +178,14 @@ class Vectors(Contents):
         if isinstance(documents, str) or hasattr(documents, "columns"):
             raise UsageError("embed takes a list of documents, such as [text] or one column of a data frame")
         means = [np.zeros((0, self.dim), np.float32)]
-        texts = iter(documents)
+        texts = iter(plain(documents))
+        example = None
+        has_known = False
         while batch := [self._tokens(document) for document in islice(texts, _DOCUMENTS_AT_ONCE)]:
             distinct = dict.fromkeys(chain.from_iterable(batch))
             found = self._with_vectors(distinct)
+            example = example or next(iter(distinct), None)
+            has_known = has_known or bool(found)
             places = {token: at for at, token in enumerate(token for token in distinct if token in found)}
             vectors, _ = self._of_tokens(list(places))
             sums = np.zeros((len(batch), self.dim), np.float32)
@@ -189,11 +194,17 @@ class Vectors(Contents):
                 used, times = np.unique(known, return_counts=True)
                 row[:] = times / max(1, len(known)) @ vectors[used]
             means.append(sums)
+        if example and not has_known:
+            raise UnknownWordError(
+                f"no token of the documents has a vector, not even {example!r}; check their language"
+            )
         return np.concatenate(means)
 
     def _tokens(self, document: Any) -> list[str]:
         if isinstance(document, bytes):
             raise UsageError("a document is a text or a list of tokens, not bytes; decode it")
+        if isinstance(document, Mapping | Set):
+            raise UsageError(f"a document is a text or a list of tokens, not a {type(document).__name__}")
         tokens = [document] if isinstance(document, str) else tokens_in(document)
         if len(tokens) != 1:
             return self.preparation.apply(tokens)
@@ -204,11 +215,15 @@ class Vectors(Contents):
     def neighbours(self, top: int = 10, *, words: Iterable[Word] | None = None) -> tuple[Array, Array]:
         """The rows and cosines of the exact `top` nearest words, for every word or for these. Each is a matrix.
 
-        A word is not its own neighbour, so there are at most `len(vectors) - 1` columns.
+        A word is not its own neighbour, so there are at most `len(vectors) - 1` columns. A word whose vector is zero
+        has no neighbours and is none: where too few are left, the rest have row -1 and cosine 0.
         """
         check_top(top)
-        queries, own = (self.matrix, np.arange(len(self))) if words is None else self._lookup(listed(words))
+        queries, own = (
+            (self.matrix, np.arange(len(self))) if words is None else self._lookup(listed(words, self.__contains__))
+        )
         top = max(0, min(top, len(self) - 1))
+        check_room_for_lists(len(own), top)
         rows = np.empty((len(own), top), np.int64)
         cosines = np.empty((len(own), top), np.float32)
         done = 0
@@ -222,13 +237,13 @@ class Vectors(Contents):
 
     def similarity(self, a: Word, b: Word) -> float:
         """The cosine of two words' vectors."""
-        return float(np.clip(unit(self[a]) @ unit(self[b]), -1, 1))
+        return float(np.clip(self._direction(a) @ self._direction(b), -1, 1))
 
     def mean(self, tokens: Iterable[Word]) -> Array:
         """The mean vector of a sentence or basket. Unknown tokens are left out, but one at least must be known."""
         if isinstance(tokens, str):
             raise UsageError("mean takes a list of tokens, such as sentence.split()")
-        if not (known := [token for token in self._known(list(tokens)) if token is not None]):
+        if not (known := [token for token in self._known(list(plain(tokens))) if token is not None]):
             raise UnknownWordError("none of the tokens has a vector")
         return self[known].mean(axis=0)
 
@@ -251,18 +266,18 @@ class Vectors(Contents):
             subtract: Words whose unit vectors are taken from it.
             candidates: Answer from these words only. Unknown ones are ignored.
         """
-        terms = weighted(query) + weighted(add) + [(term, -weight) for term, weight in weighted(subtract)]
+        is_word = self.__contains__
+        terms = weighted(query, is_word) + weighted(add, is_word)
+        terms += [(term, -weight) for term, weight in weighted(subtract, is_word)]
         if not terms:
             raise UsageError("similar needs a word or a vector")
         direction = np.sum([weight * self._direction(term) for term, weight in terms], axis=0)
         if not direction.any():
-            log.warning("the query is a vector of zeros, so its neighbours mean nothing")
+            raise UsageError("the terms of the query cancel out, so it has no neighbours")
         _, asked = self._lookup([term for term, _ in terms if not isinstance(term, np.ndarray)])
         cosines = cosines_with(self.matrix, direction)
         if candidates is not None:
-            allowed = np.zeros(len(self), np.bool_)
-            allowed[[self.index(word) for word in listed(candidates) if word in self]] = True
-            cosines[~allowed] = -np.inf
+            cosines[~are_candidates(self, candidates)] = -np.inf
         cosines[asked[asked >= 0]] = -np.inf
         check_top(top)
         if not len(self):
@@ -278,11 +293,32 @@ class Vectors(Contents):
         vector = term if isinstance(term, np.ndarray) else self[term]
         if vector.shape != self.matrix.shape[1:] or not np.isfinite(vector).all():
             raise UsageError(f"a query vector must hold {self.matrix.shape[1]} finite numbers")
+        if not vector.any():
+            raise _without_direction("a query" if isinstance(term, np.ndarray) else repr(term))
         return unit(vector)
 
     def _with_words(self, rows: Array, cosines: Array) -> Neighbours:
         pairs = zip(rows.tolist(), cosines.tolist(), strict=True)
-        return [(self.words[row], cosine) for row, cosine in pairs if cosine > -np.inf]
+        return [(self.words[row], cosine) for row, cosine in pairs if row >= 0 and cosine > -np.inf]
+
+
+def _without_direction(name: str) -> UnknownWordError:
+    return UnknownWordError(f"{name} has a vector of zeros, as a word that was never trained has, so it has no cosines")
+
+
+def are_candidates(vectors: Vectors, candidates: Iterable[Word]) -> Array:
+    """For each row, whether it is among them. Unknown ones are counted in a message."""
+    given = listed(candidates, vectors.__contains__)
+    unknown = [word for word in given if word not in vectors]
+    if len(unknown) == len(given):
+        raise UsageError("none of the candidates is in the model; spell them as the training data did")
+    if unknown:
+        log.warning(
+            "%s of the %s candidates, such as %r, are unknown", f"{len(unknown):,}", f"{len(given):,}", unknown[0]
+        )
+    allowed = np.zeros(len(vectors), np.bool_)
+    allowed[[vectors.index(word) for word in given if word in vectors]] = True
+    return allowed
 
 
 def vectors_of(contents: Contents) -> Vectors:
@@ -316,12 +352,13 @@ def similar_to_each(vectors: Vectors, words: list[str], top: int) -> Iterator[Ne
     """As `similar` for each word, with one matrix product for many. The first unknown ones get close spellings."""
     tokens = vectors._known(words)
     queries, own_rows = vectors._of_tokens([token for token in tokens if token is not None])
-    batches = nearest(vectors.matrix, queries, own_rows, min(top, len(vectors)))
+    batches = nearest(vectors.matrix, queries, own_rows, max(1, min(top, len(vectors))))
     answers = (answer for rows, cosines in batches for answer in zip(rows, cosines, strict=True))
     unknown = 0
     for word, token in zip(words, tokens, strict=True):
         if token is not None:
-            yield vectors._with_words(*next(answers))
+            neighbours = vectors._with_words(*next(answers))
+            yield neighbours if neighbours or vectors[token].any() else _without_direction(repr(word))
         else:
             unknown += 1
             yield vectors._unknown(word) if unknown <= _SUGGESTIONS else UnknownWordError.of(word, [])

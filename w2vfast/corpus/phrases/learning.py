@@ -7,13 +7,18 @@ from typing import Any, Unpack
 from w2vfast.corpus.decoding import Block
 from w2vfast.corpus.escapes import ESCAPE
 from w2vfast.corpus.phrases.joining import Joiner
-from w2vfast.corpus.preparing import preparation_of, prepared, with_phrases_loaded
-from w2vfast.corpus.sources import Source
-from w2vfast.errors import Error
-from w2vfast.settings.declarations import PhraseSettings
+from w2vfast.corpus.preparing import prepared, resolve_with_phrases
+from w2vfast.corpus.reading import report_choices
+from w2vfast.corpus.sources import text_of
+from w2vfast.errors import Error, flag
+from w2vfast.settings.commands import PHRASES
 from w2vfast.settings.keywords import PhraseKeywords
-from w2vfast.system.files import PathLike
-from w2vfast.system.outputs import check_outputs, write_compressed
+from w2vfast.settings.paths import check_paths
+from w2vfast.settings.reading import MIN_COUNT
+from w2vfast.settings.resolving import given_values
+from w2vfast.settings.settings import Values
+from w2vfast.system.files import PathLike, refuse_other_format
+from w2vfast.system.outputs import write_compressed
 from w2vfast.system.progress import logger
 from w2vfast.system.threads import ThreadPool
 from w2vfast.text.connectors import read_connectors
@@ -30,29 +35,36 @@ def learn_phrases(corpus: Any, **settings: Unpack[PhraseKeywords]) -> Phrases:
         settings: The options of `w2vfast phrases --help`, as keywords: `tokenize="words", connectors="english"`.
             No file is written unless one is named.
     """
-    source = Source(corpus)
-    chosen = PhraseSettings.from_keywords(settings)
-    check_outputs([chosen.output, chosen.save_phrases], [*source.paths, chosen.phrases, chosen.connectors])
-    chosen = with_phrases_loaded(chosen).consistent()
-    connectors = read_connectors(chosen.connectors, chosen.lowercase)
-    if chosen.phrases and chosen.is_chosen("min_count"):
-        log.warning("--min-count has no effect, since --phrases applies saved phrases and learns nothing")
-    with ThreadPool(chosen.threads) as pool:
-        blocks = prepared(source.blocks(chosen, pool), chosen, pool)
-        phrases = preparation_of(chosen)
-        passes = 0 if chosen.phrases else chosen.passes
-        for _ in range(passes):
-            joiner = Joiner(blocks, connectors, chosen.temp_dir, pool)
-            joiner.learn(chosen.min_count, chosen.threshold)
+    return run_phrases(corpus, given_values(settings, PHRASES))
+
+
+def run_phrases(corpus: Any, given: Values) -> Phrases:
+    text = text_of(corpus)
+    check_paths(given, text.paths)
+    settings = resolve_with_phrases(given)
+    phrasing = settings.phrasing
+    if settings.outputs.output:
+        refuse_other_format(settings.outputs.output, [".txt"])
+    connectors = read_connectors(phrasing.connectors, settings.text.lowercase)
+    min_count = settings.vocabulary.min_count
+    if settings.text.phrases and min_count is not None:
+        log.warning("%s has no effect, since %s applies saved phrases", flag("min_count"), flag("phrases"))
+    with ThreadPool(settings.job.threads) as pool:
+        blocks, phrases = prepared(text.blocks(settings, pool), settings, pool)
+        if phrases.tokenize == "words" and settings.text.tokenize is None:
+            report_choices({"tokenize": "words"})
+        for _ in range(0 if settings.text.phrases else phrasing.passes):
+            joiner = Joiner(blocks, connectors, settings.job.temp_dir, pool)
+            joiner.learn(MIN_COUNT if min_count is None else min_count, phrasing.threshold)
             blocks = joiner.joined()
             found = joiner.phrases()
             if not found:
                 break
             phrases = replace(phrases, connectors=connectors, passes=(*phrases.passes, found))
-        if chosen.save_phrases:
-            phrases.save(chosen.save_phrases)
-        if chosen.output:
-            _write(blocks, chosen.output)
+        if phrasing.save_phrases:
+            phrases.save(phrasing.save_phrases)
+        if settings.outputs.output:
+            _write(blocks, settings.outputs.output)
     return phrases
 
 
@@ -62,5 +74,8 @@ def _write(blocks: Iterable[Block], path: PathLike) -> None:
             if block.fault:
                 raise Error(f"{block.source}: {block.fault}")
             if ESCAPE in block.text:
-                raise Error(f"{path} cannot hold tokens with white space in them; use --save-phrases and --phrases")
+                raise Error(
+                    f"{path} cannot hold tokens with white space in them; "
+                    f"use {flag('save_phrases')} and {flag('phrases')}"
+                )
             file.write(block.text)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from w2vfast.corpus.decoding import BLOCK_BYTES, decoded, is_utf8
 from w2vfast.corpus.tables.database import Database
-from w2vfast.errors import Error
-from w2vfast.settings.declarations import TextSettings
+from w2vfast.errors import Error, flag
+from w2vfast.settings.settings import Settings
 from w2vfast.system.files import PathLike, explained
 from w2vfast.system.inputs import UTF8, Reader
 
@@ -30,11 +30,11 @@ def _is_clean(path: PathLike) -> bool:
     return True
 
 
-def whole_lines(reader: Reader, settings: TextSettings) -> Iterator[str]:
+def whole_lines(reader: Reader, settings: Settings) -> Iterator[str]:
     """Many at a time."""
     unfinished: list[str] = []
     line = 1
-    for piece, fault in decoded(reader, settings):
+    for piece, fault in decoded(reader, settings.text):
         line += piece.count("\n")
         if fault:
             raise Error(f"{reader.name}, line {line}: {fault}")
@@ -57,15 +57,15 @@ def _emptied_lines(text: str, quotes: int) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def _write_copy(reader: Reader, copy: Path, settings: TextSettings) -> None:
+def _write_copy(reader: Reader, copy: Path, settings: Settings) -> None:
     quotes = 0
     holds_json = False
-    with explained(f"write {copy} (see --temp-dir)"), open(copy, "w", encoding="utf-8", newline="") as file:
+    with explained(f"write {copy} (see {flag('temp_dir')})"), open(copy, "w", encoding="utf-8", newline="") as file:
         for number, text in enumerate(whole_lines(reader, settings)):
             if number == 0:
                 text = text.removeprefix("\ufeff")
                 holds_json = is_json(text)
-            if holds_json and settings.encoding_errors == "replace":
+            if holds_json and settings.text.encoding_errors == "replace":
                 text = _ESCAPE.sub(lambda escape: "\ufffd" if escape[1] else escape[0], text)
             file.write(_emptied_lines(text, quotes))
             quotes += text.count('"')
@@ -76,12 +76,17 @@ def refuse_workbook(reader: Reader) -> None:
         raise Error(f"{reader.name} is an Excel workbook or a zip archive; save the sheet as CSV, or unpack it")
 
 
-def clean_file(database: Database, path: PathLike, settings: TextSettings) -> PathLike:
+def clean_file(database: Database, path: PathLike, settings: Settings) -> PathLike:
     """The file itself if it is clean, or else a temporary copy."""
     with Reader(path) as reader:
         refuse_workbook(reader)
         is_plain = reader.is_plain_file and reader.peek(3) != "\ufeff".encode()
-        if is_plain and settings.encoding == UTF8 and settings.encoding_errors == "strict" and _is_clean(path):
+        if (
+            is_plain
+            and settings.text.encoding == UTF8
+            and settings.text.encoding_errors == "strict"
+            and _is_clean(path)
+        ):
             return path
         copy = database.temporary_file()
         _write_copy(reader, copy, settings)

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from w2vfast.errors import Error, missing_extra
-from w2vfast.settings.declarations import TextSettings
+from w2vfast.errors import Error, flag, missing_extra
+from w2vfast.settings.settings import Settings
 from w2vfast.system.files import PathLike
 from w2vfast.system.resources import usable_memory
 from w2vfast.system.scratch import scratch_directory
@@ -21,7 +21,7 @@ _OURS = "w2vfast says: "
 #: What DuckDB says, and what that means.
 _CAUSES = {
     r"No space left|Disk quota|File too large|max_temp_directory_size|Could not write": (
-        "the temporary directory is full; name one with more room with --temp-dir"
+        f"the temporary directory is full; name one with more room with {flag('temp_dir')}"
     ),
     r"Line: (\d+).*Expected Number of Columns: (\d+) Found: (\d+)": (
         r"row \1 has \3 cells, and the first has \2; a cell that holds the delimiter must be in quotation marks"
@@ -29,10 +29,11 @@ _CAUSES = {
     r"Line: (\d+).*unterminated quote": r"row \1 has a stray quotation mark; save the table again as CSV",
     r"state machine reached an invalid state": "it has a stray quotation mark; save the table again as CSV",
     r"Malformed JSON.*?(?:record/value|line) (\d+): [a-z ]*surrogate": (
-        r"record \1 or the one before has half of a surrogate pair, which is not text; pass --encoding-errors replace"
+        rf"record \1 or the one before has half of a surrogate pair, which is not text; "
+        rf"pass {flag('encoding_errors', 'replace')}"
     ),
     r"Malformed JSON.*?(?:record/value|line) (\d+): ([^.\n]*)": r"record \1 or the one before is not JSON: \2",
-    r"Failed to parse format specifier (.*?): ([^\n]*)": r"--time-format '\1' cannot be used: \2",
+    r"Failed to parse format specifier (.*?): ([^\n]*)": rf"{flag('time_format')} '\1' cannot be used: \2",
 }
 
 
@@ -80,21 +81,22 @@ def _cause(message: str) -> str:
 
 
 @contextmanager
-def opened_database(name: str, settings: TextSettings) -> Iterator[Database]:
+def opened_database(name: str, settings: Settings) -> Iterator[Database]:
     try:
         import duckdb
     except ImportError:
         raise missing_extra("tables", "reading a table") from None
-    directory = scratch_directory(settings.temp_dir)
-    memory = min(_SORT_BYTES * max(1, settings.threads / 8), usable_memory() / 2)
+    memory = min(_SORT_BYTES * max(1, settings.job.threads / 8), usable_memory() / 2)
     config: dict[str, Any] = {
-        "threads": settings.threads,
+        "threads": settings.job.threads,
         "memory_limit": f"{memory:.0f}B",
-        "temp_directory": directory.name,
         "autoinstall_known_extensions": False,
     }
-    with directory, duckdb.connect(config=config) as connection:
-        database = Database(connection, Path(directory.name))
+    with (
+        scratch_directory(settings.job.temp_dir) as directory,
+        duckdb.connect(config=config | {"temp_directory": str(directory)}) as connection,
+    ):
+        database = Database(connection, directory)
         try:
             connection.execute(
                 "SET enable_progress_bar = false; SET TimeZone = 'UTC'; SET max_expression_depth = 100000"

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from w2vfast.corpus.tables.database import MAX_ROW_BYTES, Database, literal
 from w2vfast.corpus.tables.relation import Column, matching, wanted_columns
-from w2vfast.settings.declarations import TextSettings
+from w2vfast.errors import flag
+from w2vfast.settings.settings import Settings
 from w2vfast.system.files import PathLike, explained, uncompressed_name
 from w2vfast.system.progress import logger
 
@@ -57,12 +58,12 @@ def _header(sample: str, delimiter: str, wanted: list[str]) -> _Row:
     return rows[0]
 
 
-def _first_row(sample: str, name: str, settings: TextSettings) -> _Row:
+def _first_row(sample: str, name: str, settings: Settings) -> _Row:
     """It decides the delimiter."""
     delimiters = "\t,;|" if uncompressed_name(name).suffix.lower() == ".tsv" else ",;\t|"
     if hint := _EXCELS_HINT.fullmatch(sample.partition("\n")[0]):
         delimiters = hint[1]
-    wanted = [] if settings.no_header else wanted_columns(settings)
+    wanted = [] if settings.table.no_header else wanted_columns(settings)
     rows = [_header(sample, delimiter, wanted) for delimiter in delimiters]
     return max(rows, key=lambda row: (row.has(wanted), len(row.cells)))
 
@@ -74,13 +75,15 @@ def _warn_of_numbers(name: str, header: list[str], wanted: list[str]) -> None:
     )
     if numbers and not is_numbered:
         log.warning(
-            "%s: %r is taken as the name of a column; if the first row is data, give --no-header", name, numbers[0]
+            f"%s: %r is taken as the name of a column; if the first row is data, give {flag('no_header')}",
+            name,
+            numbers[0],
         )
 
 
 def _without_title(database: Database, path: PathLike, offset: int) -> PathLike:
     copy = database.temporary_file()
-    with explained(f"write {copy} (see --temp-dir)"), open(path, "rb") as old, open(copy, "wb") as new:
+    with explained(f"write {copy} (see {flag('temp_dir')})"), open(path, "rb") as old, open(copy, "wb") as new:
         old.seek(offset)
         shutil.copyfileobj(old, new)
     return copy
@@ -125,7 +128,7 @@ def _with_or_without_quotes(database: Database, name: str, first: _Row, quoted: 
 
 
 def delimited_rows(
-    database: Database, path: PathLike, name: str, sample: str, settings: TextSettings
+    database: Database, path: PathLike, name: str, sample: str, settings: Settings
 ) -> tuple[str, list[Column]]:
     """Of a clean file, whose start is the sample."""
     first = _first_row(sample, name, settings)
@@ -135,16 +138,16 @@ def delimited_rows(
     columns = []
     for number, cell in enumerate(first.cells):
         value = f"c{number}"
-        if is_padded or (cell != cell.strip() and not settings.no_header):  # the other cells will be padded too
+        if is_padded or (cell != cell.strip() and not settings.table.no_header):  # the other cells will be padded too
             value = f"trim({value})"
-        columns.append(Column(str(number + 1) if settings.no_header else cell.strip(), value, "VARCHAR"))
-    if not settings.no_header:
+        columns.append(Column(str(number + 1) if settings.table.no_header else cell.strip(), value, "VARCHAR"))
+    if not settings.table.no_header:
         _warn_of_numbers(name, [column.name for column in columns], wanted_columns(settings))
 
     def rows(quote: str) -> str:
         types = ", ".join(f"c{number}: 'VARCHAR'" for number in range(len(columns)))
         return (
-            f"read_csv({database.file(path, name)}, auto_detect = false, header = {not settings.no_header}, "
+            f"read_csv({database.file(path, name)}, auto_detect = false, header = {not settings.table.no_header}, "
             f"columns = {{{types}}}, delim = {literal(first.delimiter)}, quote = '{quote}', escape = '{quote}', "
             f"hive_partitioning = false, max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES})"
         )

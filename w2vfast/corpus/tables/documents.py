@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from w2vfast.corpus.sentences import line_of
 from w2vfast.corpus.tables.relation import Relation, report_skipped
 from w2vfast.errors import Error
-from w2vfast.settings.declarations import TextSettings
+from w2vfast.settings.settings import Settings
 from w2vfast.system.progress import logger
 from w2vfast.text.tokens import spelling
 
@@ -39,21 +38,16 @@ def _is_missing(value: Any, relation: Relation) -> bool:
     return str(value).strip() in ("", *relation.missing)
 
 
-def _line(value: Any, relation: Relation, number: int, settings: TextSettings) -> str:
+def _document(value: Any, relation: Relation, number: int, settings: Settings) -> str | list[Any]:
     if isinstance(value, dict):
-        raise Error(f"{relation.name}, row {number}: {settings.column!r} holds an object, not a text or a list")
+        raise Error(f"{relation.name}, row {number}: {settings.table.column!r} holds an object, not a text or a list")
     if isinstance(value, list):
-        return line_of([spelling(token) for token in value if not _is_missing(token, relation)], number, settings)
-    if _is_missing(value, relation):
-        return "\n"
-    text = str(spelling(value))
-    if "\0" in text:
-        raise Error(f"{relation.name}, row {number}: the text holds a NUL byte")
-    return text.replace("\n", " ") + "\n"
+        return [spelling(token) for token in value if not _is_missing(token, relation)]
+    return "" if _is_missing(value, relation) else str(spelling(value))
 
 
-def document_lines(relation: Relation, settings: TextSettings) -> Iterator[str]:
-    cell, is_json = relation.document(str(settings.column))
+def documents_in(relation: Relation, settings: Settings) -> Iterator[str | list[Any]]:
+    cell, is_json = relation.document(str(settings.table.column))
     result = relation.database.connection.execute(f"SELECT {cell} FROM {relation.rows}")
     number = 0
     skipped = 0
@@ -67,10 +61,10 @@ def document_lines(relation: Relation, settings: TextSettings) -> Iterator[str]:
                 if _SPELT_ARRAY.fullmatch(value):
                     arrays += 1
                 value = _as_list(value)
-            line = _line(value, relation, number, settings)
-            if line.isspace():
+            document = _document(value, relation, number, settings)
+            if not document:
                 skipped += 1
-            yield line
+            yield document
     report_skipped(relation.name, skipped)
     if arrays:
         log.warning(

@@ -8,8 +8,9 @@ from w2vfast.corpus.escapes import SIGNS
 from w2vfast.corpus.tables.database import Database, failure, literal, literals
 from w2vfast.corpus.tables.relation import MISSING_SIGNS, Relation, report_skipped, typed_columns
 from w2vfast.corpus.tables.times import sort_keys
-from w2vfast.settings.declarations import TextSettings
+from w2vfast.errors import flag
 from w2vfast.settings.option import as_list
+from w2vfast.settings.settings import Settings
 from w2vfast.system.progress import logger
 from w2vfast.system.threads import in_background
 
@@ -44,14 +45,14 @@ def _may_be_missing(cell: str) -> str:
     return f"{cell} IN ({literals(MISSING_SIGNS)})"
 
 
-def _all_events(relations: list[Relation], settings: TextSettings) -> str:
+def _all_events(relations: list[Relation], settings: Settings) -> str:
     times = ["0"] * len(relations)
-    if settings.order_by:
-        times = sort_keys(relations, settings.order_by, settings.time_format)
+    if settings.table.order_by:
+        times = sort_keys(relations, settings.table.order_by, settings.table.time_format)
     parts = []
     for relation, time in zip(relations, times, strict=True):
-        group = [relation.ids(name) for name in as_list(settings.group_by)]
-        item = relation.ids(str(settings.column))
+        group = [relation.ids(name) for name in as_list(settings.table.group_by)]
+        item = relation.ids(str(settings.table.column))
         is_doubtful = " OR ".join(map(_may_be_missing, [*group, item]))
         cells = f"{_key(group)} AS key, {time} AS time, {item} AS item, {is_doubtful} AS is_doubtful"
         parts.append(f"SELECT {cells} FROM {relation.rows}")
@@ -80,30 +81,30 @@ def _marked_items(database: Database, events: str, session_gap: float | None, la
     return f"SELECT {line} FROM ({ordered})"
 
 
-def _warn_of_missing(relations: list[Relation], settings: TextSettings) -> None:
+def _warn_of_missing(relations: list[Relation], settings: Settings) -> None:
     """NA may be Namibia, so only the user can say."""
-    for name in [*as_list(settings.group_by), str(settings.column)]:
+    for name in [*as_list(settings.table.group_by), str(settings.table.column)]:
         cells = " UNION ALL ".join(f"({relation.filled(relation.text(name))})" for relation in relations)
         query = f"SELECT cell, count(*) FROM ({cells}) WHERE {_may_be_missing('cell')} GROUP BY 1 ORDER BY 2 DESC, 1"
         for cell, count in relations[0].database.rows(query):
             log.warning(
-                "%r is %r in %s rows, and is taken as one id; if it means no value, name it with --missing",
+                f"%r is %r in %s rows, and is taken as one id; if it means no value, name it with {flag('missing')}",
                 name,
                 cell,
                 f"{count:,}",
             )
 
 
-def _write_marked_items(relations: list[Relation], settings: TextSettings, labelled: bool) -> Path:
+def _write_marked_items(relations: list[Relation], settings: Settings, labelled: bool) -> Path:
     database = relations[0].database
     path = database.temporary_file()
-    query = _marked_items(database, _all_events(relations, settings), settings.session_gap, labelled)
+    query = _marked_items(database, _all_events(relations, settings), settings.table.session_gap, labelled)
     options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE '\\n'"
     database.connection.execute(f"COPY ({query}) TO {literal(str(path))} ({options})")
     return path
 
 
-def event_blocks(relations: list[Relation], name: str, settings: TextSettings, labelled: bool) -> Iterator[Block]:
+def event_blocks(relations: list[Relation], name: str, settings: Settings, labelled: bool) -> Iterator[Block]:
     """A labelled line starts with its group."""
     skipped = 0
     has_doubts = False
@@ -116,7 +117,7 @@ def event_blocks(relations: list[Relation], name: str, settings: TextSettings, l
             if is_first:
                 text = text.removeprefix("\n")
                 is_first = False
-            yield to_block(text, name, False, settings, escaped=True)
+            yield to_block(text, name, False, settings.text, escaped=True)
     yield Block(b"\n", name)
     report_skipped(name, skipped)
     if has_doubts:

@@ -11,9 +11,9 @@ from w2vfast.corpus.tables.database import MAX_ROW_BYTES, SAMPLE_ROWS, Database,
 from w2vfast.corpus.tables.delimited import delimited_rows
 from w2vfast.corpus.tables.frames import frame_rows
 from w2vfast.corpus.tables.relation import JSON, Column, Relation, matching, typed_columns, wanted_columns
-from w2vfast.errors import Error
-from w2vfast.settings.declarations import TextSettings
+from w2vfast.errors import Error, flag
 from w2vfast.settings.option import as_list
+from w2vfast.settings.settings import Settings
 from w2vfast.system.files import PathLike, explained
 from w2vfast.system.inputs import UTF8, Reader
 
@@ -70,7 +70,7 @@ def _folder_columns(path: PathLike, columns: list[Column]) -> list[Column]:
     return [Column(name, value, "VARCHAR") for name, value in values.items()]
 
 
-def _file_rows(database: Database, path: PathLike, settings: TextSettings) -> tuple[str, list[Column]] | None:
+def _file_rows(database: Database, path: PathLike, settings: Settings) -> tuple[str, list[Column]] | None:
     name = str(path)
     if is_parquet(path):
         rows = f"read_parquet({database.file(path, name)}, hive_partitioning = false)"
@@ -79,7 +79,7 @@ def _file_rows(database: Database, path: PathLike, settings: TextSettings) -> tu
     with open(clean, "rb") as file:
         sample = file.read(_SAMPLE_BYTES).decode(errors="ignore")
     if "\0" in sample:
-        raise Error(f"{name} is binary, and no CSV, TSV, JSON Lines or Parquet table; see also --encoding")
+        raise Error(f"{name} is binary, and no CSV, TSV, JSON Lines or Parquet table; see also {flag('encoding')}")
     if sample.strip() in ("", "[]"):
         return None
     if is_json(sample):
@@ -87,9 +87,9 @@ def _file_rows(database: Database, path: PathLike, settings: TextSettings) -> tu
     return delimited_rows(database, clean, name, sample, settings)
 
 
-def open_relation(database: Database, table: Any, settings: TextSettings) -> Relation | None:
+def open_relation(database: Database, table: Any, settings: Settings) -> Relation | None:
     """Of a path or a data frame. None for an empty file."""
-    missing = as_list(settings.missing)
+    missing = as_list(settings.table.missing)
     if not isinstance(table, str | os.PathLike):
         return Relation(database, "the data frame", *frame_rows(database, table, settings), missing)
     found = _file_rows(database, table, settings)

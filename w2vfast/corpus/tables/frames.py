@@ -8,7 +8,7 @@ import numpy as np
 from w2vfast.corpus.tables.database import Database
 from w2vfast.corpus.tables.relation import JSON, Column, matching, typed_columns, wanted_columns
 from w2vfast.errors import Error
-from w2vfast.settings.declarations import TextSettings
+from w2vfast.settings.settings import Settings
 
 
 def _plain(value: Any) -> Any:
@@ -40,14 +40,14 @@ def _for_duckdb(series: Any, is_time: bool) -> tuple[Any, bool]:
     return pd.Series(map(encode, series), series.index, "string"), True
 
 
-def frame_rows(database: Database, frame: Any, settings: TextSettings) -> tuple[str, list[Column]]:
+def frame_rows(database: Database, frame: Any, settings: Settings) -> tuple[str, list[Column]]:
     if not hasattr(frame, "iloc"):  # Polars and Arrow have a type for each column
         database.connection.register("frame", frame)
         return "frame", typed_columns(database, "frame")
     import pandas as pd
 
     names = list(map(str, frame.columns))
-    times = matching(settings.order_by, names) if settings.order_by else []
+    times = matching(settings.table.order_by, names) if settings.table.order_by else []
     used = {at for name in wanted_columns(settings) for at in matching(name, names)}
     series = {"nothing": pd.Series(False, range(len(frame)))}
     kinds = {}

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from w2vfast.corpus.decoding import Block
-from w2vfast.corpus.sentences import line_blocks
+from w2vfast.corpus.sentences import document_blocks
 from w2vfast.corpus.tables.database import Database, opened_database
-from w2vfast.corpus.tables.documents import document_lines
+from w2vfast.corpus.tables.documents import documents_in
 from w2vfast.corpus.tables.events import event_blocks
 from w2vfast.corpus.tables.files import open_relation
 from w2vfast.corpus.tables.relation import Relation
-from w2vfast.errors import Error, UsageError
-from w2vfast.settings.declarations import TextSettings
+from w2vfast.errors import Error, UsageError, flag
+from w2vfast.settings.settings import Settings
 
 
 def name_of(tables: list[Any]) -> str:
@@ -21,7 +21,7 @@ def name_of(tables: list[Any]) -> str:
     return str(tables[0]) if len(tables) == 1 else "the tables"
 
 
-def open_relations(database: Database, tables: list[Any], settings: TextSettings) -> list[Relation]:
+def open_relations(database: Database, tables: list[Any], settings: Settings) -> list[Relation]:
     """Each table is a path, or a data frame. Empty files are left out."""
     relations = [relation for table in tables if (relation := open_relation(database, table, settings))]
     if not relations:
@@ -29,13 +29,13 @@ def open_relations(database: Database, tables: list[Any], settings: TextSettings
     return relations
 
 
-def table_blocks(tables: list[Any], settings: TextSettings, labelled: bool = False) -> Iterator[Block]:
-    if settings.order_by and not settings.group_by:
-        raise UsageError("--order-by needs --group-by")
+def table_blocks(tables: list[Any], settings: Settings, labelled: bool = False) -> Iterator[Block]:
+    if settings.table.order_by and not settings.table.group_by:
+        raise UsageError(f"{flag('order_by')} needs {flag('group_by')}")
     with opened_database(name_of(tables), settings) as database:
         relations = open_relations(database, tables, settings)
-        if settings.group_by:
+        if settings.table.group_by:
             yield from event_blocks(relations, name_of(tables), settings, labelled)
             return
         for relation in relations:
-            yield from line_blocks(document_lines(relation, settings), relation.name, settings)
+            yield from document_blocks(documents_in(relation, settings), relation.name, settings.text)

@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple
 
 from w2vfast.corpus.tables.database import SAMPLE_ROWS, Database, literals
-from w2vfast.errors import Error, UsageError
-from w2vfast.settings.declarations import TextSettings
+from w2vfast.errors import Error, UsageError, flag
 from w2vfast.settings.option import as_list
+from w2vfast.settings.settings import Settings
 from w2vfast.system.progress import logger
 
 log = logger(__name__)
@@ -22,8 +22,8 @@ _WHOLE_FLOAT = r"-?\d+\.0+"
 _FLOAT = rf"{_WHOLE_FLOAT}|-?\d(\.\d+)?[eE]\+\d+|-?\d\.\d+[eE]\d\d"
 
 
-def wanted_columns(settings: TextSettings) -> list[str]:
-    return [*as_list(settings.column), *as_list(settings.group_by), *as_list(settings.order_by)]
+def wanted_columns(settings: Settings) -> list[str]:
+    return [*as_list(settings.table.column), *as_list(settings.table.group_by), *as_list(settings.table.order_by)]
 
 
 def matching(name: str, names: list[str]) -> list[int]:
@@ -79,7 +79,7 @@ class Relation(NamedTuple):
             names = ", ".join(repr(column.name[:60]) for column in self.columns[:50]) or "none"
             hint = ""
             if name.isdecimal() and names.split(",")[0] != "'1'":
-                hint = ". If its first row is data, give --no-header"
+                hint = f". If its first row is data, give {flag('no_header')}"
             raise UsageError(f"{self.name} has no column {name!r}; its columns are {names}{hint}")
         return self.columns[found[0]]
 

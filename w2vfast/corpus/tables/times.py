@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from w2vfast.corpus.tables.database import Database, failure, literal, literals
 from w2vfast.corpus.tables.relation import MISSING_SIGNS, Relation
-from w2vfast.errors import Error
+from w2vfast.errors import Error, flag
 from w2vfast.system.progress import logger
 from w2vfast.text.tokens import NUMBER
 
@@ -13,7 +13,7 @@ log = logger(__name__)
 #: From a cell to its time, or to NULL if it has another form. Both are SQL.
 Parser = Callable[[str], str]
 
-_REMEDY = "give the form with --time-format, such as '%d/%m/%Y %H:%M'"
+_REMEDY = f"give the form with {flag('time_format')}, such as '%d/%m/%Y %H:%M'"
 _YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
 _CLOCK = r"[ T]+\d\d?:\d\d(:\d\d([.,]\d+)?)?"
 #: Other abbreviations, such as BST or IST, mean different zones to different people.
@@ -157,11 +157,11 @@ def sort_keys(relations: list[Relation], name: str, time_format: str | None) -> 
     sample = list(dict.fromkeys(cell for relation in spelt for cell in relation.sample(_cell(relation, name))))
     if time_format:
         parse = _by_given_format(time_format)
-        cause = "which does not fit --time-format"
+        cause = f"which does not fit {flag('time_format')}"
     else:
         all_cells = " UNION ALL ".join(f"({relation.filled(_cell(relation, name))})" for relation in spelt)
         parse = _parser(relations[0].database, name, sample, all_cells)
-        cause = f"which has an unclear zone or another form than the cells before; {_REMEDY}, or name it with --missing"
+        cause = f"which has an unclear zone or another form than the cells before; {_REMEDY}"
     keys = []
     for relation in relations:
         if not _needs_parsing(relation, name, time_format):

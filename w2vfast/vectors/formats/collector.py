@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.errors import Error
+from w2vfast.errors import Error, flag
 
 BLOCK_BYTES = 1 << 18
 MAX_DIM = 1 << 20
@@ -36,7 +36,7 @@ class RowCollector:
     def not_text(self, rows_ahead: int) -> Error:
         return self.fault(
             f"the word is not {self.encoding.removesuffix('-sig').upper()}, or is cut inside a character; "
-            "name the file's encoding with --encoding, or pass --encoding-errors replace",
+            f"name the file's encoding with {flag('encoding')}, or pass {flag('encoding_errors', 'replace')}",
             rows_ahead,
         )
 

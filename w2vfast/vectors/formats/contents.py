@@ -6,7 +6,14 @@ from typing import Any, NamedTuple
 
 from w2vfast.arrays import Array
 from w2vfast.text.lexicon import Lexicon
+from w2vfast.text.preparation import Phrases
 from w2vfast.vectors.ngrams import Subwords
+
+#: The parts of a model that only some formats hold, as messages name them.
+NGRAMS = "the n-grams"
+OUTPUT_VECTORS = "the output vectors"
+PREPARATION = "how the text was prepared"
+COUNTS = "the counts"
 
 
 class OutputSide(NamedTuple):
@@ -23,6 +30,16 @@ class Contents(Lexicon):
     _: KW_ONLY
     subwords: Subwords | None = None
     output_side: OutputSide | None = None
-    #: With these two, a fastText model can be trained further.
+    #: With these two, a model can be trained further. Only fastText's format has the first.
     outputs: Array | None = None
     settings: Mapping[str, Any] | None = None
+
+
+def parts_of(contents: Contents) -> list[str]:
+    parts = {
+        NGRAMS: contents.subwords,
+        OUTPUT_VECTORS: contents.output_side,
+        PREPARATION: contents.preparation != Phrases(),
+        COUNTS: contents.counts is not None,
+    }
+    return [name for name, is_there in parts.items() if is_there]

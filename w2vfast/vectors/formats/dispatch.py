@@ -1,5 +1,6 @@
 """Reading and writing vector files: which format a name or a file's content means, and what all formats refuse."""
 
+import logging
 import re
 import warnings
 from dataclasses import replace
@@ -7,37 +8,31 @@ from dataclasses import replace
 import numpy as np
 
 from w2vfast.arrays import Array, batches
-from w2vfast.errors import Error, UsageError
-from w2vfast.settings.declarations import ENCODING_ERRORS, FORMATS
-from w2vfast.system.files import PathLike, uncompressed_name
-from w2vfast.system.inputs import Reader, check_encoding
+from w2vfast.errors import Error, UsageError, flag
+from w2vfast.settings.reading import ENCODING_ERRORS
+from w2vfast.settings.running import FORMATS
+from w2vfast.system.files import PathLike, refuse_other_format, suffix_of
+from w2vfast.system.inputs import UTF8, Reader, check_encoding
 from w2vfast.system.outputs import write_compressed
 from w2vfast.system.progress import logger
 from w2vfast.vectors.formats import fasttext, npz, parquet
 from w2vfast.vectors.formats.binary import read_binary, write_binary
 from w2vfast.vectors.formats.collector import RowCollector
-from w2vfast.vectors.formats.contents import Contents
-from w2vfast.vectors.formats.text import HEADER, SAMPLE_BYTES, line_end, read_text, trailing_numbers, write_text
+from w2vfast.vectors.formats.contents import COUNTS, NGRAMS, Contents
+from w2vfast.vectors.formats.text import (
+    HEADER,
+    SAMPLE_BYTES,
+    line_end,
+    read_text,
+    refuse_bare_matrix,
+    trailing_numbers,
+    write_text,
+)
 
 log = logger(__name__)
-_OTHER_SUFFIXES = {
-    *(".csv", ".tsv", ".json", ".jsonl", ".arrow", ".feather", ".xlsx", ".zip", ".db"),
-    *(
-        ".npy",
-        ".h5",
-        ".hdf5",
-        ".mat",
-        ".pt",
-        ".pth",
-        ".safetensors",
-        ".onnx",
-        ".pkl",
-        ".pickle",
-        ".kv",
-        ".model",
-        ".ftz",
-    ),
-}
+_SUFFIXES = {".vec": "text", ".bin": "binary", ".npz": "npz", ".parquet": "parquet"}
+#: What a format holds besides the words and their vectors. npz and Parquet hold everything.
+_PARTS_HELD = {"text": (), "binary": (), "glove": (), "fasttext": (NGRAMS, COUNTS)}
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _UNWRITABLE = {
     "text": re.compile(r"[\n\ud800-\udfff]|^ +[^ ]|[^ ] +$|^\t.* | .*\t$|[ \t]\S*\d\.\d*(e[-+]?\d+)?$", re.IGNORECASE),
@@ -62,31 +57,40 @@ _FOREIGN = {
 
 def format_for(path: PathLike, chosen: str | None) -> str:
     if chosen not in (None, *FORMATS):
-        raise UsageError(f"--format must be one of {', '.join(FORMATS)}, not {chosen!r}")
-    return chosen or {".bin": "binary", ".npz": "npz", ".parquet": "parquet"}.get(
-        uncompressed_name(path).suffix.lower(), "text"
-    )
+        raise UsageError(f"{flag('format')} must be one of {', '.join(FORMATS)}, not {chosen!r}")
+    return chosen or _SUFFIXES.get(suffix_of(path), "text")
 
 
-def warn_of_suffix(path: PathLike, chosen: str | None) -> None:
-    suffix = uncompressed_name(path).suffix.lower()
-    if chosen is None and suffix in _OTHER_SUFFIXES:
-        log.warning(
-            "%s gets word2vec's text format, not what %s usually means; the formats are %s",
-            path,
-            suffix,
-            ", ".join(FORMATS),
-        )
+def format_to_write(path: PathLike, chosen: str | None) -> str:
+    """Refuse a name that promises another format, and a format whose extra is missing."""
+    if chosen is None:
+        refuse_other_format(path, list(_SUFFIXES), f", or name the {flag('format')}")
+    format = format_for(path, chosen)
+    if format == "parquet":
+        parquet.arrow()
+    return format
+
+
+def left_out(parts: list[str], format: str) -> list[str]:
+    return [part for part in parts if part not in _PARTS_HELD.get(format, parts)]
+
+
+def report_left_out(path: PathLike, parts: list[str], format: str) -> None:
+    """Counts alone are worth no warning, since nothing but a recommender uses them."""
+    if lost := left_out(parts, format):
+        level = logging.INFO if lost == [COUNTS] else logging.WARNING
+        log.log(level, "%s leaves out %s, which the %s format cannot hold; npz can", path, " and ".join(lost), format)
+
+
+def unwritable_word(words: list[str], format: str) -> str | None:
+    """The first that would not read back as it is."""
+    if format not in _UNWRITABLE:
+        return None
+    return next(filter(_UNWRITABLE[format].search, (word for word in words if not word.isalnum())), None)
 
 
 def check_words(words: list[str], format: str) -> None:
-    """Refuse a word that would not read back as it is."""
-    if format == "parquet":
-        parquet.arrow()  # a missing extra is named before any training
-    if format not in _UNWRITABLE:
-        return
-    unusual = (word for word in words if not word.isalnum())
-    if (word := next(filter(_UNWRITABLE[format].search, unusual), None)) is not None:
+    if (word := unwritable_word(words, format)) is not None:
         raise Error(f"the {format} format cannot hold the word {word!r}; change the word, or use npz")
 
 
@@ -100,7 +104,7 @@ def _check_finite(name: str, words: list[str], matrix: Array) -> None:
 def write_vectors(path: PathLike, contents: Contents, chosen: str | None) -> None:
     words = contents.words
     matrix = contents.matrix
-    format = format_for(path, chosen)
+    format = format_to_write(path, chosen)
     check_words(words, format)
     _check_finite(f"cannot write {path}", words, matrix)
     with write_compressed(path) as file:
@@ -113,7 +117,7 @@ def write_vectors(path: PathLike, contents: Contents, chosen: str | None) -> Non
         elif format == "fasttext":
             fasttext.write_fasttext(file, contents)
         elif format == "parquet":
-            parquet.write_parquet(file, words, matrix)
+            parquet.write_parquet(file, contents)
         elif format == "binary":
             write_binary(file, words, matrix)
         else:
@@ -134,8 +138,6 @@ def _format_of_content(reader: Reader, named: str, encoding: str) -> str:
     header = HEADER.fullmatch(first)
     rows = [filled for row in (rows[:-1] if len(sample) == SAMPLE_BYTES else rows) if (filled := row.rstrip())][:20]
     is_text = bool(rows) and all(trailing_numbers(row) >= (int(header[2]) if header else 1) for row in rows)
-    if is_text and named == "binary":
-        warnings.warn(f"{reader.name} is named as binary but holds text, and is read as text", stacklevel=4)
     if is_text or not header:
         return "text"
     return "binary" if named == "binary" or _CONTROL_CHARACTER.search(text) else "text"
@@ -160,15 +162,29 @@ def _without_repeats(name: str, contents: Contents) -> Contents:
     for rows in batches(packed := matrix[: len(kept)]):
         packed[rows] = matrix[kept[rows]]
     return replace(
-        contents, output_side=None, words=list(firsts), matrix=packed, counts=None if counts is None else counts[kept]
+        contents,
+        output_side=None,
+        outputs=None,
+        words=list(firsts),
+        matrix=packed,
+        counts=None if counts is None else counts[kept],
     )
 
 
 def read_vectors(
-    path: PathLike, chosen: str | None, limit: int | None, encoding: str, encoding_errors: str, mmap: bool
+    path: PathLike,
+    chosen: str | None = None,
+    limit: int | None = None,
+    encoding: str = UTF8,
+    encoding_errors: str = "strict",
+    mmap: bool = False,
+    for_training: bool = False,
 ) -> Contents:
+    """`for_training` keeps the output matrix of a fastText model, which no query needs."""
     if encoding_errors not in ENCODING_ERRORS:
-        raise UsageError(f"--encoding-errors must be one of {', '.join(ENCODING_ERRORS)}, not {encoding_errors!r}")
+        raise UsageError(
+            f"{flag('encoding_errors')} must be one of {', '.join(ENCODING_ERRORS)}, not {encoding_errors!r}"
+        )
     if limit is not None and not (isinstance(limit, int | np.integer) and limit >= 0):
         raise UsageError(f"limit must be a whole number from 0 up, not {limit!r}")
     check_encoding(encoding)
@@ -188,13 +204,15 @@ def read_vectors(
         elif format == "parquet":
             contents = parquet.read_parquet(reader, limit)
         elif format == "fasttext":
-            contents = fasttext.read_fasttext(reader, collector)
+            contents = fasttext.read_fasttext(reader, collector, for_training)
         else:
             if format == "binary":
                 read_binary(reader, collector)
             else:
                 read_text(reader, collector, format == "text")
             contents = Contents(collector.words, collector.matrix())
+            if chosen is None and collector.promised is None:
+                refuse_bare_matrix(reader.name, contents.words)
     if not mmap:  # it would read the whole file
         _check_finite(reader.name, contents.words, contents.matrix)
     return _without_repeats(reader.name, contents)

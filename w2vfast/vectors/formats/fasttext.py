@@ -1,5 +1,6 @@
 """fastText's binary model: settings, a dictionary, the input matrix of words and buckets, and the output matrix."""
 
+import codecs
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
@@ -41,12 +42,15 @@ def write_fasttext(file: BinaryIO, contents: Contents) -> None:
     given = _DEFAULTS | dict(contents.settings or {})
     subwords = contents.subwords
     min_n, max_n, buckets = subwords.hashing if subwords else (0, 0, 0)
+    encoding = subwords.encoding if subwords else "utf-8"  # that in which its n-grams were hashed
     counts = np.ones(size, np.int64) if contents.counts is None else np.maximum(contents.counts, 1)
     numbers = [min(given[name], 2**31 - 1) for name in ("window", "epochs", "min_count", "negative")]
     numbers += [1, _NEGATIVE_SAMPLING, _MODELS[given["model"]], buckets, min_n, max_n, 100]
     file.write(MAGIC + struct.pack("<i", _VERSION) + _SETTINGS.pack(dim, *numbers, given["sample"]))
     file.write(struct.pack("<3i2q", size, size, 0, counts.sum(), -1))
-    file.writelines(word.encode() + b"\0" + _ENTRY.pack(count, 0) for word, count in zip(words, counts, strict=True))
+    file.writelines(
+        word.encode(encoding) + b"\0" + _ENTRY.pack(count, 0) for word, count in zip(words, counts, strict=True)
+    )
     file.write(struct.pack("<?2q", False, size + buckets, dim))
     for rows in batches(contents.matrix):
         own = contents.matrix[rows].astype(_FLOAT)
@@ -100,7 +104,7 @@ class _Parser:
             yield np.frombuffer(self.take((part.stop - part.start) * dim * _FLOAT.itemsize), _FLOAT).reshape(-1, dim)
 
 
-def _read_buckets(parser: _Parser, hashing: Hashing, dim: int) -> Subwords:
+def _read_buckets(parser: _Parser, hashing: Hashing, dim: int, encoding: str) -> Subwords:
     """Rows of zeros take no memory."""
     values = bytearray()
     is_used = [np.zeros(0, np.bool_)]
@@ -109,17 +113,19 @@ def _read_buckets(parser: _Parser, hashing: Hashing, dim: int) -> Subwords:
             raise parser.damaged("an n-gram's row holds NaN or infinity")
         is_used.append(np.asarray(block.any(axis=1)))
         values += block[is_used[-1]].tobytes()
-    return Subwords(hashing, np.flatnonzero(np.concatenate(is_used)), np.frombuffer(values, _FLOAT).reshape(-1, dim))
+    return Subwords(
+        hashing, np.flatnonzero(np.concatenate(is_used)), np.frombuffer(values, _FLOAT).reshape(-1, dim), encoding
+    )
 
 
-def read_fasttext(reader: Reader, collector: RowCollector) -> Contents:
+def read_fasttext(reader: Reader, collector: RowCollector, keeps_outputs: bool) -> Contents:
     if not is_model(reader.peek(_SETTINGS.size)):
         raise Error(f"{reader.name} does not start as a fastText model does")
     is_new = reader.peek(4) == MAGIC
     parser = _Parser(reader)
     if is_new and (version := parser.unpack("<2i")[1]) > _VERSION:
         raise Error(f"{reader.name} is a fastText model of version {version}; w2vfast reads those up to {_VERSION}")
-    dim, window, epochs, min_count, negative, _, _, model, buckets, min_n, max_n, _, sample = parser.unpack(
+    dim, window, epochs, min_count, negative, _, loss, model, buckets, min_n, max_n, _, sample = parser.unpack(
         _SETTINGS.format
     )
     entry_count, size, labels, _, *pruned = parser.unpack("<3i2q" if is_new else "<3iq")
@@ -142,14 +148,17 @@ def read_fasttext(reader: Reader, collector: RowCollector) -> Contents:
             collector.decoded(word, ahead) for ahead, (word, _) in enumerate(entries[done : done + len(block)])
         ]
         collector.add(spellings, block)
-    subwords = _read_buckets(parser, Hashing(min_n, max_n, buckets), dim)
+    subwords = _read_buckets(
+        parser, Hashing(min_n, max_n, buckets), dim, codecs.lookup(collector.encoding).name.removesuffix("-sig")
+    )
     matrix = collector.matrix()
     *_, rows, columns = parser.unpack("<?2q" if is_new else "<2q")
     if not (0 <= rows <= entry_count and columns == dim):
         raise parser.damaged(f"its output matrix has the shape {rows, columns}")
-    for _ in parser.rows(rows, dim):
-        pass  # a file that is cut here may be damaged elsewhere
+    keeps_outputs = keeps_outputs and loss == _NEGATIVE_SAMPLING and rows >= size > 0
+    outputs = [block for block in parser.rows(rows, dim) if keeps_outputs]  # a cut file is refused in any case
     contents = Contents(collector.words, matrix, counts=np.array([count for _, count in entries], np.int64))
+    contents.outputs = np.concatenate(outputs)[: len(matrix)] if outputs else None
     contents.settings = {
         "model": "cbow" if model == _MODELS["cbow"] else "skipgram",
         "window": window,

@@ -12,9 +12,8 @@ from numpy.lib.npyio import NpzFile
 from w2vfast.arrays import Array
 from w2vfast.errors import Error
 from w2vfast.system.inputs import Reader
-from w2vfast.text.preparation import Phrases, preparation_array, preparation_in
-from w2vfast.vectors.formats.contents import Contents, OutputSide
-from w2vfast.vectors.ngrams import Hashing, Subwords
+from w2vfast.vectors.formats.arrays import OF_NGRAMS, OF_WORDS, SMALL, arrays_of, contents_in
+from w2vfast.vectors.formats.contents import Contents
 
 FORMAT_VERSION = 2
 MAGIC = b"PK\x03\x04"
@@ -22,7 +21,6 @@ MAGIC = b"PK\x03\x04"
 _MAX_PADDING = 0.08
 _WORD_END = b"\xff"  # UTF-8 never has it
 _MAPPED = "words", "vectors", "ngram_table", "output_vectors"
-_READ = "word_bytes", "counts", "preparation", "ngram_buckets", "ngram_hashing", "output_offsets", "history_decay"
 #: An extra field pads each member's header, so that a mapped array starts on a cache line.
 _ALIGNMENT = 64
 _PADDING_FIELD = 0xD935
@@ -30,7 +28,7 @@ _HEADER_BYTES = 30 + 20 + 4
 
 
 def _word_arrays(words: list[str], matrix: Array) -> dict[str, Array]:
-    """Version 1 is kept where it is small, since plain NumPy and earlier releases read it."""
+    """Version 1 is kept where it is small, since plain NumPy reads it."""
     packed = bytearray()
     for word in words:  # `join` would take over 100 bytes a word
         packed += word.encode(errors="surrogatepass") + _WORD_END
@@ -48,25 +46,10 @@ def _words(arrays: dict[str, Array]) -> list[str] | None:
     return words.tolist() if words.dtype.kind == "U" and words.ndim == 1 else None
 
 
-def _arrays(contents: Contents) -> dict[str, Array]:
-    arrays = _word_arrays(contents.words, contents.matrix) | {"vectors": contents.matrix}
-    if subwords := contents.subwords:
-        arrays |= {"ngram_table": subwords.matrix, "ngram_buckets": subwords.used.astype(np.int64)}
-        arrays["ngram_hashing"] = np.array(subwords.hashing)
-    if side := contents.output_side:
-        arrays |= {"output_vectors": side.matrix, "output_offsets": side.offsets}
-        arrays["history_decay"] = np.array(side.history_decay)
-    if contents.counts is not None:
-        arrays["counts"] = contents.counts
-    if contents.preparation != Phrases():
-        arrays["preparation"] = preparation_array(contents.preparation)
-    return arrays
-
-
 def write_npz(file: BinaryIO, contents: Contents) -> None:
     forward_only: Any = SimpleNamespace(write=file.write, flush=file.flush)  # gzip and stdout only pretend to seek
     with zipfile.ZipFile(forward_only, "w") as archive:
-        for name, array in _arrays(contents).items():
+        for name, array in (_word_arrays(contents.words, contents.matrix) | arrays_of(contents)).items():
             member = zipfile.ZipInfo(f"{name}.npy")
             padding = -(archive.start_dir + _HEADER_BYTES + len(member.filename)) % _ALIGNMENT
             member.extra = struct.pack("<2H", _PADDING_FIELD, padding) + bytes(padding)
@@ -100,7 +83,7 @@ def _read_arrays(reader: Reader, mmap: bool) -> dict[str, Array]:
                 "npz with the arrays `words` and `vectors`; if it holds a file of vectors, unpack it first"
             )
         arrays = {}
-        for name in filter(archive.__contains__, _MAPPED + _READ):
+        for name in filter(archive.__contains__, ("words", "word_bytes", *OF_WORDS, *OF_NGRAMS, *SMALL)):
             is_mapped = mmap and name in _MAPPED
             array = _mapped(file, archive.zip.getinfo(f"{name}.npy")) if is_mapped else np.asarray(archive[name])  # type: ignore[union-attr]
             if array is None:
@@ -113,43 +96,15 @@ def cannot_map(name: str) -> Error:
     return Error(f"mmap needs an uncompressed npz file of float32; make one with `w2vfast convert {name} OUT.npz`")
 
 
-def _subwords(arrays: dict[str, Array]) -> Subwords | None:
-    if "ngram_table" not in arrays:
-        return None
-    hashing = Hashing(*arrays["ngram_hashing"].tolist())
-    used = arrays["ngram_buckets"]
-    table = arrays["ngram_table"]
-    if table.shape != (len(used), arrays["vectors"].shape[1]) or not 0 < hashing.buckets < 2**31:
-        raise ValueError("its n-gram arrays do not fit together")
-    return Subwords(hashing, used, table)
-
-
-def _output_side(arrays: dict[str, Array], limit: int | None) -> OutputSide | None:
-    if "output_offsets" not in arrays:
-        return None
-    matrix = arrays["output_vectors"]
-    offsets = arrays["output_offsets"]
-    if matrix.shape != arrays["vectors"].shape or offsets.shape != (len(matrix),):
-        raise ValueError("its output side does not fit its vectors")
-    return OutputSide(matrix[:limit], offsets[:limit], float(arrays["history_decay"]))
-
-
 def read_npz(reader: Reader, limit: int | None, mmap: bool) -> Contents:
     try:
         arrays = _read_arrays(reader, mmap)
-        subwords = _subwords(arrays)
         words = _words(arrays)
-        side = _output_side(arrays, limit)
+        matrix = arrays["vectors"]
+        if words is None or matrix.dtype.kind != "f" or matrix.ndim != 2 or len(words) != len(matrix):
+            raise Error(f"{reader.name}: `words` must be strings, and `vectors` a matrix of floats with a row for each")
+        return contents_in(words, arrays, limit, reader.name)
     except Error:
         raise
     except Exception as error:  # zipfile, the decompressors and NumPy's parser each have their own
         raise Error(f"{reader.name} is a damaged npz or zip archive ({error}); copy or write it again") from None
-    matrix = arrays["vectors"]
-    counts = arrays.get("counts")
-    if words is None or matrix.dtype.kind != "f" or matrix.ndim != 2 or len(words) != len(matrix):
-        raise Error(f"{reader.name}: `words` must be strings, and `vectors` a matrix of floats with a row for each")
-    # Another program's archive may have an array of this name that means something else.
-    counts = counts[:limit] if counts is not None and counts.shape == (len(words),) else None
-    matrix = matrix[:limit].astype(np.float32, copy=limit is not None and not mmap)
-    preparation = preparation_in(arrays, reader.name) or Phrases()
-    return Contents(words[:limit], matrix, counts=counts, preparation=preparation, subwords=subwords, output_side=side)

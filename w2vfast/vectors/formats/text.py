@@ -1,7 +1,6 @@
 """Vectors as text: per line, a word and its numbers. The first line may give the number of each."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 from typing import BinaryIO
@@ -10,7 +9,7 @@ import numpy as np
 import orjson
 
 from w2vfast.arrays import Array, batches
-from w2vfast.errors import Error
+from w2vfast.errors import Error, flag
 from w2vfast.system.inputs import UTF8, Reader, checked_text, text_lines
 from w2vfast.system.resources import usable_cpus
 from w2vfast.system.threads import ThreadPool
@@ -100,12 +99,32 @@ def _add(lines: list[str], collector: RowCollector) -> None:
     collector.add(list(words), values)
 
 
+def _looks_cut(fields: list[str]) -> bool:
+    """Whether the last number has lost digits or its exponent. An editor may save a whole line without an end."""
+    if len(fields) < 3 or not all(map(NUMBER.fullmatch, fields)):
+        return False
+    *others, last = fields
+    is_short = len(last) + 3 < min(map(len, others))
+    return is_short or (all("e" in other for other in others) and "e" not in last)
+
+
+def refuse_bare_matrix(name: str, words: list[str]) -> None:
+    """Ids may be numbers, but they are whole ones, and each comes once."""
+    if words and all(map(NUMBER.fullmatch, words)):
+        has_fractions = 2 * sum(not word.lstrip("-").isdecimal() for word in words) > len(words)
+        if has_fractions or len(set(words)) < len(words):
+            raise Error(
+                f"{name} is a matrix without words; call w2vfast.Vectors(words, numpy.loadtxt(path)). "
+                "If its first column has the words, load it with the format glove"
+            )
+
+
 def _filled_lines(reader: Reader, collector: RowCollector) -> Iterator[str]:
     newline = line_end(reader.peek(SAMPLE_BYTES).decode(collector.encoding, "replace"))
     for line in text_lines(reader, collector.encoding, newline):
         if filled := line.rstrip(" \t\r\n"):
-            if filled == line:
-                warnings.warn(f"{reader.name}: the last line has no end, so its last number may be cut", stacklevel=2)
+            if filled == line and _looks_cut(_fields(line)[-3:]):
+                raise Error(f"{reader.name} ends inside a number, so it is cut short; if not, end its last line")
             yield filled
 
 
@@ -138,15 +157,17 @@ def read_text(reader: Reader, collector: RowCollector, may_have_header: bool) ->
     else:
         raise Error(
             f"{reader.name} does not start with a header, or with a word and numbers with spaces between, "
-            f"in UTF-8 (see --encoding): {first[:40]!r}"
+            f"in UTF-8 (see {flag('encoding')}): {first[:40]!r}"
         )
     while batch := list(islice(lines, collector.wanted(1 + BLOCK_BYTES // (10 * collector.dim)))):
         _add(batch, collector)
     if may_have_header and collector.promised is None:
         _check_first_row(first, len(collector.words) - 1, collector.dim, collector)
-    if collector.words and all(map(trailing_numbers, collector.words)):
-        warnings.warn(
-            f"{reader.name}: every word ends in a number, as {collector.words[0]!r} does, "
-            f"so the header's dim of {collector.dim} looks wrong",
-            stacklevel=2,
+    has_fractions = any(
+        re.search(r"[.e]", line) for line in second
+    )  # then whole numbers before them are parts of names
+    if collector.words and all(map(trailing_numbers, collector.words)) and not has_fractions:
+        raise Error(
+            f"{collector.name}: every word ends in a number, as {collector.words[0]!r} does, so the header's dim of "
+            f"{collector.dim} looks wrong; mend it, or write the vectors' numbers with a decimal point"
         )

@@ -11,13 +11,13 @@ import pytest
 
 import w2vfast
 from tests.support import FIXTURES, FLAGS, SMALL, lines_of, planted_lines, read_records, train, write_lines
-from w2vfast.settings.declarations import Settings
-from w2vfast.settings.layers import Origin
-from w2vfast.settings.option import Inherited, options_in
+from w2vfast.settings.commands import TRAIN
+from w2vfast.settings.option import Inherited
+from w2vfast.settings.resolving import given_values, resolve
+from w2vfast.settings.settings import OPTIONS
 
 EVENTS = {"column": "item", "group_by": "user", "order_by": "time"}
 LINES = planted_lines(60)
-OPTIONS = options_in(Settings)
 
 
 def settings_used(corpus, **settings):
@@ -49,6 +49,10 @@ def unusual_value(name):
         "min_learning_rate": {"min_learning_rate": 1e-3},
         "learning_rate": {"learning_rate": 0.03},
         "threads": {"threads": 2},
+        "min_count": {"min_count": 6},
+        "sample": {"sample": 0.5},
+        "epochs": {"epochs": 3},
+        "checkpoint_every": {"checkpoint_every": 7},
     }
     if name in special:
         return special[name]
@@ -58,12 +62,11 @@ def unusual_value(name):
         value = declared.kind[1]
     else:
         value = declared.default + 1
-    is_alone = not Settings.from_keywords({name: value})._unmet_needs()
-    return {name: value} if is_alone else {name: value, "subwords": True}
+    return {name: value, "subwords": True} if name in ("min_n", "max_n", "buckets") else {name: value}
 
 
 #: Paths and objects are not recorded. An MPI job has tests of its own.
-WALKED = [name for name, declared in OPTIONS.items() if declared.kind not in (object, os.PathLike) and name != "mpi"]
+WALKED = [name for name in TRAIN if OPTIONS[name].kind not in (object, os.PathLike) and name != "mpi"]
 
 
 @pytest.mark.parametrize("name", WALKED)
@@ -79,7 +82,7 @@ def test_every_option_through_resume_update_and_init_from(name):
     resumed = settings_used(corpus, checkpoint="run", **start)
     updated = settings_used(corpus, update="run")
     started = settings_used(LINES, init_from="run")
-    assert (resumed[name] == given[name]) == (declared.fixed or "keep_output" in given)
+    assert (resumed[name] == given[name]) == (declared.fixed or declared.inherited is not Inherited.NEVER)
     assert (updated[name] == given[name]) == (declared.inherited is not Inherited.NEVER)
     assert (started[name] == given[name]) == (declared.inherited is Inherited.ALWAYS)
 
@@ -89,15 +92,19 @@ def test_what_is_inherited():
         return {name for name, declared in OPTIONS.items() if declared.inherited is inherited}
 
     assert named(Inherited.ALWAYS) >= {"dim", "lowercase", "tokenize", "phrases", "min_n", "max_n", "buckets"}
-    assert named(Inherited.BY_UPDATE) >= {"model", "objective", "window", "export", "learning_rate", "column"}
+    assert named(Inherited.ALWAYS) >= {"model", "objective", "window", "subwords", "keep_output", "preset"}
+    assert named(Inherited.BY_UPDATE) >= {"epochs", "export", "learning_rate", "column"}
     assert named(Inherited.NEVER) >= {"output", "checkpoint", "threads", "freeze", "valid", "metrics"}
 
 
-def test_a_setting_knows_its_origin():
+def test_the_order_in_which_values_win():
     Path("c.toml").write_text("window = 2\nnegative = 3\n")
-    settings = Settings.from_keywords({"config": "c.toml", "negative": 5, "dim": None})
-    origins = [settings.origin(name) for name in ("window", "negative", "dim")]
-    assert origins == [Origin.CONFIG, Origin.GIVEN, Origin.DEFAULT]
+    given = given_values({"config": "c.toml", "negative": 5, "dim": None}, TRAIN)
+    inherited = {"window": 9, "dim": 7, "epochs": 4, "seed": 4}
+    hyper = resolve(given, implied={"dim": 8, "max_n": 4}, inherited=inherited, resumed={"seed": 3}).hyper
+    assert (hyper.negative, hyper.window, hyper.seed, hyper.dim, hyper.max_n) == (5, 2, 3, 7, 4)
+    assert resolve({"preset": "sessions"}, inherited=inherited).hyper.window == 10
+    assert resolve(EVENTS, inherited=inherited).hyper.window == 9
 
 
 def test_only_a_given_rate_is_inherited():
@@ -110,7 +117,7 @@ def test_only_a_given_rate_is_inherited():
 
 def test_the_automatic_rate_of_a_version_2_checkpoint_is_not_inherited():
     shutil.copytree(FIXTURES / "checkpoint-v2", "old")
-    assert settings_used(LINES, update="old", epochs=40)["learning_rate"] == 0.01
+    assert settings_used([["at", "war"]], update="old", epochs=40)["learning_rate"] == 0.01
 
 
 def test_an_update_exports_the_same_matrix():
@@ -123,15 +130,15 @@ def test_an_update_exports_the_same_matrix():
 def test_an_inherited_value_gives_way_to_a_given_one(given, caplog):
     train(LINES, export="output", min_learning_rate=1e-3, checkpoint="run")
     assert settings_used(LINES, update="run", **given).items() >= given.items()
-    assert "the old run's setting is not kept" in caplog.text
+    assert "is not kept" in caplog.text
 
 
-def test_an_update_finds_its_columns_under_any_name_or_says_why_not(caplog):
+def test_an_update_finds_its_columns_under_any_name_or_reads_text(caplog):
     old = train(write_events("week1.csv"), checkpoint="run", **EVENTS)
     assert w2vfast.train(write_events("week2.txt"), update="run", threads=1).words == old.words
     assert not caplog.text
     assert w2vfast.train(write_lines("lines.txt", LINES), update="run", threads=1).words == old.words
-    assert "does not start with its column 'item'" in caplog.text
+    assert not caplog.text
 
 
 def test_init_from_takes_the_ngrams_of_a_file_or_reports_the_difference(caplog):
@@ -165,11 +172,10 @@ def test_the_advice_to_name_an_encoding_works_for_the_starting_file(cli, encodin
 @pytest.mark.parametrize(
     ("flags", "warning"),
     [
-        ("--checkpoint-every 1", "--checkpoint-every has no effect without --checkpoint"),
         ("--min-n 2", "--min-n has no effect without --subwords"),
         ("--buckets 9", "--buckets has no effect"),
         ("--objective hs --negative 9", "--negative has no effect"),
-        ("--subwords", "write an npz file"),
+        ("--subwords -o v.bin", "leaves out the n-grams"),
     ],
 )
 def test_an_option_that_means_nothing_gets_a_warning_before_training(cli, corpus, flags, warning):

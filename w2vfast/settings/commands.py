@@ -1,0 +1,38 @@
+"""Which options each command takes. Its Python call takes the same."""
+
+from w2vfast.settings.graphs import GraphSettings, WalkSettings
+from w2vfast.settings.hyperparameters import Hyperparameters
+from w2vfast.settings.option import options_in
+from w2vfast.settings.reading import PhraseSettings, TableSettings, TextSettings, VocabularySettings
+from w2vfast.settings.running import JobSettings, OutputSettings, StartSettings
+from w2vfast.settings.settings import OPTIONS
+
+
+def _names(*structs: type) -> list[str]:
+    return [name for struct in structs for name in options_in(struct)]
+
+
+TABLE = _names(TableSettings)
+_RESOURCES = ["temp_dir", "threads"]
+_DECODING = ["encoding", "encoding_errors"]
+
+TRAIN = _names(
+    TextSettings, TableSettings, VocabularySettings, Hyperparameters, OutputSettings, JobSettings, StartSettings
+)
+ENCODE = [*_names(TextSettings, TableSettings, VocabularySettings), "output", *_RESOURCES]
+PHRASES = [*_names(TextSettings, TableSettings, PhraseSettings), "min_count", "output", *_RESOURCES]
+RECOMMEND = [*TABLE, "tokenize", *_DECODING, *_RESOURCES]
+COMPILE = ["model", "objective", "dim", "independent_negatives", "exclude_window", "subwords", "deterministic"]
+#: The other options of `train` belong to one run.
+TUNE = [
+    name
+    for name in TRAIN
+    if OPTIONS[name].group in ("Options", "Corpus", "Table", "Model")
+    or name in ("epochs", "learning_rate", "history_decay", "threads", "seed")
+]
+GRAPH = [
+    *_names(GraphSettings, WalkSettings, StartSettings),
+    *("no_header", *_DECODING, *_RESOURCES, "output", "format", "metrics"),
+    *("model", "objective", "dim", "window", "negative", "noise_exponent"),
+    *("epochs", "learning_rate", "min_learning_rate", "seed", "deterministic", "mpi", "checkpoint", "checkpoint_every"),
+]

@@ -1,0 +1,63 @@
+"""The rows of a run's matrices, and their values before any training."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from w2vfast.arrays import Array
+from w2vfast.corpus.encoded import Corpus
+from w2vfast.model.weights import Weights, new_weights
+from w2vfast.settings.settings import Settings
+from w2vfast.subwords.lists import trained_ngrams
+from w2vfast.system.progress import logger
+from w2vfast.system.threads import ThreadPool
+from w2vfast.training.blending import NO_BLEND, Blend, blend_with
+from w2vfast.training.rows import ModelRows
+from w2vfast.training.warm_start import StartingPoint
+from w2vfast.vectors.ngrams import Hashing, NgramLists
+
+log = logger(__name__)
+
+
+def model_rows(
+    corpus: Corpus, settings: Settings, start: StartingPoint | None, is_resumed: bool
+) -> tuple[ModelRows, NgramLists | None]:
+    hyper = settings.hyper
+    counts = corpus.vocabulary.counts
+    rows = ModelRows(corpus.vocabulary.words(), counts=counts, preparation=corpus.preparation)
+    if not corpus.is_paired.all():
+        rows.untrained = np.flatnonzero(~corpus.is_paired)
+    if start:
+        is_update = settings.start.update is not None
+        if not is_resumed:
+            start.refuse_unrelated(rows, is_update)
+        rows = start.added_to(rows, keep_rows=is_update)
+    if rows.untrained is not None and len(rows.untrained) and not hyper.subwords:
+        log.warning(
+            "%s of the %s tokens, such as %r, never stand beside another. Their vectors are zero, "
+            "and are no one's neighbour",
+            f"{len(rows.untrained):,}",
+            f"{len(rows.words):,}",
+            rows.words[rows.untrained[0]],
+        )
+    if not hyper.subwords:
+        return rows, None
+    hashing = Hashing(hyper.min_n, hyper.max_n, hyper.buckets)
+    ngrams, buckets = trained_ngrams(hashing, rows.words, counts)
+    return replace(rows, hashing=hashing, buckets=buckets), ngrams
+
+
+def first_weights(
+    settings: Settings, corpus: Corpus, rows: ModelRows, start: StartingPoint | None, pool: ThreadPool
+) -> tuple[Weights, Array, Blend]:
+    """With the share of its gradient that each word takes, which is empty unless some words are frozen."""
+    weights = new_weights(len(rows.words), settings.hyper, pool, rows.ngram_rows if settings.hyper.subwords else None)
+    scales = np.zeros(0, np.float32)
+    if start is None:
+        return weights, scales, NO_BLEND
+    is_old = start.copy_into(weights, rows)
+    if settings.start.freeze:
+        scales = (~is_old).astype(np.float32)
+    if not settings.start.update:
+        return weights, scales, NO_BLEND
+    return weights, scales, blend_with(start, rows, corpus.vocabulary.counts, weights)
