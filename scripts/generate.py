@@ -52,8 +52,8 @@ that has no effect gets a warning too.
 
 
 def _annotation(declared: Option) -> str:
-    if declared.kind is object:
-        return declared.annotation
+    if declared.annotation or declared.kind is object:
+        return declared.annotation or "Any"
     if isinstance(declared.kind, tuple):
         return "Literal[" + ", ".join(f'"{choice}"' for choice in declared.kind) + "] | str"
     if declared.repeatable:

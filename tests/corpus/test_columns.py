@@ -1,7 +1,6 @@
 import gzip
 import json
 import lzma
-import sys
 from pathlib import Path
 
 import duckdb
@@ -55,7 +54,7 @@ def test_cells_under_a_padded_header_lose_their_padding():
 def test_sessions_are_those_of_a_stable_sort(rows):
     rows = [*rows, ("d", 1, "p"), ("d", 1, "q")]
     kept = sorted((row for row in rows if row[2].strip(" ")), key=lambda row: row[:2])
-    expected = [items for user in "abcd" if (items := [item for who, _, item in kept if who == user])]
+    expected = [items for user in "abcd" if (items := [item.strip(" ") for who, _, item in kept if who == user])]
     assert lines_of(write("a.csv", frame(rows)), **EVENTS) == expected
 
 
@@ -100,17 +99,18 @@ def test_times_are_not_guessed(times, message):
 
 def test_empty_cells_are_skipped_and_counted(caplog):
     Path("a.csv").write_text("user,time,item\r\nu,1,a\r\n,2,b\r\nu,,c\r\nu,3,\r\n\r\nu,4,NA\r\nu,5,null\r\n")
-    assert lines_of("a.csv", **EVENTS) == [["a", "NA", "null"]]
+    assert lines_of("a.csv", **EVENTS, missing="") == [["a", "NA", "null"]]
     assert "skipped 3 rows" in caplog.text
     assert lines_of(frame([("u", 1, 7), ("u", 2, None), ("u", 3, 8)]), **EVENTS) == [["7", "8"]]
 
 
 def test_a_column_may_hold_lists(caplog):
+    caplog.set_level("INFO", "w2vfast")
     documents = [["New York", "is"], None, [], ["007", "big"]]
     Path("a.jsonl").write_text("".join(json.dumps({"a/b": tokens}) + "\n" for tokens in documents))
     for table in "a.jsonl", pd.DataFrame({"a/b": documents}), write("a.parquet", pd.DataFrame({"a/b": documents})):
         assert lines_of(table, column="a/b", lowercase=True) == [["new york", "is"], ["007", "big"]]
-    assert caplog.text.count("skipped 2 rows") == 3
+    assert caplog.text.count("4 rows, of which 2 are empty") == 3
 
 
 def test_quotation_marks_in_a_plain_tsv_are_text():
@@ -119,17 +119,15 @@ def test_quotation_marks_in_a_plain_tsv_are_text():
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.parquet"])
-def test_what_is_wrong_with_a_table_is_named(cli, name, monkeypatch):
+def test_what_is_wrong_with_a_table_is_named(cli, name):
     write(name, frame(ROWS * 3))
     assert cli(f"train {name} --column text").failed_with("'text'", "'item'", "'user'", status=2)
     ended = cli(f"train {name} {FLAGS}")
-    assert ended.failed_with("--column", status=2) if "parquet" in name else "with --column" in ended.err
+    assert ended.failed_with("--column", status=2)
     ended = cli(f"train {name} {FLAGS} --column item --group-by user -o out.bin")
     assert (ended.failed_with("binary format cannot hold"), "epoch" in ended.err) == (True, False)
     Path(name).write_bytes(Path(name).read_bytes()[:-7] + b'\xff"')
     assert cli(f"train {name} --column item").failed_with(name)
-    monkeypatch.setitem(sys.modules, "duckdb", None)
-    assert cli(f"train {name} --column item").failed_with("w2vfast[tables]")
 
 
 def test_items_with_spaces_survive_every_store(cli):

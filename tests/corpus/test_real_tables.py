@@ -18,8 +18,11 @@ from hypothesis import strategies as st
 
 import w2vfast
 from tests.support import COMMAND, lines_of, shell, train
+from w2vfast.settings.running import JobSettings
+from w2vfast.tables.database import opened_database
 
 EVENTS = {"column": "item", "group_by": "user", "order_by": "time"}
+EV = "--column item --group-by user --order-by time"
 CLEAN = "user,time,item\nu,2,b\nv,1,c\nu,1,a\nv,2,d\n"
 SESSIONS = [["a", "b"], ["c", "d"]]
 
@@ -131,28 +134,34 @@ def test_frames_with_unusual_columns():
     assert lines_of(pd.DataFrame(["a b"]), column="0") == [["a", "b"]]
 
 
-def test_token_lists_that_were_saved_as_text(caplog):
+def test_token_lists_that_were_saved_as_text():
     documents = pd.DataFrame({"t": [["red shoe", "it's"], None, [1, 2]]})
     for table in saved(documents.to_csv()), documents.fillna(""):
         assert lines_of(table, column="t") == [["red shoe", "it's"], ["1", "2"]]
     assert lines_of(saved("t\n[sic] it is [1]\n"), column="t") == [["[sic]", "it", "is", "[1]"]]
-    assert "arrays" not in caplog.text
-    lines_of(saved(pd.DataFrame({"t": [np.array(["red", "shoe"])]}).to_csv()), column="t")
-    assert "arrays of tokens that were saved as text" in caplog.text
+    arrays = [np.array(["red", "shoe"]), np.array([1, 20]), ("x", "y"), list(np.array(["p", "q"]))]
+    assert lines_of(saved(pd.DataFrame({"t": arrays}).to_csv()), column="t") == [
+        ["red", "shoe"],
+        ["1", "20"],
+        ["x", "y"],
+        ["p", "q"],
+    ]
+    with pytest.raises(w2vfast.Error, match="cut this array short"):
+        lines_of(saved(pd.DataFrame({"t": [np.arange(9999)]}).to_csv()), column="t")
 
 
-@pytest.mark.parametrize(("delimiter", "documents"), [("\t", 1000), (",", 1)])
-def test_two_stray_quotation_marks_get_a_warning(caplog, delimiter, documents):
-    rows = ["id\ttext", '1\t"Hello', *["2\ta b"] * 998, '1000\tscreen 15"']
-    assert len(lines_of(saved("\n".join(rows).replace("\t", delimiter), "a.txt"), column="text")) == documents
-    assert "1,000 rows if its quotation marks are plain text" in caplog.text
+def test_two_stray_quotation_marks_swallow_no_rows(cli):
+    rows = "\n".join(["id\ttext", '1\t"Hello', *["2\ta b"] * 998, '1000\tscreen 15"'])
+    assert len(lines_of(saved(rows, "a.txt"), column="text")) == 1000
+    saved(rows.replace("\t", ","))
+    assert cli("train a.csv --column text").failed_with("1,000 rows", "--no-quotes", status=2)
+    assert [len(lines_of("a.csv", column="text", quotes=quotes)) for quotes in (False, True)] == [1000, 1]
 
 
-def test_signs_for_no_value(cli, caplog):
+def test_signs_for_no_value(cli):
     saved(CLEAN + "NA,1,x\nNA,2,y\nNULL,1,z\nu,NA,late\n")
-    assert lines_of("a.csv", **EVENTS) == [["x", "y"], ["z"], *SESSIONS]
-    assert "'user' is 'NA' in 2 rows" in caplog.text
-    assert "name it with missing" in caplog.text
+    assert cli(f"train a.csv {EV}").failed_with("'user' is 'NA' in 2 rows", "--missing NA", "--missing ''", status=2)
+    assert lines_of("a.csv", **EVENTS, missing="") == [["x", "y"], ["z"], *SESSIONS]
     ended = cli(
         "encode a.csv --column item --group-by user --order-by time --missing NA --missing NULL --min-count 1 -o ids"
     )
@@ -171,6 +180,14 @@ def test_signs_for_no_value(cli, caplog):
         ["2025-06-01 09:00:00 BST", "2025-06-01 10:00:00 BST"],
         ["2025-06-01 09:00:00 Europe/London", "2025-06-01 08:30:00 UTC"],
         ["99-12-31", "00-01-01"],
+        ["24/12/31", "25/01/01"],
+        ["25/01/24", "01/02/24"],
+        ["31012025", "01022025"],
+        ["12312024", "1012025"],
+        ["2025-01-01T10:00Z", "2025-01-01T12:00+01:00"],
+        ["2025-01-01 14:00 CET", "2025-01-01 13:30 UTC"],
+        ["2025-10-26 02:30 CEST", "2025-10-26 02:10 CET"],
+        ["2025-07-01 13:00 CET", "2025-07-01 14:00 CET"],
         ["31/12/23", "01/01/2024", "02/01/24"],
     ],
 )
@@ -181,7 +198,9 @@ def test_more_forms_of_time(times):
 @pytest.mark.parametrize(
     ("times", "time_format"),
     [
-        (["24-12-31", "25-01-01"], "%y-%m-%d"),
+        (["24-12-25", "25-12-26"], "%y-%m-%d"),
+        (["2012025", "1022025"], "%d%m%Y"),
+        (["2025-07-01 12:30 UTC", "2025-07-01 14:00 CET"], "%Y-%m-%d %H:%M %Z"),
         (["02/01/2025", "01/02/2025"], "%d/%m/%Y"),
         (["31/Dec/2024:23:00:00 +0000", "01/Jan/2025:03:00:00 +0100"], "%d/%b/%Y:%H:%M:%S %z"),
         (["2025-06-01 09:00 GMT", "2025-06-01 10:30 BST"], None),
@@ -194,11 +213,6 @@ def test_times_that_need_a_format(cli, times, time_format):
         assert lines_of("a.csv", **EVENTS, time_format=time_format) == [["0", "1"]]
     assert cli(f"{line} --time-format %H").failed_with("does not fit --time-format")
     assert cli(f"{line} --time-format %Q").failed_with("--time-format '%Q' cannot be used")
-
-
-def test_two_digit_years_with_slashes_are_read_day_first_with_a_warning(caplog):
-    assert lines_of(with_times(["25/01/24", "01/02/24"]), **EVENTS) == [["0", "1"]]
-    assert "could be year first" in caplog.text
 
 
 def test_the_form_of_dates_is_judged_on_all_files_and_all_rows():
@@ -233,8 +247,12 @@ def test_a_folders_name_gives_a_column_only_if_the_file_lacks_it():
 def test_a_table_without_a_header(cli):
     saved("u,2,b\nv,1,c\nu,1,a\nv,2,d\n")
     assert lines_of("a.csv", no_header=True, column="3", group_by="1", order_by="2") == SESSIONS
-    assert cli("encode a.csv --column 3 -o ids").failed_with("--no-header", status=2)
-    assert "--no-header" in cli("encode a.csv --column 2 -o ids").err
+    assert lines_of("a.csv", column=3, group_by=1, order_by=2) == SESSIONS
+    saved("u,b\nv,c\nw,d\nw,e\n")
+    assert cli("encode a.csv --column 2 --group-by 1 -o ids").failed_with(
+        "--header or --no-header", "['u', 'b']", status=2
+    )
+    assert lines_of("a.csv", column="2", group_by="1", header=True) == [["c"], ["d", "e"]]
 
 
 @pytest.mark.parametrize(
@@ -261,10 +279,9 @@ def test_a_cell_with_the_columns_name_is_no_header():
     assert lines_of(saved("Item,item\nx y,a b\n"), column="item") == [["a", "b"]]
 
 
-def test_json_as_python_writes_it(cli, caplog):
+def test_json_as_python_writes_it(cli):
     saved('{"t": NaN}\n{"t": "a \\ud83d \\\\ud83d \\ud83d\\ude00"}\n', "a.jsonl")
     assert lines_of("a.jsonl", column="t", encoding_errors="replace") == [["a", "\ufffd", "\\ud83d", "😀"]]
-    assert "skipped 1 rows" in caplog.text
     assert cli("train a.jsonl --column t").failed_with("a.jsonl", "--encoding-errors replace")
     rows = [{"user": "u", "time": 1, "item": item} for item in ("a", float("nan"), "b")]
     assert lines_of(saved(json.dumps(rows), "b.json"), **EVENTS) == [["a", "b"]]
@@ -276,7 +293,7 @@ def test_what_cannot_be_read_gets_our_message(cli):
     with zipfile.ZipFile("a.xlsx", "w") as workbook:
         workbook.writestr("sheet", CLEAN)
     assert cli("train a.xlsx --column item").failed_with("Excel", "as CSV")
-    assert cli(f"train {saved(CLEAN + 'u,3,a,b')} --column item").failed_with("row 6 has 4 cells")
+    assert cli(f"train {saved(CLEAN + 'u,3,a,b')} --column item").failed_with("line 6 has 4 cells")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs ulimit")
@@ -284,3 +301,92 @@ def test_a_full_temporary_directory():
     saved(CLEAN + "u,3,item\n" * 9000)
     ended = shell(f"ulimit -f 8; {COMMAND} train a.csv --column item --group-by user")
     assert ended.failed_with("temporary directory is full", "--temp-dir")
+
+
+@pytest.mark.parametrize("sign", ["NULL", "\\N", "nan"])
+def test_these_signs_are_no_user_and_no_item(sign):
+    assert lines_of(saved(CLEAN + f"{sign},1,x\n{sign},2,y\nu,3,{sign}\n"), **EVENTS) == SESSIONS
+
+
+def test_one_id_however_it_is_written():
+    files = [
+        saved("user,time,item\n Anna ,1,7\nAnna,2,100000\n"),
+        saved("user,time,item\nAnna,3,7.0\nAnna,4,1e+05\n", "b.csv"),
+    ]
+    assert lines_of(files, **EVENTS) == [["7", "100000"] * 2]
+    assert lines_of(saved("user,time,item\n1,1,7\n1,2,NA\n1,3,8\n"), **EVENTS) == [["7", "8"]]
+
+
+def test_a_key_of_date_and_clock():
+    saved(
+        "user,date,clock,item\nu,2025-01-02,09:00,c\nu,2025-01-01,23:50,b\nu,2025-01-01,9:00,a\nu,2025-01-02,00:10,x\n"
+    )
+    settings = EVENTS | {"order_by": ["date", "clock"]}
+    assert lines_of("a.csv", **settings) == [["a", "b", "x", "c"]]
+    assert lines_of("a.csv", **settings, session_gap="30m") == [["a"], ["b", "x"], ["c"]]
+
+
+@pytest.mark.parametrize("unit", [1, 1000, 10**9])
+def test_a_gap_has_a_unit(cli, unit):
+    with_times([unit * (1_700_000_000 + seconds) for seconds in (0, 1000, 9000, 9100)])
+    for gap in "30m", "0.5h", "1800s", 1800 * unit, timedelta(minutes=30):
+        assert lines_of("a.csv", **EVENTS, session_gap=gap) == [["0", "1"], ["2", "3"]]
+    ended = cli(f"encode a.csv {EV} --session-gap 1800 -o ids")
+    assert ended.status == 0 if unit == 1 else ended.failed_with("--session-gap 1800s", status=2)
+    assert cli(f"encode a.csv {EV} --session-gap soon -o ids").failed_with("30m", status=2)
+    assert cli(f"encode {with_times([1, 2])} {EV} --session-gap 2h -o ids").failed_with("unit of 'time'", status=2)
+
+
+def test_a_user_gets_one_list_whatever_the_gap(cli):
+    train(saved(CLEAN), **EVENTS, output="m.npz")
+    assert cli(f"recommend m.npz a.csv {EV} --session-gap 0.5").out == cli(f"recommend m.npz a.csv {EV}").out != ""
+
+
+def test_a_frame_in_reverse_or_with_an_index():
+    table = pd.read_csv(saved(CLEAN))
+    assert lines_of(table[::-1], **EVENTS) == lines_of(table.set_index("user"), **EVENTS) == SESSIONS
+
+
+def test_movielens_a_log_with_spaces_spark_and_comments():
+    numbered = {"column": "2", "group_by": "1", "order_by": "4"}
+    ratings = "1::10::5::978300760\n1::20::3::978300700\n"
+    assert lines_of(saved(ratings, "ratings.dat"), **numbered) == [["20", "10"]]
+    assert lines_of(saved("# by a, b\n#ratings\n" + ratings.replace("::", ",")), **numbered, no_header=True) == [
+        ["20", "10"]
+    ]
+    assert lines_of(saved(CLEAN.replace(",", "  "), "log.txt"), **EVENTS) == SESSIONS
+    assert lines_of(saved(CLEAN.replace(",", "~")), **EVENTS, delimiter="~") == SESSIONS
+    late = "w,1,x\n" * 2000 + 'u,3,"15\\" screen, new"\n'
+    assert lines_of(saved(CLEAN + late), **EVENTS)[0] == ["a", "b", '15" screen, new']
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN + "u,3", "line 6"),
+        (CLEAN + "u,3,", "cut short"),
+        (CLEAN + 'u,3,"x', "line 6"),
+        ("", "empty"),
+        ("user,time,item\n", "empty"),
+        ("<!DOCTYPE html>\n<p>", "no table"),
+    ],
+)
+def test_a_file_that_is_cut_empty_or_no_table_is_named(cli, content, cause):
+    assert cli(f"train {saved(content)} {EV}").failed_with("a.csv", cause)
+
+
+def test_one_line_says_what_was_read(cli):
+    assert (
+        "a.csv: 4 rows, 2 values of 'user' and 4 of 'item', in order of 'time'"
+        in cli(f"encode {saved(CLEAN)} {EV} -o ids").err
+    )
+
+
+def test_duckdb_gets_no_more_threads_than_its_memory_allows(monkeypatch):
+    monkeypatch.setattr("w2vfast.tables.database.usable_memory", lambda: 4e9)
+    with opened_database("a", JobSettings(threads=64), 1e9) as database:
+        assert database.value("SELECT current_setting('threads')") == 16
+
+
+def test_plain_text_never_loads_duckdb(corpus):
+    assert "duckdb" not in shell(f"{COMMAND} train corpus.txt --dim 16", PYTHONPROFILEIMPORTTIME="1").err

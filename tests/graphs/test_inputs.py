@@ -21,9 +21,12 @@ WEIGHTED = {("1", "2"): 0.5, ("2", "3"): 2}
 
 
 def weights_in(graph, directed=True, **keywords):
-    edges = read_edges(graph, resolve(keywords))
+    edges = read_edges(
+        graph,
+        resolve({name: value for name, value in ({"directed": directed} | keywords).items() if value is not None}),
+    )
     names = edges.names
-    adjacency, _ = adjacency_of(edges, directed)
+    adjacency, _ = adjacency_of(edges)
     return {
         (name, names[adjacency.neighbours[edge]]): np.diff([0, *adjacency.running_weights[start : edge + 1]])[-1]
         if len(adjacency.running_weights)
@@ -119,8 +122,8 @@ def test_repeats_both_directions_loops_and_zeros(rows, directed):
     ("last", "flags", "cause"),
     [
         ("3 4 -1", "--weighted", "is negative"),
-        ("3 4", "--weighted", "weight is missing"),
-        ("3 4 {}", "--weighted", "weight is missing"),
+        ("3 4", "--weighted", "has 2 cells"),
+        ("3 4 {}", "--weighted", "'{}' is not"),
         ("3 4 nan", "--weighted", "weight is missing"),
         ("3 4 heavy", "--weighted", "'heavy'"),
         ("3 4 5 6", "--weighted", "has 4 cells, and the first row has 3"),
@@ -134,20 +137,22 @@ def test_a_bad_row_is_named_far_into_a_file(cli, last, flags, cause):
 @pytest.mark.parametrize(
     ("content", "flags", "cause"),
     [
-        ("# c\n1 2 3\n", "", "line 2 has a third column; give --weighted"),
-        ("1 2\n", " --weighted", "line 1: the weight is missing"),
-        ("1,2\n3,\n", "", "line 2: a node is missing"),
+        ("# c\n1 2 3\n", "", "has a third column; give --weighted"),
+        ("1 2\n", " --weighted", "name it with --weight"),
+        ("1,2\n3,", "", "cut short"),
         ("0 1 0 1\n" * 4, "", "has 4 columns"),
-        ("1,2,\n" * 200 + "2,3,9\n", "", "line 201 has a third column"),
+        ("1,2,\n" * 200 + "2,3,9\n", "", "has a third column"),
         ("# nothing\n", "", "the graph is empty"),
         ("a b\tc\n", " --save-walks walks", "white space"),
         ("".join(f"{n} {n + 1}\n" for n in range(999)), " --walks 1000000 --walk-length 1000000", "the walks need"),
-        ("%%MatrixMarket matrix coordinate pattern general\n999999999999 999999999999 1\n1 2\n", "", "do not fit"),
+        ("%%MatrixMarket matrix coordinate pattern general\n999999999999 999999999999 1\n1 2\n", "", "GB of memory"),
     ],
     ids=range(9),
 )
 def test_what_cannot_be_used_is_refused(cli, content, flags, cause):
-    assert cli(f"graph {saved(content)}{flags}").failed_with(cause)
+    ended = cli(f"graph {saved(content)}{flags}")
+    assert ended.status in (1, 2)
+    assert ended.failed_with(cause, status=ended.status)
 
 
 def test_the_command_offers_only_what_means_something(cli):
@@ -167,3 +172,135 @@ def test_train_points_to_graph():
     for graph in sparse.csr_array(np.eye(3)), nx.path_graph(3):
         with pytest.raises(w2vfast.Error, match="train_graph"):
             train(graph)
+
+
+def edges_of(graph, **keywords):
+    return set(weights_in(graph, None, **keywords))
+
+
+def both_ways(*pairs):
+    return {pair for one, other in pairs for pair in ((one, other), (other, one))}
+
+
+def test_two_sets_of_nodes(cli):
+    konect = saved("% bip unweighted\n% 4 3 2\n1 1\n1 2\n2 1\n3 2\n", "out.konect")
+    assert len(w2vfast.train_graph(konect, dim=16, threads=1)) == 5
+    saved("user,item\n1,1\n1,2\n2,1\n")
+    expected = both_ways(("user:1", "item:1"), ("user:1", "item:2"), ("user:2", "item:1"))
+    assert edges_of("edges.txt", bipartite=True) == edges_of(pd.read_csv("edges.txt"), bipartite=True) == expected
+    assert edges_of("edges.txt", bipartite=False) == both_ways(("1", "1"), ("1", "2"))
+    assert edges_of(sparse.csr_array([[0, 1, 0]])) == both_ways(("row:0", "column:1"))
+    assert edges_of(saved("user,item\n1,7\n")) == both_ways(("1", "7"))
+    for header in "user_id,item_id", "userId,movieId", "shop_id,brand_id":
+        assert cli("graph " + saved(f"{header}\n1,1\n1,2\n2,1\n")).failed_with(
+            "--bipartite", "--no-bipartite", status=2
+        )
+
+
+def test_an_index_is_no_column():
+    frame = pd.DataFrame({"a": ["x", "y"], "b": ["y", "z"]}, index=[5, 3])
+    frame.to_parquet("e.parquet")
+    for form in (
+        "e.parquet",
+        saved(frame.to_csv()),
+        pd.read_csv("edges.txt"),
+        saved('"a" "b"\n"1" "x" "y"\n"2" "y" "z"\n', "r.txt"),
+    ):
+        for numbers in {}, {"source": "1", "target": "2"}:
+            assert set(weights_in(form, **numbers)) == {("x", "y"), ("y", "z")}
+
+
+@pytest.mark.parametrize(
+    "head",
+    ["", "gene1,gene2\n", "user,friend\n", "Genes of March 2025\n", "My graph\nfrom,to\n", "# a, b\n#made by us\n"],
+)
+@pytest.mark.parametrize("delimiter", [",", " ", "\t"])
+def test_a_first_row_that_never_comes_again_is_a_header(head, delimiter):
+    content = (head + "TP53,MDM2\nMDM2,EGFR\n").replace(",", delimiter)
+    assert set(weights_in(saved(content))) == {("TP53", "MDM2"), ("MDM2", "EGFR")}
+
+
+def test_a_first_row_is_judged_on_the_whole_file_or_by_the_user(cli):
+    assert len(weights_in(saved("a b\n" + "x y\n" * 200_000 + "b c\n"))) == 3
+    assert len(weights_in(saved("a b\nc d\ne f\n"))) == 3
+    assert cli("graph " + saved("a b\nc d\ne f\nf g\n")).failed_with("--header or --no-header", status=2)
+    assert [len(weights_in("edges.txt", header=header)) for header in (True, False)] == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "edges"),
+    [
+        ("e.txt", "#cats #dogs {}\n#dogs bob {}\n", [("#cats", "#dogs"), ("#dogs", "bob")]),
+        ("e.csv", "source,target\n#1 fan,ann\n# the end\n", [("#1 fan", "ann")]),
+        ("e.csv", "a;1,b\nc;2,b\n", [("a;1", "b"), ("c;2", "b")]),
+        ("e.txt", "from to\nParis,_Texas Texas\n", [("Paris,_Texas", "Texas")]),
+        ("e.txt", '"from" "to"\n"a" "New York"\n', [("a", "New York")]),
+        ("e.txt", "1e+05 2\n100000 3\n", [("100000", "2"), ("100000", "3")]),
+        ("e.csv", 'a,b\nann,"x\ny,z"\nann,bob\n', [("ann", "x\ny,z"), ("ann", "bob")]),
+        ("e.csv", "source,target\nann,foo {}\n", [("ann", "foo {}")]),
+        ("e.csv", "source,target\n Anna ,b\nAnna,c\nNULL,b\nc,\\N\nnan,c\n", [("Anna", "b"), ("Anna", "c")]),
+        ("e.csv", "Source,Target,Id\na,b,7\n", [("a", "b")]),
+        ("e.adjlist", "# by networkx\n1 2 3\n2\n3 4\n", [("1", "2"), ("1", "3"), ("3", "4")]),
+    ],
+    ids=range(11),
+)
+def test_names_and_signs(name, content, edges):
+    assert set(weights_in(saved(content, name))) == set(edges)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1 2 0,5\n2 3 2\n",
+        "1;2;0,5\n2;3;2,0\n",
+        "1 2 0,5\n2 3 2,0\n",
+        "Source,Target,Type,Id,Weight\n1,2,Directed,0,0.5\n2,3,Directed,1,2\n",
+    ],
+)
+@pytest.mark.parametrize("name", ["e.txt", "e.csv"])
+def test_decimal_commas_and_gephi(content, name):
+    assert weights_in(saved(content, name), weighted=True) == WEIGHTED
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "flags", "cause"),
+    [
+        ("e.txt", "Paris,_Texas Texas\nAustin,_Texas Texas\n", "", "--delimiter"),
+        ("e.csv", "Source,Target,Id\na,b,7\n", " --weighted", "--weight."),
+        ("e.csv", "source,target\nNA,b\nb,c\n", "", "--missing NA"),
+        ("e.csv", "source,target\n4.00638E+12,1\n", "", "too long to be exact"),
+        ("e.gml", "graph [\n  node [ id 1 ]\n]\n", "", "networkx.read_gml('e.gml'"),
+        ("e.graphml", "<?xml version='1.0'?>\n", "", "networkx.read_graphml("),
+        ("e.net", "*Vertices 2\n*Edges\n1 2\n", "", "networkx.read_pajek("),
+        ("e.mat", "MATLAB 5.0\0", "", "scipy.io.loadmat("),
+        ("e.mtx", "%%MatrixMarket matrix coordinate pattern general\n3 3 3\n1 2\n2 3\n", "", "cut short"),
+    ],
+    ids=range(9),
+)
+def test_doubts_and_other_formats_name_their_remedy(cli, name, content, flags, cause):
+    ended = cli(f"graph {saved(content, name)}{flags}")
+    assert ended.status in (1, 2)
+    assert ended.failed_with(name, cause, status=ended.status)
+
+
+@pytest.mark.parametrize("banner", ["%%", "%", "\ufeff%%"])
+def test_matrix_market(banner):
+    saved(f"{banner}MatrixMarket matrix coordinate real symmetric\n% note\n3 3 3\n2 1 1\n3 2 1\n3 1 0\n")
+    assert edges_of("edges.txt") == set(weights_in("edges.txt", directed=True)) == both_ways(*PLAIN)
+
+
+def test_weights_and_direction_are_as_the_input_says_unless_overruled():
+    graph = nx.path_graph(2000)
+    assert len(weights_in(graph, directed=True)) == 2 * 1999
+    graph[1500][1501]["weight"] = 5
+    nx.write_edgelist(graph, "dicts.txt")
+    for form in graph, "dicts.txt", nx.to_scipy_sparse_array(graph):
+        assert [weights_in(form, None)["1501", other] for other in ("1500", "1502")] == [5, 1]
+        assert set(weights_in(form, None, weighted=False).values()) == {1}
+    matrix = sparse.coo_array(([0.5, 2], ([1, 2], [2, 3])), (4, 4))
+    assert weights_in(matrix, None) == WEIGHTED
+    assert set(weights_in(matrix, False)) == both_ways(*PLAIN)
+
+
+def test_an_edge_index_has_a_column_for_each_edge():
+    assert edges_of(np.array([[0, 1, 2, 3], [1, 2, 3, 0]])) == edges_of([(0, 1), (1, 2), (2, 3), (3, 0)])

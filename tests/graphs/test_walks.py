@@ -33,9 +33,9 @@ SMALL = {"dim": 16, "threads": 1}
 
 
 def walks_on(edges, directed, weighted, p, q, count, length):
-    read = read_edges([edge[: 2 + weighted] for edge in edges], resolve({"weighted": weighted}))
+    read = read_edges([edge[: 2 + weighted] for edge in edges], resolve({"weighted": weighted, "directed": directed}))
     nodes = np.array(read.names, int)
-    graph, _ = adjacency_of(read, directed)
+    graph, _ = adjacency_of(read)
     keys = np.random.default_rng(1).integers(2**64, size=count, dtype=np.uint64)
     ids = walk_ids(Walker(graph, 1 / p, 1 / q), np.arange(count) % len(nodes), keys, length)
     return nodes[ids >> 1], (ids & 1).astype(bool)
@@ -114,7 +114,7 @@ def test_a_killed_run_ends_with_the_bytes_of_an_unbroken_one(cli, moment):
     line += " -o out.npz --checkpoint run --checkpoint-every 0"
     with start(line) as job:
         if moment == "walking":
-            assert any("nodes, with" in message for message in job.stderr)
+            assert any("nodes and" in message for message in job.stderr)
         else:
             wait_until(lambda: list(Path().glob("run/input-[2-9].w2v")))
         job.kill()

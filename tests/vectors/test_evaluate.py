@@ -67,8 +67,9 @@ def test_similarity_sets_as_published(text):
 
 @pytest.mark.parametrize("score", ["", "NaN", "n/a", "inf", "#DIV/0!", "about 7.5", "７．５"])
 def test_a_first_pair_without_a_score_is_not_dropped_silently(score):
-    with pytest.warns(UserWarning, match="line 1: 'cat dog"):
-        assert len(read(PAIRS.replace("7.5", score)).pairs) == 3
+    with pytest.raises(w2vfast.Error, match=r"line 1: 'cat dog.*header=True"):
+        read(PAIRS.replace("7.5", score))
+    assert len(read_test_set("set.txt", header=True).pairs) == 3
 
 
 @pytest.mark.parametrize("text", [QUESTIONS.replace(" ", ","), QUESTIONS.replace(" ", "\t"), "Title\n\n" + QUESTIONS])

@@ -60,7 +60,7 @@ def graph(edges: tuple[str, ...], given: Values) -> None:
     """Train a vector for each node of a graph, by DeepWalk or node2vec.
 
     EDGES has an edge on each line: two nodes, with spaces, a tab or a comma between them. It may be compressed, or be
-    a table whose columns --source and --target name.
+    an .adjlist or Matrix Market file, or a table whose columns --source and --target name.
 
     \b
     Example:

@@ -178,7 +178,8 @@ def evaluate(
 
     if not files and not sessions:
         raise click.UsageError("Missing argument 'TESTSET...', or option '--next'.")
-    test_sets = [(file, read_test_set(file, columns, reading["encoding"])) for file in files]
+    layout = {name: given.get(name) for name in ("delimiter", "header", "no_header")}
+    test_sets = [(file, read_test_set(file, columns, encoding=reading["encoding"], **layout)) for file in files]
     vectors = w2vfast.load(path, limit=limit, encoding=reading["encoding"], encoding_errors=reading["encoding_errors"])
     results = [{"file": file, **score(vectors, test_set, restrict or None)} for file, test_set in test_sets]
     if sessions:

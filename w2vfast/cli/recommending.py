@@ -117,7 +117,7 @@ def recommend(
     from w2vfast.corpus.lines import labelled_lines
     from w2vfast.vectors.recommender import recommend_in_batches
 
-    settings = resolve(given)
+    settings = resolve(given).replaced(session_gap=None)  # a user gets one list, from all their sessions
     refuse_other_format(output, list(_WRITERS))
     recommender = w2vfast.Recommender(_load(path))
     allowed = [line.strip() for _, line in numbered_lines(candidates, settings.text.encoding)] if candidates else None

@@ -49,7 +49,7 @@ def _decode(decoder: codecs.IncrementalDecoder, data: bytes, final: bool, encodi
     return "".join(pieces), fault
 
 
-def decoded(reader: Reader, settings: TextSettings) -> Iterator[tuple[str, str]]:
+def _decoded(reader: Reader, settings: TextSettings) -> Iterator[tuple[str, str]]:
     """Pieces of text, each with the fault that follows it, if any."""
     decoder = codecs.getincrementaldecoder(settings.encoding)(settings.encoding_errors)
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
@@ -89,7 +89,7 @@ def _pieces(reader: Reader, settings: TextSettings) -> Iterator[tuple[bytes, str
         while data := reader.read(BLOCK_BYTES):
             yield data, ""
     else:
-        for text, fault in decoded(reader, settings):
+        for text, fault in _decoded(reader, settings):
             yield text.encode(errors="surrogatepass"), fault
 
 
@@ -130,7 +130,7 @@ def _cut(reader: Reader, settings: TextSettings) -> Iterator[Block]:
         yield Block(unfinished + b"\n", reader.name, first)
 
 
-def is_utf8(data: bytes) -> bool:
+def _is_utf8(data: bytes) -> bool:
     """Decoding holds the GIL, so it gets only the bytes beyond ASCII, and the byte after each."""
     codes = np.frombuffer(data, np.uint8)
     wanted = codes > 127
@@ -148,7 +148,7 @@ def _checked(block: Block, settings: TextSettings) -> Block:
         data = data.removeprefix(codecs.BOM_UTF8)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if not settings.lowercase and b"\0" not in data and is_utf8(data):
+    if not settings.lowercase and b"\0" not in data and _is_utf8(data):
         return block._replace(text=data)
     decoder = codecs.getincrementaldecoder("utf-8")(settings.encoding_errors)
     text, fault = _decode(decoder, data, True, "utf-8")

@@ -7,8 +7,7 @@ import numpy as np
 
 from w2vfast.corpus.decoding import Block
 from w2vfast.corpus.escapes import from_lines
-from w2vfast.corpus.sources import encoded_directory, text_of
-from w2vfast.corpus.tables.reading import table_blocks
+from w2vfast.corpus.sources import encoded_directory, table_blocks, text_of
 from w2vfast.errors import Error
 from w2vfast.settings.settings import Settings
 from w2vfast.system.files import PathLike

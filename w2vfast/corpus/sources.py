@@ -13,55 +13,29 @@ from typing import Any, Protocol
 import numpy as np
 
 from w2vfast.corpus.decoding import Block, file_blocks
+from w2vfast.corpus.documents import documents_in
+from w2vfast.corpus.events import event_blocks, opened_events
 from w2vfast.corpus.inspection import refuse_table
 from w2vfast.corpus.sentences import IN_MEMORY, NOT_LETTERS, document_blocks, sentence_blocks, walk_blocks
-from w2vfast.corpus.tables.files import is_parquet, starts_with_column
-from w2vfast.corpus.tables.reading import table_blocks
 from w2vfast.errors import Error, UsageError, flag
 from w2vfast.settings.reading import TextSettings
 from w2vfast.settings.settings import Settings
-from w2vfast.system.files import STANDARD_STREAM, PathLike, explained, suffix_of
+from w2vfast.system.files import STANDARD_STREAM, PathLike
+from w2vfast.system.folders import FoundFiles, find_files, is_named_as_table
+from w2vfast.system.inputs import UTF8, Reader
 from w2vfast.system.progress import logger
 from w2vfast.system.store import is_store
 from w2vfast.system.threads import ThreadPool
+from w2vfast.tables.opening import name_of
+from w2vfast.tables.text_files import PARQUET
 from w2vfast.text.tokens import plain
 
 log = logger(__name__)
-_OF_SPARK = re.compile(
-    r"(^|/)(_temporary|_delta_log|_spark_metadata|_SUCCESS|_(committed|started)_\d+|_(common_)?metadata)(/|$)"
-)
 _NAME_A_COLUMN = f"name the column that holds the text or the items with {flag('column')}"
-_TABLE_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet"}
 
 
 def is_networkx(graph: Any) -> bool:
     return hasattr(type(graph), "is_directed") and hasattr(graph, "adj")
-
-
-def _is_named_as_table(path: PathLike) -> bool:
-    return suffix_of(path) in _TABLE_SUFFIXES
-
-
-def _files_in(path: PathLike) -> list[PathLike]:
-    """Hidden files are left out: editors and file managers put them there."""
-    if not os.path.isdir(path):
-        return [path]
-    if is_store(path):
-        raise Error(f"{path} was written by w2vfast, and cannot be read together with other input")
-    with explained(f"read {path}"):
-        names = sorted(name for name in os.listdir(path) if not name.startswith("."))
-    stores = {name for name in names if is_store(Path(path, name))}
-    for name in sorted(stores):
-        log.info("leaving out %s, which w2vfast wrote", Path(path, name))
-    return [file for name in names if name not in stores for file in _files_in(Path(path, name))]
-
-
-def _is_bookkeeping(path: PathLike, named: PathLike) -> bool:
-    """Spark and its kin keep logs and unfinished parts under names that start with `_`. A partition's has a `=`."""
-    names = list(Path(path).relative_to(named).parts)
-    if not _is_named_as_table(named):
-        names.append(Path(named).name if os.path.isfile(named) or _OF_SPARK.search(Path(named).name) else "")
-    return any(name.startswith("_") and "=" not in name for name in names)
 
 
 def _looks_like_text(name: str) -> bool:
@@ -81,12 +55,20 @@ def _holds_texts(corpus: Any) -> bool:
 def _existing(path: Any) -> PathLike:
     if not isinstance(path, str | os.PathLike):
         raise UsageError("a corpus holds either paths or token lists, not both")
-    if os.fspath(path) != STANDARD_STREAM and not os.path.exists(path):
-        name = os.fspath(path)
-        if isinstance(path, str) and _looks_like_text(name):
-            raise Error(f"there is no file {name[:60]!r}. {NOT_LETTERS}")
-        raise Error(f"there is no file {name[:300]!r}")
+    if isinstance(path, str) and path != STANDARD_STREAM and not os.path.exists(path) and _looks_like_text(path):
+        raise Error(f"there is no file {path[:60]!r}. {NOT_LETTERS}")
     return path
+
+
+def table_blocks(tables: list[Any], settings: Settings, labelled: bool = False) -> Iterator[Block]:
+    """Each table is a path, or a data frame."""
+    if settings.table.group_by:
+        with opened_events(tables, settings) as events:
+            yield from event_blocks(events, settings, labelled)
+    elif settings.table.order_by:
+        raise UsageError(f"{flag('order_by')} needs {flag('group_by')}")
+    else:
+        yield from document_blocks(documents_in(tables, settings), name_of(tables), settings.text)
 
 
 def _refuse_table_options(settings: Settings, name: str) -> None:
@@ -114,41 +96,30 @@ class Text(Protocol):
 
 @dataclass(frozen=True)
 class Files:
-    paths: list[PathLike]
-    bookkeeping: set[PathLike]  # among the paths
+    found: FoundFiles
 
-    @classmethod
-    def of(cls, named: PathLike | Iterable[PathLike], own_outputs: Iterable[PathLike] = ()) -> "Files":
-        """What an earlier start of the job wrote into a directory is left out."""
-        named = list(map(_existing, [named] if isinstance(named, str | os.PathLike) else named))
-        unwanted = set(map(os.path.realpath, own_outputs))
-        paths = []
-        bookkeeping: set[PathLike] = set()
-        for path in named:
-            files = _files_in(path)
-            if len(named) > 1 or files != named:
-                bookkeeping.update(file for file in files if _is_bookkeeping(file, path))
-            paths += [file for file in files if file == path or os.path.realpath(file) not in unwanted]
-        if not paths:
-            raise Error(f"there are no files in {named[0]}")
-        return cls(paths, bookkeeping)
+    @property
+    def paths(self) -> list[PathLike]:
+        return self.found.paths
 
     @property
     def leftovers(self) -> set[PathLike]:
-        return {path for path in self.bookkeeping if _OF_SPARK.search(Path(path).as_posix())}
+        return self.found.of_spark
 
     def tables(self) -> list[Any]:
-        for path in self.bookkeeping:
-            if "_delta_log" in Path(path).parts:
-                raise Error(
-                    f"{str(path).partition('_delta_log')[0]} is a Delta table, whose files also hold deleted and "
-                    "replaced rows; export its present version as Parquet"
-                )
-        return [path for path in self.paths if path not in self.bookkeeping] or self.paths
+        return self.found.with_rows()
 
     def looks_like_table(self, column: str | None) -> bool:
-        """By its name, or by having this column in its first line."""
-        return any(map(_is_named_as_table, self.paths)) or bool(column and starts_with_column(self.tables()[0], column))
+        """By its name, or by having this column in its first line. A pipe cannot be tried."""
+        if any(map(is_named_as_table, self.paths)):
+            return True
+        if not column or not os.path.isfile(first := self.tables()[0]):
+            return False
+        with Reader(first) as reader:
+            start = reader.read(1 << 16)
+        line = start.decode(UTF8, "replace").lstrip().partition("\n")[0]
+        is_a_cell = rf'(^|[,;|\t]) *"?{re.escape(column)}"? *($|[,;|\t\r:])|"{re.escape(column)}" *:'
+        return start.startswith(PARQUET) or bool(re.search(is_a_cell, line, re.IGNORECASE))
 
     def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[Block]:
         if settings.table.column is not None:
@@ -158,9 +129,9 @@ class Files:
         if leftovers := self.leftovers:
             log.info("leaving out %d files of Spark's own, such as %s", len(leftovers), min(map(str, leftovers)))
         paths = [path for path in self.paths if path not in leftovers]
-        for path in filter(is_parquet, paths):
-            raise UsageError(f"{path} is a Parquet table; {_NAME_A_COLUMN}")
         for block in file_blocks(paths, settings.text, pool):
+            if block.first and block.fault and block.text.startswith(PARQUET):
+                raise UsageError(f"{block.source} is a Parquet table; {_NAME_A_COLUMN}")
             if block.first and not settings.text.verbatim:
                 refuse_table(block)
             yield block
@@ -233,7 +204,7 @@ def text_of(corpus: Any, own_outputs: Iterable[PathLike] = ()) -> Text:
     items = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
     first: Any = next(items, [])
     if isinstance(first, str | os.PathLike):
-        return Files.of(chain([first], items), own_outputs)
+        return Files(find_files(map(_existing, chain([first], items)), own_outputs))
     return Lines(partial(sentence_blocks, chain([first], items)))
 
 

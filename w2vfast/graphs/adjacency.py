@@ -121,23 +121,24 @@ def _merge_repeats(ends: Array, targets: Array, signed: Array, starts: Array, ru
         starts[node + 1] = kept
 
 
-def adjacency_of(edges: Edges, directed: bool) -> tuple[Adjacency, Array]:
+def adjacency_of(edges: Edges) -> tuple[Adjacency, Array]:
     """Uses up the edges. Also returns the nodes that have none."""
     nodes = len(edges.names)
-    is_weighted = bool(edges.weights)
-    weights = edges.weights or [_NO_WEIGHTS] * len(edges.parts)
+    is_weighted = edges.weights is not None
+    weights = _NO_WEIGHTS if edges.weights is None else edges.weights
     incoming = np.zeros(nodes, np.int64)
     outgoing = np.zeros(nodes, np.int64)
-    for pairs, own in zip(edges.parts, weights, strict=True):
-        _count(pairs, own, not directed, incoming, outgoing)
+    _count(edges.pairs, weights, not edges.directed, incoming, outgoing)
     size = int(outgoing.sum())
     weight_count = size if is_weighted else 0
 
     target_ends = np.cumsum(incoming) - incoming
     sources = np.empty(size, np.int32)
     signed = np.empty(weight_count, np.float32)
-    while edges.parts:
-        _group_by_target(edges.parts.pop(), weights.pop(), not directed, target_ends, sources, signed)
+    _group_by_target(edges.pairs, weights, not edges.directed, target_ends, sources, signed)
+    edges.pairs = edges.pairs[:0].copy()
+    edges.weights = None
+    del weights
 
     source_ends = np.cumsum(outgoing) - outgoing
     targets = np.empty(size, np.int32)

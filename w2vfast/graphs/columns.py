@@ -1,30 +1,103 @@
-"""Which columns hold an edge, where the user has not named them."""
+"""Which columns of a table hold an edge, and what their names say of the graph."""
 
 import re
 
 from w2vfast.errors import UsageError, flag
-from w2vfast.settings.settings import Settings
+from w2vfast.settings.graphs import GraphSettings
+from w2vfast.tables.delimited import ATTRIBUTES_COLUMN
+from w2vfast.tables.table import JSON, Column, Table
 
-_SOURCE = re.compile(r"(source|src|from)[ _]?(node)?[ _]?(id)?|(node|id|vertex)[ _]?1", re.IGNORECASE)
-_TARGET = re.compile(r"(target|dst|dest|destination|to)[ _]?(node)?[ _]?(id)?|(node|id|vertex)[ _]?2", re.IGNORECASE)
+_SOURCE = r"(source|src|from|start)[ _.-]?(node)?[ _]?(id)?"
+_TARGET = r"(target|dst|dest|destination|to|end)[ _.-]?(node)?[ _]?(id)?"
+_WEIGHT = r"(edge[ _]?)?weights?"
+_NO_WEIGHT = r"(.*[ _])?id|key|label|name|type|kind|.*(time|date|year).*|ts"
+_KINDS = """user customer client member author actor student person patient session basket order playlist drug
+    doc item product movie film book song track artist article paper game page group tag course sku
+    business disease word video"""
+#: With one of these in a name, both columns hold the same kind of thing.
+_RELATION = (
+    r"friend|follow|source|target|from|^to|src|dst|parent|child|cit|ref|manag|send|rec|node|neighb|other|relat|sim"
+)
 
 
-def usual_ends(header: list[str]) -> list[int]:
-    """The columns of the source and the target, if one has a usual name for each. Or else none."""
-    sources = [at for at, name in enumerate(header) if _SOURCE.fullmatch(name)]
-    targets = [at for at, name in enumerate(header) if _TARGET.fullmatch(name)]
-    return sources + targets if len(sources) == len(targets) == 1 else []
+def _named(pattern: str, names: list[str]) -> list[int]:
+    return [at for at, name in enumerate(names) if re.fullmatch(pattern, name, re.IGNORECASE)]
 
 
-def by_header(name: str, columns: list[int], header: list[str], settings: Settings) -> list[int]:
-    """The columns of the source, the target and any weight. The usual names count for more than the usual order."""
-    ends = usual_ends(header)
-    if ends and not settings.graph.source:
-        others = [at for at in range(len(header)) if at not in ends]
-        weight = others[:1] if settings.graph.weighted and not settings.graph.weight else []
-        columns = ends + (weight or columns[2:])
-    if columns[-1] in columns[:-1]:
-        raise UsageError(
-            f"{name}: a column is used twice; name each with {flag('source')}, {flag('target')} and {flag('weight')}"
+def usual_ends(names: list[str]) -> list[int]:
+    """The places of the source and the target, if each has a usual name. Or else none."""
+    ends = _named(_SOURCE, names)[:1] + _named(_TARGET, names)[:1]
+    numbered = _named(r"(node|id|vertex)[ _]?1", names)[:1] + _named(r"(node|id|vertex)[ _]?2", names)[:1]
+    return ends if len(ends) == 2 else numbered if len(numbered) == 2 else []
+
+
+def are_twins(names: list[str]) -> bool:
+    """Whether the first two are like gene1 and gene2."""
+    return bool(re.fullmatch(r"([a-z]{3,})[ _]?(1 \1[ _]?2|a \1[ _]?b)", " ".join(names[:2]), re.IGNORECASE))
+
+
+def are_two_kinds(names: list[str]) -> bool:
+    """Whether the names are like user_id and item_id, and not like user and friend."""
+    stems = [re.sub(r"([ _-]?(id|no|number))?[ _]?\d?$", "", name.lower()) for name in names]
+    if stems[0] == stems[1] or any(re.search(_RELATION, stem) for stem in stems):
+        return False
+    return any(stem.rstrip("s") in _KINDS.split() for stem in stems) or len(_named(".+id", names)) == 2
+
+
+def _weight(table: Table, others: list[Column], settings: GraphSettings, has_clear_ends: bool) -> list[Column]:
+    """The column of the weights, if they are to be used."""
+    names = [column.name for column in others]
+    if settings.weighted is False and not settings.weight:
+        return []
+    if ATTRIBUTES_COLUMN in names:
+        pattern = rf"""[''"]{re.escape(settings.weight or "weight")}[''"]: *(?:np\.\w+\()?([^,)}}]+)"""
+        return [Column(ATTRIBUTES_COLUMN, f"nullif(regexp_extract(attributes, '{pattern}', 1), '')")]
+    if settings.weight:
+        return table.find([settings.weight])
+    if (named := _named(_WEIGHT, names)) and (settings.weighted or not settings.source):
+        return [others[named[0]]]
+    possible = [column for at, column in enumerate(others) if at not in _named(_NO_WEIGHT, names)]
+    if settings.weighted:
+        if len(possible) == 1 or (possible and not table.has_header):
+            return possible[:1]
+        raise table.doubt("it is not clear which column has the weights", f"name it with {flag('weight')}")
+    if len(possible) == 1 and not settings.source and (len(others) == 1 or not has_clear_ends):
+        remedy = f"give {flag('weighted', True)} if it is a weight, or {flag('weighted', False)} to ignore it"
+        raise table.doubt("it has a third column", remedy)
+    return []
+
+
+def edge_columns(table: Table, settings: GraphSettings) -> list[Column]:
+    """The source, the target and any weight. The usual names count for more than the usual order."""
+    columns = table.data_columns
+    if table.first_rows:  # spreadsheets may end each row with a delimiter
+        is_empty = {
+            f"c{at}"
+            for at in range(2, len(table.first_rows[0]))
+            if not any(row[at:] and row[at] for row in table.first_rows)
+        }
+        columns = [column for column in columns if column.value not in is_empty]
+    names = [column.name for column in columns]
+    if len(columns) < 2:
+        raise table.doubt(
+            "an edge needs two nodes", f"put spaces, a tab or a comma between them, or give {flag('delimiter')}"
         )
-    return columns
+    usual = usual_ends(names)
+    if settings.source and settings.target:
+        ends = table.find([settings.source, settings.target])
+    elif usual or (
+        (len(columns) <= 3 or are_twins(names) or settings.weighted is not None) and columns[0].kind != JSON
+    ):
+        ends = [columns[at] for at in usual or (0, 1)]
+    else:
+        remedy = (
+            f"name those of an edge with {flag('source')} and {flag('target')}, and any weight with {flag('weight')}"
+        )
+        raise table.doubt(f"it has {len(columns)} columns", remedy)
+    chosen = ends + _weight(table, [column for column in columns if column not in ends], settings, bool(usual))
+    if len(set(chosen)) < len(chosen):
+        raise UsageError(
+            f"{table.name}: a column is used twice; name each with {flag('source')}, "
+            f"{flag('target')} and {flag('weight')}"
+        )
+    return chosen

@@ -1,156 +1,214 @@
-"""The forms that a graph can take: files, tables, an array of edges, a sparse matrix or a networkx graph."""
+"""The forms that a graph can take: files, a data frame, edges in memory, a sparse matrix or a networkx graph."""
 
+import io
 import os
-from collections.abc import Iterable, Mapping
-from functools import partial
-from itertools import islice
+import re
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from w2vfast.arrays import Array
-from w2vfast.corpus.sources import Files, is_networkx
-from w2vfast.corpus.tables.database import opened_database
-from w2vfast.corpus.tables.files import is_parquet
-from w2vfast.corpus.tables.reading import name_of, open_relations
-from w2vfast.corpus.tables.relation import Relation, matching
-from w2vfast.errors import Error, UsageError, flag
-from w2vfast.graphs.columns import by_header
-from w2vfast.graphs.edge_lists import read_edge_list
-from w2vfast.graphs.edges import EdgeCollector, Edges, checked_weights
+from w2vfast.arrays import batches
+from w2vfast.corpus.sources import is_networkx
+from w2vfast.errors import Error, UsageError, flag, missing_extra
+from w2vfast.graphs.edge_tables import adjacency_table, edge_table_in, edges_in, loaded_edges, with_stated_kind
+from w2vfast.graphs.edges import Edges, checked_weights
+from w2vfast.settings.graphs import GraphSettings
 from w2vfast.settings.settings import Settings
-from w2vfast.system.files import PathLike, uncompressed_name
+from w2vfast.system.files import PathLike, suffix_of
+from w2vfast.system.folders import FoundFiles, find_files
 from w2vfast.system.progress import logger
 from w2vfast.system.resources import collector_paused
-from w2vfast.text.tokens import spelling
+from w2vfast.tables.database import opened_database
+from w2vfast.tables.frames import FRAME, frame_table
+from w2vfast.tables.ids import report_skipped
+from w2vfast.tables.opening import name_of
+from w2vfast.tables.text_files import LocalFile, local_file
+from w2vfast.text.tokens import is_missing, spelling
 from w2vfast.training.preflight import check_memory
 
 log = logger(__name__)
-_EDGES_AT_ONCE = 1 << 15
+_MEMORY_BYTES = 300e6
+#: The line of Python that reads each kind of file, and how such a file starts.
+_OTHER_FORMATS = {
+    ".gml": ("networkx.read_gml({!r}, label=None)", rb"(?im)^graph\s*\["),
+    ".net": ("networkx.read_pajek({!r})", rb"(?im)^\*vertices"),
+    ".graphml": ("networkx.read_graphml({!r})", None),
+    ".gexf": ("networkx.read_gexf({!r})", None),
+    ".dot": ("networkx.nx_pydot.read_dot({!r})", None),
+    ".mat": ("scipy.io.loadmat({!r})['network']", None),
+    ".npz": ("scipy.sparse.load_npz({!r})", None),
+    ".npy": ("numpy.load({!r})", None),
+}
 
 
-def names_files(graph: Any) -> bool:
+def files_of(graph: Any, own_outputs: Iterable[PathLike] = ()) -> FoundFiles | None:
     paths = graph if isinstance(graph, list | tuple) else [graph]
-    return bool(len(paths)) and all(isinstance(path, str | os.PathLike) for path in paths)
+    are_paths = len(paths) and all(isinstance(path, str | os.PathLike) for path in paths)
+    return find_files(paths, own_outputs) if are_paths else None
 
 
-def _name(node: Any) -> str | None:
+def _name(node: Any) -> str:
     name = spelling(node)
     if isinstance(name, float) and abs(name) >= 2**53:
         raise Error(f"the nodes are floats such as {name:g}, which are too long to be exact; give them as integers")
-    return None if name is None or name != name else str(name)
-
-
-def _place(unit: str, done: int, row: int) -> str:
-    return f"{unit} {done + row + 1}"
-
-
-def _add_rows(collector: EdgeCollector, rows: Iterable[Any], settings: Settings) -> None:
-    """Each is a source, a target and perhaps a weight."""
-    width = 3 if settings.graph.is_weighted else 2
-    waiting = iter(rows)
-    done = 0
-    while part := list(islice(waiting, _EDGES_AT_ONCE)):
-        for number, row in enumerate(part, done + 1):
-            if isinstance(row, str | bytes) or not hasattr(row, "__len__") or len(row) != width:
-                raise UsageError(
-                    f"edge {number} is {repr(row)[:60]}; an edge is two nodes, "
-                    f"and a weight if {flag('weighted')} is given. "
-                    "Give an adjacency matrix as a SciPy sparse array"
-                )
-        sources, targets, *weights = zip(*part, strict=True)
-        names = [list(map(_name, nodes)) for nodes in (sources, targets)]
-        collector.add(names[0], names[1], weights[0] if weights else None, partial(_place, "edge", done))
-        done += len(part)
-
-
-def _rows_of_array(array: Array) -> Iterable[Any]:
-    for first in range(0, len(array), _EDGES_AT_ONCE):
-        yield from array[first : first + _EDGES_AT_ONCE].tolist()
-
-
-def _from_sparse(matrix: Any, settings: Settings) -> Edges:
-    if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise UsageError(f"an adjacency matrix must be square, not of shape {matrix.shape}")
-    check_memory(settings.hyper, matrix.shape[0])
-    entries = matrix.tocoo()
-    weights = checked_weights(entries.data, lambda at: f"row {entries.row[at]}, column {entries.col[at]}")
-    is_edge = weights > 0
-    if not settings.graph.is_weighted and is_edge.any() and np.ptp(weights[is_edge]):
-        log.warning(f"the matrix's values differ, and are ignored; give {flag('weighted')} to use them")
-    pairs = np.column_stack([entries.row[is_edge], entries.col[is_edge]]).astype(np.int32)
-    names = list(map(str, range(matrix.shape[0])))
-    return Edges(names, [pairs], [weights[is_edge]] if settings.graph.is_weighted else [])
-
-
-def _add_networkx(collector: EdgeCollector, graph: Any, settings: Settings) -> None:
-    numbers = collector.add_nodes([_name(node) or "" for node in graph])
-    if len(set(numbers.tolist())) < len(numbers):
-        raise UsageError("two nodes of the graph have the same name as text, such as 7 and '7'; relabel them")
-    weighted_edges = graph.edges(data=settings.graph.weight or "weight")
-    if not settings.graph.is_weighted and any(weight not in (None, 1) for _, _, weight in islice(weighted_edges, 1000)):
-        log.warning(f"the graph's weights are ignored; give {flag('weighted')} to use them")
-    _add_rows(collector, weighted_edges if settings.graph.is_weighted else graph.edges(), settings)
-
-
-def _columns(relation: Relation, settings: Settings) -> list[str]:
-    names = [column.name for column in relation.columns]
-    wanted = [settings.graph.source or "1", settings.graph.target or "2"]
-    if settings.graph.is_weighted:
-        wanted.append(settings.graph.weight or "3")
-    if not settings.graph.source and (len(names) != len(wanted) or relation.columns[0].kind == "JSON"):
-        raise UsageError(
-            f"{relation.name} has the columns {', '.join(map(repr, names[:20]))}; "
-            f"name those of the edges with {flag('source')} and {flag('target')}, and any weights with {flag('weight')}"
-        )
-    by_number = {str(number): name for number, name in enumerate(names, 1)}
-    wanted = [name if settings.graph.source and name in names else by_number.get(name, name) for name in wanted]
-    found = [matching(name, names) for name in wanted]
-    if any(len(columns) != 1 for columns in found):
-        return wanted  # the relation has the error message
-    return [names[at] for at in by_header(relation.name, [columns[0] for columns in found], names, settings)]
-
-
-def _add_tables(collector: EdgeCollector, tables: list[Any], settings: Settings) -> None:
-    """Parquet, JSON and data frames."""
-    named = [name for name in (settings.graph.source, settings.graph.target, settings.graph.weight) if name]
-    if hasattr(tables[0], "iloc"):
-        named = list(map(str, tables[0].columns))  # any may be wanted by its number
-    reading = settings.replaced(group_by=named)
-    with opened_database(name_of(tables), reading) as database:
-        for relation in open_relations(database, tables, reading):
-            source, target, *weight = _columns(relation, settings)
-            cells = [relation.ids(source), relation.ids(target), *map(relation.text, weight)]
-            result = database.connection.execute(f"SELECT {', '.join(cells)} FROM {relation.rows}")
-            done = 0
-            while rows := result.fetchmany(_EDGES_AT_ONCE):
-                sources, targets, *weights = zip(*rows, strict=True)
-                place = partial(_place, f"{relation.name}, row", done)
-                collector.add(sources, targets, weights[0] if weights else None, place)
-                done += len(rows)
+    return str(name)
 
 
 @collector_paused()
+def _from_rows(rows: Iterable[Any], settings: GraphSettings) -> Edges:
+    """Each is a source, a target and perhaps a weight."""
+    is_weighted = bool(settings.weighted or settings.weight)
+    widths = (3,) if is_weighted else (2, 3) if settings.weighted is False else (2,)
+    numbers: dict[str, int] = {}
+    ends = array("i")
+    weights = []
+    count = 0
+    for count, row in enumerate(rows, 1):
+        if isinstance(row, str | bytes) or not hasattr(row, "__len__") or len(row) not in widths:
+            raise UsageError(
+                f"edge {count} is {repr(row)[:60]}; an edge is two nodes, "
+                f"and a weight if {flag('weighted', True)} is given. "
+                "Transpose a list of sources and one of targets, and give an adjacency matrix as a SciPy sparse array"
+            )
+        source, target, *weight = row
+        if not (is_missing(source) or is_missing(target)):
+            ends.extend(numbers.setdefault(_name(node).strip(" "), len(numbers)) for node in (source, target))
+            weights += weight[:is_weighted]
+    report_skipped("the graph", count - len(ends) // 2)
+    edges = Edges(list(numbers), np.array(ends, np.int32).reshape(-1, 2))
+    if is_weighted:
+        edges.weights = checked_weights(weights, lambda at: f"edge {at + 1}")
+    if settings.bipartite:
+        edges.split(("source", "target"))
+    return edges
+
+
+def _from_array(edges: Any, settings: GraphSettings) -> Edges:
+    """PyG's `edge_index` has a column for each edge."""
+    rows = edges.T if len(edges) == 2 and edges.shape[1] > 3 else edges
+    return _from_rows(chain.from_iterable(rows[part].tolist() for part in batches(rows)), settings)
+
+
+def _from_sparse(matrix: Any, settings: Settings, first_number: int = 0) -> Edges:
+    """It is directed unless it is symmetric, and bipartite unless it is square."""
+    if len(matrix.shape) != 2:
+        raise UsageError(f"an adjacency matrix has rows and columns, and not the shape {matrix.shape}")
+    check_memory(settings.hyper, max(matrix.shape))
+    entries = matrix.tocoo()
+    is_edge = entries.data != 0
+    pairs = np.column_stack([entries.row, entries.col])[is_edge].astype(np.int32)
+    edges = Edges(list(map(str, range(first_number, first_number + max(matrix.shape)))), pairs)
+    values = entries.data[is_edge]
+    if settings.graph.weighted or (settings.graph.weighted is None and (values != values[:1]).any()):
+        edges.weights = checked_weights(values, lambda at: "row {}, column {}".format(*pairs[at] + first_number))
+    if settings.graph.bipartite or matrix.shape[0] != matrix.shape[1]:
+        edges.split(("row", "column"))
+        edges.directed = bool(settings.graph.directed)
+    else:
+        edges.directed = settings.graph.directed is not False and (entries.tocsr() != entries.T.tocsr()).nnz > 0
+    return edges
+
+
+def _from_matrix_market(file: LocalFile, settings: Settings) -> Edges:
+    try:
+        from scipy import io as scipy_io
+        from scipy import sparse
+    except ImportError:
+        raise missing_extra("scipy", "a Matrix Market file") from None
+    text = b"%%MatrixMarket" + Path(file.path).read_bytes().lstrip(b"% \r\n")[len(b"MatrixMarket") :]
+    try:
+        if scipy_io.mminfo(io.BytesIO(text))[2] > len(text):
+            raise ValueError("it has fewer entries than its header promises")
+        matrix = sparse.coo_array(scipy_io.mmread(io.BytesIO(text.rstrip() + b"\n")))
+    except (ValueError, OverflowError, RuntimeError) as error:
+        raise Error(f"{file.name} is a Matrix Market file that is cut short or damaged: {error}") from None
+    return _from_sparse(matrix, settings, first_number=1)
+
+
+def _from_networkx(graph: Any, settings: GraphSettings) -> Edges:
+    """As in networkx, an edge without a weight has the weight 1."""
+    numbers = {node: number for number, node in enumerate(graph)}
+    names = list(map(_name, graph))
+    if len(set(names)) < len(names):
+        raise UsageError("two nodes of the graph have the same name as text, such as 7 and '7'; relabel them")
+    ends = np.fromiter((numbers[node] for edge in graph.edges() for node in edge), np.int32)
+    edges = Edges(names, ends.reshape(-1, 2), directed=graph.is_directed() and settings.directed is not False)
+    weights = [weight for _, _, weight in graph.edges(data=settings.weight or "weight")]
+    is_asked_for = settings.weighted or settings.weight
+    if is_asked_for and weights.count(None) == len(weights):
+        raise Error(f"no edge of the graph has the attribute {settings.weight or 'weight'!r}")
+    if is_asked_for or (settings.weighted is None and any(weight not in (None, 1) for weight in weights)):
+        given = [1 if weight is None else weight for weight in weights]
+        edges.weights = checked_weights(given, lambda at: f"edge {at + 1}")
+    return edges
+
+
+def _refuse_other_format(path: PathLike, start: bytes | None) -> None:
+    for suffix, (call, pattern) in _OTHER_FORMATS.items():
+        if re.search(pattern, start) if pattern and start else not pattern and suffix_of(path) == suffix:
+            raise UsageError(
+                f"{path} is no edge list; in Python, call w2vfast.train_graph({call.format(os.fspath(path))})"
+            )
+
+
+def _from_files(paths: Sequence[PathLike], settings: Settings) -> Edges:
+    tables = []
+    with opened_database(name_of(paths), settings.job, _MEMORY_BYTES) as database:
+        for path in paths:
+            _refuse_other_format(path, None)
+            file = local_file(database, path, settings.text)
+            _refuse_other_format(path, file.start[:1000])
+            if re.match(rb"(?i)\s*%+ *matrixmarket", file.start):
+                if len(paths) > 1:
+                    raise UsageError(f"{file.name} is a whole matrix, and cannot be read together with other files")
+                return _from_matrix_market(file, settings)
+            if suffix_of(path) == ".adjlist":
+                tables.append(adjacency_table(database, file, settings))
+            elif table := edge_table_in(database, file, settings):
+                settings = with_stated_kind(file, table, settings)
+                tables.append(loaded_edges(table, settings))
+        if not tables:
+            raise Error(f"{name_of(paths)} has no edge, so the graph is empty")
+        return replace(edges_in(tables, name_of(paths), settings), directed=bool(settings.graph.directed))
+
+
+def _from_frame(frame: Any, settings: Settings) -> Edges:
+    with opened_database(FRAME, settings.job, _MEMORY_BYTES) as database:
+        return edges_in([loaded_edges(frame_table(database, frame, None, []), settings)], FRAME, settings)
+
+
 def read_edges(graph: Any, settings: Settings, own_outputs: Iterable[PathLike] = ()) -> Edges:
-    collector = EdgeCollector(settings.job.threads)
-    if names_files(graph):
-        for path in Files.of(graph, own_outputs).tables():
-            if is_parquet(path) or uncompressed_name(path).suffix.lower() in (".json", ".jsonl", ".ndjson"):
-                _add_tables(collector, [path], settings)
-            else:
-                read_edge_list(collector, path, settings)
-    elif hasattr(graph, "tocoo"):
+    if files := files_of(graph, own_outputs):
+        return _from_files(files.with_rows(), settings)
+    if hasattr(graph, "tocoo"):
         return _from_sparse(graph, settings)
-    elif is_networkx(graph):
-        _add_networkx(collector, graph, settings)
-    elif hasattr(graph, "columns"):
-        _add_tables(collector, [graph], settings)
-    elif isinstance(graph, np.ndarray) and graph.ndim == 2:
-        _add_rows(collector, _rows_of_array(graph), settings)
+    if is_networkx(graph):
+        return _from_networkx(graph, settings.graph)
+    if hasattr(graph, "columns"):
+        edges = _from_frame(graph, settings)
+    elif len(getattr(graph, "shape", ())) == 2:
+        edges = _from_array(np.asarray(graph), settings.graph)
     elif isinstance(graph, Iterable) and not isinstance(graph, Mapping):
-        _add_rows(collector, graph, settings)
+        edges = _from_rows(graph, settings.graph)
     else:
         raise UsageError(
             f"a graph is a path, edges, a sparse matrix, a networkx graph or a data frame, not {repr(graph)[:60]}"
         )
-    return collector.edges()
+    return replace(edges, directed=bool(settings.graph.directed))
+
+
+def describe(edges: Edges) -> None:
+    kinds = ["directed" if edges.directed else "undirected"]
+    kinds += ["weighted"] * (edges.weights is not None) + ["bipartite"] * bool(edges.sides)
+    log.info(
+        "read %s: %s nodes and %s edges, %s",
+        edges.origin,
+        f"{len(edges.names):,}",
+        f"{len(edges.pairs):,}",
+        ", ".join(kinds),
+    )

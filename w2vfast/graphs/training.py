@@ -7,10 +7,9 @@ from typing import Any, Unpack
 
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.reading import report_choices
-from w2vfast.corpus.sources import Files, is_networkx
 from w2vfast.errors import Error, flag
 from w2vfast.graphs.adjacency import adjacency_of
-from w2vfast.graphs.inputs import names_files, read_edges
+from w2vfast.graphs.inputs import describe, files_of, read_edges
 from w2vfast.graphs.walks import WALKS, check_names, check_room_for_walks, default_walks, save_walks, walk_corpus
 from w2vfast.settings.commands import GRAPH
 from w2vfast.settings.keywords import GraphKeywords
@@ -19,13 +18,12 @@ from w2vfast.settings.resolving import given_values
 from w2vfast.settings.settings import Settings, Values
 from w2vfast.system.digests import digest
 from w2vfast.system.files import PathLike
-from w2vfast.system.progress import logger, progress_shown
+from w2vfast.system.progress import progress_shown
 from w2vfast.system.threads import ThreadPool, in_background
 from w2vfast.training.job import Job, OnEpoch
 from w2vfast.training.preflight import check_memory
 from w2vfast.vectors.vectors import Vectors
 
-log = logger(__name__)
 #: Of the nodes that have an edge.
 _MOST_UNREACHED_SHARE = 0.05
 
@@ -40,12 +38,11 @@ class Walks:
 
     @cached_property
     def paths(self) -> Sequence[PathLike]:
-        return Files.of(self.graph, self.own_outputs).paths if names_files(self.graph) else []
+        files = files_of(self.graph, self.own_outputs)
+        return files.paths if files else []
 
     @property
     def implied(self) -> Values:
-        if is_networkx(self.graph):
-            return {**GRAPH_DEFAULTS, "directed": self.graph.is_directed()}
         return GRAPH_DEFAULTS
 
     def read(self, settings: Settings, pool: ThreadPool, fingerprinted: bool) -> Corpus:
@@ -53,17 +50,17 @@ class Walks:
         names = edges.names
         check_names(names, settings)
         check_memory(settings.hyper, len(names))
-        graph, isolated = in_background(adjacency_of, edges, settings.graph.directed)
+        describe(edges)
+        graph, isolated = in_background(adjacency_of, edges)
         if len(names) < 2 or not len(graph.neighbours):
             raise Error("the graph is empty: it needs two nodes, and an edge whose weight is not 0")
-        log.info("%s nodes, with %s edges that lead from them", f"{len(names):,}", f"{len(graph.neighbours):,}")
         if settings.walking.walks is None:
             settings = settings.replaced(walks=default_walks(graph, settings.walking))
             if settings.walking.walks != WALKS:
                 report_choices({"walks": settings.walking.walks})
         check_room_for_walks(graph, settings)
         corpus = walk_corpus(graph, names, settings, pool)
-        if settings.graph.directed and not settings.text.verbatim:
+        if edges.directed and not settings.text.verbatim:
             _refuse_unreached(corpus, len(names) - len(isolated))
         if settings.walking.save_walks:
             save_walks(corpus, settings.walking.save_walks)

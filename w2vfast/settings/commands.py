@@ -32,7 +32,7 @@ TUNE = [
 ]
 GRAPH = [
     *_names(GraphSettings, WalkSettings, StartSettings),
-    *("no_header", *_DECODING, *_RESOURCES, "output", "format", "metrics"),
+    *("delimiter", "header", "no_header", "quotes", "missing", *_DECODING, *_RESOURCES, "output", "format", "metrics"),
     *("model", "objective", "dim", "window", "negative", "noise_exponent"),
     *("epochs", "learning_rate", "min_learning_rate", "seed", "deterministic", "mpi", "checkpoint", "checkpoint_every"),
 ]

@@ -10,16 +10,21 @@ from w2vfast.system.files import PathLike
 MAX_WALK_LENGTH = 1_000_000
 
 
+def _property(text: str) -> Any:
+    return option(None, "Graph", bool, text, negatable=True)
+
+
 def _column_option(text: str, *needs: Need) -> Any:
     return option(None, "Graph", str, text, "NAME", needs=needs)
 
 
 @dataclass(frozen=True, kw_only=True)
 class GraphSettings:
-    directed: bool = option(
-        False, "Graph", bool, "An edge leads only from its first node to its second.", negatable=True
-    )
-    weighted: bool = option(False, "Graph", bool, "The third column has each edge's weight.")
+    """Those that are None are as the input says."""
+
+    directed: bool | None = _property("An edge leads only from its first node to its second.")
+    weighted: bool | None = _property("Edges have weights, by default in the third column.")
+    bipartite: bool | None = _property("The two columns are two sets of nodes, named as in user:1 and item:1.")
     source: str | None = _column_option(
         "The column of an edge's first node, by name or by number from 1.",
         Need(lambda settings: settings.target, f"needs {flag('target')}", is_strict=True),
@@ -29,10 +34,6 @@ class GraphSettings:
         Need(lambda settings: settings.source, f"needs {flag('source')}", is_strict=True),
     )
     weight: str | None = _column_option("The column or the attribute of its weight. It implies --weighted.")
-
-    @property
-    def is_weighted(self) -> bool:
-        return self.weighted or self.weight is not None
 
 
 @dataclass(frozen=True, kw_only=True)

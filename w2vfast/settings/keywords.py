@@ -19,10 +19,13 @@ class PhraseKeywords(TypedDict, total=False):
     phrases: PathLike | w2vfast.Phrases | None
     column: str | None
     group_by: str | list[str] | None
-    order_by: str | None
+    order_by: str | list[str] | None
     time_format: str | None
-    session_gap: float | None
+    session_gap: float | str | None
+    delimiter: str | None
+    header: bool | None
     no_header: bool | None
+    quotes: bool | None
     missing: str | list[str] | None
     threshold: float | None
     passes: int | None
@@ -43,10 +46,13 @@ class TrainKeywords(TypedDict, total=False):
     phrases: PathLike | w2vfast.Phrases | None
     column: str | None
     group_by: str | list[str] | None
-    order_by: str | None
+    order_by: str | list[str] | None
     time_format: str | None
-    session_gap: float | None
+    session_gap: float | str | None
+    delimiter: str | None
+    header: bool | None
     no_header: bool | None
+    quotes: bool | None
     missing: str | list[str] | None
     min_count: int | None
     max_vocab: int | None
@@ -95,6 +101,7 @@ class GraphKeywords(TypedDict, total=False):
     config: PathLike | None
     directed: bool | None
     weighted: bool | None
+    bipartite: bool | None
     source: str | None
     target: str | None
     weight: str | None
@@ -106,7 +113,11 @@ class GraphKeywords(TypedDict, total=False):
     init_from: PathLike | w2vfast.Vectors | None
     update: PathLike | None
     freeze: bool | None
+    delimiter: str | None
+    header: bool | None
     no_header: bool | None
+    quotes: bool | None
+    missing: str | list[str] | None
     encoding: str | None
     encoding_errors: Literal["strict", "replace"] | str | None
     temp_dir: PathLike | None

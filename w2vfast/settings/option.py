@@ -50,7 +50,8 @@ class Option(NamedTuple):
     inherited: Inherited = Inherited.BY_UPDATE
     repeatable: bool = False  # several values make a list
     negatable: bool = False  # it has a flag --no-NAME too
-    annotation: str = "Any"  # for editors, if the kind is `object`
+    parse: Callable[[Any], Any] | None = None  # in place of the check by kind. It raises ValueError or KeyError
+    annotation: str = ""  # for editors, where the kind does not say it
     access: Access | None = None  # if its value may be a path
     suffixes: tuple[str, ...] = ()  # those that suit the file which is written
 
@@ -110,6 +111,13 @@ def checked(name: str, value: Any, declared: Option) -> Any:
     if declared.repeatable and isinstance(value, list | tuple) and value:
         values = [checked(name, one, declared._replace(repeatable=False)) for one in value]
         return values if len(values) > 1 else values[0]
+    if declared.parse:
+        try:
+            return declared.parse(value)
+        except (ValueError, KeyError):
+            raise UsageError(f"{flag(name)} cannot be {value!r}. {declared.help}") from None
+    if kind is str and declared.metavar == "NAME" and isinstance(value, Integral):
+        return str(value)  # a column's number
     if isinstance(kind, tuple):
         is_valid = isinstance(value, str) and value in kind
         expected = "one of " + ", ".join(kind)

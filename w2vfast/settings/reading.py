@@ -1,5 +1,6 @@
 """The options that say how input becomes counted tokens."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +20,21 @@ _LEARNING = Need(
     f"is for learning, but {flag('phrases')} applies saved phrases and learns nothing; leave one out",
     is_strict=True,
 )
-_TABLE = Need(lambda settings: settings.column, f"has no effect without {flag('column')}")
+_SECONDS_IN = {"ms": 1e-3, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
+
+
+def gap_in_seconds(gap: str) -> float:
+    number = gap.lower().rstrip("msinhd")
+    return float(number) * _SECONDS_IN[gap.lower()[len(number) :]]
+
+
+def _gap(value: Any) -> float | str:
+    """A number, or a text with a unit."""
+    value = f"{value.total_seconds()}s" if hasattr(value, "total_seconds") else str(value).strip()
+    has_unit = value[-1:].isalpha()
+    if not 0 <= (gap_in_seconds(value) if has_unit else float(value)) < math.inf:
+        raise ValueError
+    return value if has_unit else float(value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +82,14 @@ class TableSettings:
         "NAME",
         repeatable=True,
     )
-    order_by: str | None = option(None, "Table", str, "Order a group's rows by this time or number.", "NAME")
+    order_by: str | list[str] | None = option(
+        None,
+        "Table",
+        str,
+        "Order a group's rows by this time or number. Repeat it for a key of several columns.",
+        "NAME",
+        repeatable=True,
+    )
     time_format: str | None = option(
         None,
         "Table",
@@ -76,18 +98,40 @@ class TableSettings:
         "FORMAT",
         needs=(Need(lambda settings: settings.order_by, f"has no effect without {flag('order_by')}"),),
     )
-    session_gap: float | None = option(
+    session_gap: float | str | None = option(
         None,
         "Table",
-        float,
-        "A longer pause between two events starts a new line.",
-        "SECONDS",
-        low=0,
+        str,
+        "A longer pause between two events starts a new line: 90s, 30m, 2h or 1d. A bare number has the column's unit.",
+        "TIME",
         needs=(Need(lambda settings: settings.order_by, f"needs {flag('order_by')}", is_strict=True),),
+        parse=_gap,
+        annotation="float | str",
+    )
+    delimiter: str | None = option(None, "Table", str, 'What lies between cells; " " is any white space.', "TEXT")
+    header: bool | None = option(
+        None,
+        "Table",
+        bool,
+        "The first row has the columns' names.",
+        needs=(
+            Need(
+                lambda settings: not (settings.header and settings.no_header),
+                f"contradicts {flag('no_header')}",
+                is_strict=True,
+            ),
+        ),
     )
     no_header: bool = option(False, "Table", bool, "The first row is data, and columns are given by number, from 1.")
+    quotes: bool | None = option(None, "Table", bool, "Whether quotation marks enclose cells.", negatable=True)
     missing: str | list[str] | None = option(
-        None, "Table", str, "This cell means no value. It may be repeated.", "TEXT", needs=(_TABLE,), repeatable=True
+        None,
+        "Table",
+        str,
+        "This cell means no value, besides NULL, nan and the like. It may be repeated; '' keeps those as names.",
+        "TEXT",
+        repeatable=True,
+        parse=str,
     )
 
 

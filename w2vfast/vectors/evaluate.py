@@ -100,6 +100,8 @@ def evaluate(
     restrict: int | None = 30_000,
     columns: Columns | None = None,
     encoding: str = UTF8,
+    delimiter: str | None = None,
+    header: bool | None = None,
 ) -> list[dict[str, Any]]:
     """Score vectors on analogy and similarity sets. Returns the list that `w2vfast evaluate --json` prints.
 
@@ -108,10 +110,13 @@ def evaluate(
         test_sets: Files with four words a line, or two words and a score.
         restrict: Analogies are asked and answered among the first so many words; 0 or None for all.
         columns: Of a similarity set: the names, or numbers from 1, of the two words and the score.
-        encoding: Of the test sets.
+        encoding: The encoding of the test sets.
+        delimiter: What lies between their cells.
+        header: Whether their first row is a header.
     """
     if not test_sets or not all(isinstance(path, str | os.PathLike) for path in test_sets):
         raise UsageError("evaluate takes the vectors, and then the path of each test set")
-    read = [(os.fspath(path), read_test_set(path, columns, encoding)) for path in test_sets]
+    reading = {"encoding": encoding, "delimiter": delimiter, "header": header}
+    read = [(os.fspath(path), read_test_set(path, columns, **reading)) for path in test_sets]
     loaded = vectors if isinstance(vectors, Vectors) else load(vectors)
     return [{"file": name, **score(loaded, test_set, restrict or None)} for name, test_set in read]

@@ -3,16 +3,20 @@
 Columns are found by the header's names. Without those, a layout is accepted only if it can mean one thing.
 """
 
-import csv
 import re
-import warnings
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from w2vfast.errors import Error, UsageError, flag
-from w2vfast.system.files import PathLike
-from w2vfast.system.inputs import UTF8, check_encoding, numbered_lines
+from w2vfast.settings.resolving import resolve
+from w2vfast.settings.settings import Settings
+from w2vfast.system.files import PathLike, display_name
+from w2vfast.tables.database import opened_database
+from w2vfast.tables.delimited import split_lines, stored_from
+from w2vfast.tables.layout import SPACE
+from w2vfast.tables.opening import table_in
+from w2vfast.tables.text_files import local_file
 
 _SCORE = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,2})?")
 _BROKEN_SCORE = re.compile(r"|nan|null|n/?a|-?inf(inity)?|#.*|.*\d\D\d.*", re.IGNORECASE)
@@ -59,31 +63,36 @@ class _Row(NamedTuple):
         return repr(" ".join(self.cells)[:60])
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        return line.split()
-    try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
-    except csv.Error:  # the quote is text
-        cells = line.split(separator)
-    if any("\t" in cell.strip() for cell in cells):
-        cells = line.split(separator)
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    # A line whose separators differ from the others', or that a spreadsheet kept in one cell.
-    return " ".join(cells).split() if 0 < len(cells) < 3 and all(cells) else cells
+def _delimiter(lines: list[str]) -> str:
+    """The first that gives most of the lines three cells. Lines of sections and comments have fewer."""
+    data = [line for line in lines if line.strip() and not _COMMENT.match(line) and not line.startswith(":")]
+    return next((sign for sign in "\t;,|" if 2 * sum(line.count(sign) >= 2 for line in data) > len(data)), SPACE)
 
 
-def _rows(path: PathLike, encoding: str) -> list[_Row]:
-    lines = list(numbered_lines(path, encoding))
-    data = [line for _, line in lines if not _COMMENT.match(line) and not line.startswith(":")]
-    separator = next((mark for mark in "\t;," if 2 * sum(line.count(mark) >= 2 for line in data) > len(data)), " ")
+def _lines(path: PathLike, settings: Settings) -> list[list[str]]:
+    """The cells of each line. A typed table has its names first."""
+    with opened_database(display_name(path), settings.job, 0) as database:
+        file = local_file(database, path, settings.text)
+        if (file.is_parquet or file.is_json) and (table := table_in(database, file, settings, [])):
+            cells = ", ".join(f"coalesce({column.text()}, '')" for column in table.data_columns)
+            rows = database.rows(f"SELECT [{cells}] FROM {table.rows}")
+            return [[column.name for column in table.data_columns], *(row for (row,) in rows)]
+        delimiter = (settings.table.delimiter or _delimiter(file.lines())).replace("\\t", "\t")
+        stored = stored_from(database, file, lambda file: f"SELECT cells FROM {split_lines(database, file, delimiter)}")
+        return [cells for (cells,) in database.rows(f"FROM {stored}")]
+
+
+def _rows(path: PathLike, settings: Settings) -> list[_Row]:
     rows = []
-    for number, line in lines:
-        comment = _COMMENT.match(line)
-        row = _Row(number, _cells(line[comment.end() if comment else 0 :], separator))
-        if row.cells and (not comment or _word_columns(row)):  # a header may be written as a comment
+    for number, cells in enumerate(_lines(path, settings), 1):
+        while cells and not cells[-1]:
+            cells.pop()
+        if 0 < len(cells) < 3 and all(cells):  # its delimiters differ, or a spreadsheet kept it in one cell
+            cells = " ".join(cells).split()
+        if comment := cells and _COMMENT.match(cells[0]):
+            cells = [cell for cell in (cells[0][comment.end() :], *cells[1:]) if cell]
+        row = _Row(number, cells)
+        if cells and (not comment or _word_columns(row)):  # a header may be written as a comment
             rows.append(row)
     return rows
 
@@ -143,7 +152,7 @@ def _similarities(path: PathLike, rows: list[_Row], columns: Sequence[int]) -> S
         elif pairs:
             raise Error(f"{path}, line {row.line}: expected two words and a score, not {row}")
         elif a and b and _BROKEN_SCORE.fullmatch(score):
-            warnings.warn(f"{path}, line {row.line}: {row} has no score, and is taken for a title", stacklevel=3)
+            raise Error(f"{path}, line {row.line}: {row} has no score; if it is a header, give {flag('header', True)}")
     if not pairs:
         raise Error(f"{path} has no line with two words and a score in those columns; see {flag('columns')}")
     return Similarities(pairs)
@@ -170,14 +179,17 @@ def _ambiguous(path: PathLike, row: _Row, cause: str) -> Error:
     return Error(f"{path}, line {row.line}: {cause} in {row}; name the two words and the score with {flag('columns')}")
 
 
-def read_test_set(path: PathLike, columns: Columns | None = None, encoding: str = UTF8) -> Analogies | Similarities:
+def read_test_set(path: PathLike, columns: Columns | None = None, **reading: Any) -> Analogies | Similarities:
     """`columns` applies to similarities: a file with sections of analogies is read as it is."""
-    check_encoding(encoding)
-    rows = _rows(path, encoding)
+    settings = resolve({name: value for name, value in reading.items() if value is not None} | {"threads": 1})
+    rows = _rows(path, settings)
     has_sections = any(row.is_section for row in rows) and not _is_numeric(rows, 2)
     if columns is not None and not has_sections:
         return _with_chosen_columns(path, rows, columns)
-    at = next((at for at, row in enumerate(rows[:_HEADER_ROWS]) if _word_columns(row)), None)
+    may_have_header = not settings.table.no_header and settings.table.header is not False
+    at = next((at for at, row in enumerate(rows[:_HEADER_ROWS]) if may_have_header and _word_columns(row)), None)
+    if at is None and settings.table.header:
+        rows = rows[1:]
     header, rows = (
         (None, rows) if at is None else (rows[at], [row for row in rows[:at] if row.is_section] + rows[at + 1 :])
     )

@@ -1,14 +1,16 @@
 """Data frames. DuckDB would guess the type of a column of Python objects from a sample, so those go as JSON."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from w2vfast.corpus.tables.database import Database
-from w2vfast.corpus.tables.relation import JSON, Column, matching, typed_columns, wanted_columns
 from w2vfast.errors import Error
-from w2vfast.settings.settings import Settings
+from w2vfast.tables.database import Database
+from w2vfast.tables.table import JSON, Column, Table, matching, typed_columns
+
+FRAME = "the data frame"
 
 
 def _plain(value: Any) -> Any:
@@ -40,21 +42,25 @@ def _for_duckdb(series: Any, is_time: bool) -> tuple[Any, bool]:
     return pd.Series(map(encode, series), series.index, "string"), True
 
 
-def frame_rows(database: Database, frame: Any, settings: Settings) -> tuple[str, list[Column]]:
+def frame_table(database: Database, frame: Any, names: list[str] | None, times: list[str]) -> Table:
+    """Only the columns with these names or numbers are converted, or all if there are none."""
     if not hasattr(frame, "iloc"):  # Polars and Arrow have a type for each column
         database.connection.register("frame", frame)
-        return "frame", typed_columns(database, "frame")
+        return Table(database, FRAME, "frame", typed_columns(database, "frame"))
     import pandas as pd
 
-    names = list(map(str, frame.columns))
-    times = matching(settings.table.order_by, names) if settings.table.order_by else []
-    used = {at for name in wanted_columns(settings) for at in matching(name, names)}
-    series = {"nothing": pd.Series(False, range(len(frame)))}
+    frame = (
+        frame.reset_index() if any(name in (names or ()) and name not in frame for name in frame.index.names) else frame
+    )
+    table = Table(database, FRAME, "frame", [Column(str(name), f"c{at}") for at, name in enumerate(frame.columns)])
+    used = table.columns if names is None else table.find(names)
+    series = {}
     kinds = {}
-    for at in used:
-        series[f"c{at}"], is_json = _for_duckdb(frame.iloc[:, at].reset_index(drop=True), at in times)
+    for column in used:
+        cells = frame.iloc[:, table.columns.index(column)].reset_index(drop=True)
+        series[column.value], is_json = _for_duckdb(cells, bool(matching(column.name, times)))
         if is_json:
-            kinds[f"c{at}"] = JSON
-    database.connection.register("frame", pd.DataFrame(series, copy=False))
+            kinds[column.value] = JSON
+    database.connection.register("frame", pd.DataFrame(series).copy())  # DuckDB needs the values side by side
     kinds = {column.name: column.kind for column in typed_columns(database, "frame")} | kinds
-    return "frame", [Column(name, f"c{at}", kinds.get(f"c{at}", "")) for at, name in enumerate(names)]
+    return replace(table, columns=[column._replace(kind=kinds.get(column.value, "")) for column in table.columns])

@@ -3,31 +3,28 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from w2vfast.errors import Error, flag, missing_extra
-from w2vfast.settings.settings import Settings
+from w2vfast.errors import Error, flag
+from w2vfast.settings.running import JobSettings
 from w2vfast.system.files import PathLike
 from w2vfast.system.resources import usable_memory
 from w2vfast.system.scratch import scratch_directory
+from w2vfast.system.threads import in_background
 
 MAX_ROW_BYTES = 1 << 24
 SAMPLE_ROWS = 1000
-_SORT_BYTES = 1.2e9
+_BYTES_PER_THREAD = 125e6  # DuckDB needs so much
 _OURS = "w2vfast says: "
 #: What DuckDB says, and what that means.
 _CAUSES = {
     r"No space left|Disk quota|File too large|max_temp_directory_size|Could not write": (
         f"the temporary directory is full; name one with more room with {flag('temp_dir')}"
     ),
-    r"Line: (\d+).*Expected Number of Columns: (\d+) Found: (\d+)": (
-        r"row \1 has \3 cells, and the first has \2; a cell that holds the delimiter must be in quotation marks"
-    ),
-    r"Line: (\d+).*unterminated quote": r"row \1 has a stray quotation mark; save the table again as CSV",
-    r"state machine reached an invalid state": "it has a stray quotation mark; save the table again as CSV",
     r"Malformed JSON.*?(?:record/value|line) (\d+): [a-z ]*surrogate": (
         rf"record \1 or the one before has half of a surrogate pair, which is not text; "
         rf"pass {flag('encoding_errors', 'replace')}"
@@ -41,7 +38,7 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def literals(texts: list[str]) -> str:
+def literals(texts: Iterable[str]) -> str:
     return ", ".join(map(literal, texts))
 
 
@@ -55,17 +52,27 @@ class Database:
         self.connection = connection
         self.names: dict[str, str] = {}  # of the user's file, by the path that DuckDB reads
         self._directory = directory
-        self._temporary_files = 0
+        self._numbers = count()
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
-        return list(self.connection.execute(query).fetchall())
+        """It runs in the background, so that a signal can interrupt it."""
+        return in_background(lambda: self.connection.execute(query).fetchall())
+
+    def value(self, query: str) -> Any:
+        """The first cell of the result, or None if it has no row."""
+        return next(iter(self.rows(f"SELECT * FROM ({query}) LIMIT 1")), [None])[0]
+
+    def stored(self, query: str, keeps: bool = True) -> str:
+        """The name of a new table with the query's rows, or else of a view."""
+        name = f"t{next(self._numbers)}"
+        self.rows(f"CREATE TEMP {'TABLE' if keeps else 'VIEW'} {name} AS {query}")
+        return name
 
     def temporary_file(self) -> Path:
-        self._temporary_files += 1
-        return self._directory / f"{self._temporary_files}.table"
+        return self._directory / f"{next(self._numbers)}.table"
 
     def file(self, path: PathLike, name: str) -> str:
-        """In SQL."""
+        """The path as SQL."""
         self.names[os.path.abspath(path)] = name
         return literal(glob.escape(os.path.abspath(path)))
 
@@ -81,19 +88,18 @@ def _cause(message: str) -> str:
 
 
 @contextmanager
-def opened_database(name: str, settings: Settings) -> Iterator[Database]:
-    try:
-        import duckdb
-    except ImportError:
-        raise missing_extra("tables", "reading a table") from None
-    memory = min(_SORT_BYTES * max(1, settings.job.threads / 8), usable_memory() / 2)
+def opened_database(name: str, job: JobSettings, wanted_bytes: float) -> Iterator[Database]:
+    """It takes that much memory, or more for many threads. What does not fit goes to the temporary directory."""
+    import duckdb
+
+    memory = min(max(wanted_bytes, _BYTES_PER_THREAD * job.threads), usable_memory() / 2)
     config: dict[str, Any] = {
-        "threads": settings.job.threads,
+        "threads": max(1, min(job.threads, int(memory / _BYTES_PER_THREAD))),
         "memory_limit": f"{memory:.0f}B",
         "autoinstall_known_extensions": False,
     }
     with (
-        scratch_directory(settings.job.temp_dir) as directory,
+        scratch_directory(job.temp_dir) as directory,
         duckdb.connect(config=config | {"temp_directory": str(directory)}) as connection,
     ):
         database = Database(connection, directory)

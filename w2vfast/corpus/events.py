@@ -1,0 +1,115 @@
+"""A table with an event in each row. DuckDB sorts them, and each group's items become a line."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from w2vfast.corpus.decoding import BLOCK_BYTES, Block, to_block
+from w2vfast.corpus.escapes import SIGNS
+from w2vfast.errors import Error
+from w2vfast.settings.option import as_list
+from w2vfast.settings.settings import Settings
+from w2vfast.system.progress import logger
+from w2vfast.tables.database import Database, failure, literal, opened_database
+from w2vfast.tables.ids import ids_in, report_skipped
+from w2vfast.tables.opening import name_of, open_tables
+from w2vfast.tables.table import typed_columns
+from w2vfast.tables.times import gap_in_units, sort_keys, to_load
+
+log = logger(__name__)
+_SORT_BYTES = 1e9
+#: DuckDB writes an item a line. A tab comes before a group's first.
+_TO_LINES = bytes.maketrans(b"\t\n", b"\n ")
+
+
+class Events(NamedTuple):
+    database: Database
+    name: str
+    rows: str  # SQL with the `key` of each event's group, its `item`, its times, its `file` and its `row`
+    times: list[str]  # the names of those columns
+    clock: str  # SQL for an event's time as one number, which is in seconds unless the column has numbers
+    has_numbers: bool
+
+
+@contextmanager
+def opened_events(sources: Sequence[Any], settings: Settings) -> Iterator[Events]:
+    """Rows that lack a value are left out, and counted."""
+    table_settings = settings.table
+    orders = as_list(table_settings.order_by)
+    groups = as_list(table_settings.group_by)
+    names = [*orders, *groups, str(table_settings.column)]
+    name = name_of(sources)
+    with opened_database(name, settings.job, _SORT_BYTES) as database:
+        tables = []
+        for table in open_tables(database, sources, settings, names):
+            columns = table.find(names)
+            ids = [column.trimmed() for column in columns[len(orders) :]]
+            tables.append(table.loaded([*map(to_load, columns[: len(orders)]), *ids]))
+        *keys, item = (ids_in(tables, [at], table_settings)[0] for at in range(len(orders), len(names)))
+        key = keys[0]
+        if len(keys) > 1:
+            key = (
+                f"if({' AND '.join(f'{one} IS NOT NULL' for one in keys)}, to_json([{', '.join(keys)}])::VARCHAR, NULL)"
+            )
+        times = [f"time{at}" for at in range(len(orders))]
+        sorting = [sort_keys(tables, at, table_settings) for at in range(len(orders))]
+        parts = []
+        for number, table in enumerate(tables):
+            parsed = "".join(f", {found[number]} AS {time}" for found, time in zip(sorting, times, strict=True))
+            parts.append(f"SELECT {key} AS key, {item} AS item{parsed}, {number} AS file, row FROM {table.rows}")
+        everything = " UNION ALL ".join(parts)
+        kinds = {column.name: column.kind for column in typed_columns(database, f"({everything})")}
+        dates = [time for time in times if kinds[time].startswith(("DATE", "TIME", "INTERVAL"))]
+        has_numbers = bool(times) and times[0] not in dates
+        clock = "time0::DOUBLE" if has_numbers else " + ".join(f"epoch({time})" for time in dates) or "0"
+        is_whole = " AND ".join(f"{column} IS NOT NULL" for column in ("key", "item", *times))
+        stored = database.stored(f"SELECT * FROM ({everything}) WHERE {is_whole}")
+
+        ((kept, users, items),) = database.rows(
+            f"SELECT count(*), count(DISTINCT key), count(DISTINCT item) FROM {stored}"
+        )
+        if not kept:
+            raise Error(f"{name} is empty: no row has a value in each of {', '.join(map(repr, names))}")
+        counts = f"{kept:,} rows, {users:,} values of {' and '.join(map(repr, groups))} and {items:,} of {names[-1]!r}"
+        log.info("read %s: %s%s", name, counts, f", in order of {' and '.join(map(repr, orders))}" * bool(orders))
+        report_skipped(name, sum(database.value(f"SELECT count(*) FROM {table.rows}") for table in tables) - kept)
+        for table in tables:
+            table.drop()
+        yield Events(database, name, stored, times, clock, has_numbers)
+
+
+def _escaped(item: str) -> str:
+    """As in escapes.py. Most names hold no white space but plain spaces."""
+    rare = [space for space in SIGNS if space != " "]
+    plain = fully = f"replace({item}, ' ', chr(0) || {literal(SIGNS[' '])})"
+    for space in rare:
+        fully = f"replace({fully}, chr({ord(space)}), chr(0) || {literal(SIGNS[space])})"
+    pattern = "[\\x00" + "".join(f"\\x{{{ord(space):x}}}" for space in rare) + "]"
+    checked = f"CASE WHEN contains({item}, chr(0)) THEN {failure('an item holds a NUL byte')} ELSE {fully} END"
+    return f"CASE WHEN regexp_matches({item}, '{pattern}') THEN {checked} ELSE {plain} END"
+
+
+def _is_same_line(events: Events, settings: Settings) -> str:
+    is_same = "key = lag(key) OVER ()"
+    if settings.table.session_gap is None:
+        return is_same
+    typical = events.database.value(f"SELECT max(time0)::DOUBLE FROM {events.rows}") if events.has_numbers else None
+    gap = gap_in_units(settings.table.session_gap, typical, as_list(settings.table.order_by)[0])
+    return f"{is_same} AND ({events.clock}) - lag({events.clock}) OVER () <= {gap}"
+
+
+def event_blocks(events: Events, settings: Settings, labelled: bool = False) -> Iterator[Block]:
+    """A labelled line starts with its group. Rows of equal time keep the order of the input."""
+    order = ", ".join(["key", *events.times])
+    ordered = f"SELECT {order}, item FROM {events.rows} ORDER BY {order}, file, row"
+    label = f"{_escaped('key')} || ' '" if labelled else "''"
+    line = f"if({_is_same_line(events, settings)}, '', chr(9) || {label}) || {_escaped('item')}"
+    path = events.database.temporary_file()
+    options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE '\\n'"
+    events.database.rows(f"COPY (SELECT {line} FROM ({ordered})) TO {literal(str(path))} ({options})")
+    events.database.rows(f"DROP TABLE {events.rows}")
+    with open(path, "rb") as file:
+        file.read(1)  # the tab before the first group
+        while data := file.read(BLOCK_BYTES) + file.readline():
+            yield to_block(data.translate(_TO_LINES).decode(), events.name, False, settings.text, escaped=True)
+    yield Block(b"\n", events.name)

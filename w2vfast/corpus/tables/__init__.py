@@ -1,1 +1,0 @@
-"""CSV, TSV, JSON Lines, Parquet and data frames as a corpus."""
