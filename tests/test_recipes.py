@@ -38,16 +38,15 @@ def run_python(page):
 
 
 def test_documents_to_features():
-    texts = [", ".join(line).title() + "." for line in planted_lines(3000)]
-    texts += [f"The Secretary of State,\n{text}" for text in texts[:20]] + [""]
-    pd.DataFrame({"id": range(len(texts)), "text": texts}).to_csv("articles.csv", index=False)
+    lines = planted_lines(1000)
+    texts = [", ".join(line).title() + "." for line in lines]
+    articles = pd.DataFrame({"label": [line[0][0] for line in lines] + ["a"], "text": [*texts, ""]})
+    articles.to_csv("articles.csv", index=False)
     run_shell("documents.md")
-    from_file, from_frame = run_python("documents.md")
-    model = w2vfast.load("model.npz")
-    mean = model[["the", "secretary_of_state"]].mean(axis=0)
-    np.testing.assert_allclose(from_file["features"], [mean, 0 * mean, 0 * mean], atol=1e-6)
-    assert from_frame["vectors"].words == model.words
-    assert from_frame["features"].any(axis=1).tolist() == [True] * 3020 + [False]
+    direct, in_pipeline = run_python("documents.md")
+    from_file = np.stack(pd.read_parquet("features.parquet")["vector"])
+    assert from_file.any(axis=1).tolist() == direct["features"].any(axis=1).tolist() == [True] * 1000 + [False]
+    assert in_pipeline["classifier"].score(articles["text"], articles["label"]) > 0.99
 
 
 def write_events(path, groups):

@@ -53,6 +53,13 @@ def test_at_a_low_rate_the_ranks_changes_add_up_in_python():
     assert np.linalg.norm(first - alone) < 0.01 * np.linalg.norm(alone)
 
 
+def test_ranks_decay_their_rows_once():
+    write_lines("corpus.txt", np.random.default_rng(1).integers(500, size=(3000, 20)).astype(str))
+    assert mpi(3, f"{TRAIN} --epochs 3 --learning-rate 1e-4 --weight-decay 100").status == 0
+    alone = train("corpus.txt", epochs=3, learning_rate=1e-4, weight_decay=100).matrix
+    np.testing.assert_allclose(w2vfast.load("out.npz").matrix, alone, atol=1e-4)
+
+
 def saved_epochs():
     manifest = Path("run/w2vfast.json")
     return len((json.loads(manifest.read_text()).get("state") or {}).get("epochs", [])) if manifest.exists() else 0

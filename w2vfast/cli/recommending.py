@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 import click
 
 import w2vfast
+from w2vfast.cli.loading import load_mapped
 from w2vfast.cli.options import INPUT, OUTPUT, Command, options_of
 from w2vfast.cli.rows import cell, csv_cell
-from w2vfast.errors import Error
 from w2vfast.settings.commands import RECOMMEND
 from w2vfast.settings.resolving import resolve
 from w2vfast.settings.settings import Values
@@ -57,20 +57,12 @@ def _write_rows(
 
 
 def _write_parquet(file: BinaryIO, first_column: str, parts: Iterable[_Lists]) -> None:
-    from w2vfast.vectors.formats.parquet import ROWS_PER_GROUP, arrow
+    from w2vfast.vectors.formats.parquet import arrow, write_in_groups
 
     pa = arrow()
     first_type = pa.int64() if first_column == "line" else pa.string()
     schema = pa.schema({first_column: first_type, "rank": pa.int32(), "item": pa.string(), "score": pa.float32()})
-    waiting = []
-    with pa.parquet.ParquetWriter(file, schema) as writer:
-        for part in parts:
-            waiting.append(pa.table(list(part), schema.names).cast(schema))
-            if sum(map(len, waiting)) >= ROWS_PER_GROUP:
-                writer.write_table(pa.concat_tables(waiting))
-                waiting = []
-        if waiting:
-            writer.write_table(pa.concat_tables(waiting))
+    write_in_groups(file, schema, (pa.table(list(part), schema.names).cast(schema) for part in parts))
 
 
 _WRITERS: dict[str, Callable[[BinaryIO, str, Iterable[_Lists]], None]] = {
@@ -78,13 +70,6 @@ _WRITERS: dict[str, Callable[[BinaryIO, str, Iterable[_Lists]], None]] = {
     ".csv": partial(_write_rows, ",", csv_cell),
     ".parquet": _write_parquet,
 }
-
-
-def _load(path: str) -> "w2vfast.Vectors":
-    try:
-        return w2vfast.load(path, mmap=True)
-    except Error:  # not every file can be mapped. Any other fault comes again
-        return w2vfast.load(path)
 
 
 @click.command(cls=Command)
@@ -119,7 +104,7 @@ def recommend(
 
     settings = resolve(given).replaced(session_gap=None)  # a user gets one list, from all their sessions
     refuse_other_format(output, list(_WRITERS))
-    recommender = w2vfast.Recommender(_load(path))
+    recommender = w2vfast.Recommender(load_mapped(path))
     allowed = [line.strip() for _, line in numbered_lines(candidates, settings.text.encoding)] if candidates else None
     groups: deque[str] = deque()
 

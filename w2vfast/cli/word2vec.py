@@ -72,6 +72,7 @@ def _given(flags: dict[str, Any]) -> dict[str, Any]:
         "sample": max(0, flags["-sample"]),
         "threads": flags["-threads"],
         "epochs": flags["-iter"],
+        "weight_decay": 0,
         "min_count": max(0, flags["-min-count"]),
         "learning_rate": flags["-alpha"],
         "read_vocab": flags["-read-vocab"],

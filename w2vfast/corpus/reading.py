@@ -97,11 +97,11 @@ class EncodedSource:
         return corpus
 
 
-def source_of(corpus: Any, own_outputs: Iterable[PathLike] = ()) -> Source:
+def source_of(corpus: Any, own_outputs: Iterable[PathLike] = (), preset: str | None = None) -> Source:
     """What an earlier start of the job wrote is no part of a directory's text."""
     if directory := encoded_directory(corpus):
         return EncodedSource(directory)
-    return TextSource(text_of(corpus, own_outputs), {"min_count": 1} if is_array_of_walks(corpus) else {})
+    return TextSource(text_of(corpus, own_outputs, preset), {"min_count": 1} if is_array_of_walks(corpus) else {})
 
 
 def chosen_in_reading(corpus: Corpus, settings: Settings) -> dict[str, Any]:

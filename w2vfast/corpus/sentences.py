@@ -11,12 +11,15 @@ import orjson
 from w2vfast.arrays import Array, batches
 from w2vfast.corpus.decoding import BLOCK_BYTES, Block, to_block
 from w2vfast.corpus.escapes import escape
-from w2vfast.errors import Error, UsageError
+from w2vfast.errors import Error, UsageError, flag
 from w2vfast.settings.reading import TextSettings
 from w2vfast.text.tokens import tokens_in
 
 IN_MEMORY = "the corpus"
-NOT_LETTERS = "To train on sentences, give each as a list of tokens, such as [text.split() for text in texts]"
+NOT_LETTERS = (
+    f"To train on texts, use {flag('preset', 'documents')}, or give each as a list of tokens, "
+    "such as [text.split() for text in texts]"
+)
 _NOT_LINES = str, bytes, bytearray, memoryview, Mapping, Set
 
 

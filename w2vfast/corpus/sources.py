@@ -187,8 +187,29 @@ def encoded_directory(corpus: Any) -> PathLike | None:
     return corpus if isinstance(corpus, str | os.PathLike) and is_store(corpus) else None
 
 
-def text_of(corpus: Any, own_outputs: Iterable[PathLike] = ()) -> Text:
-    """Tell which form a corpus has."""
+def as_texts(documents: Iterable[Any]) -> Text:
+    return Lines(partial(document_blocks, documents, IN_MEMORY))
+
+
+def _is_file(name: Any) -> bool:
+    return isinstance(name, os.PathLike) or (
+        isinstance(name, str) and (os.path.exists(name) or name == STANDARD_STREAM)
+    )
+
+
+def _texts_or_files(items: Iterator[Any], own_outputs: Iterable[PathLike]) -> Text:
+    names = []
+    for item in items:
+        names.append(item)
+        if not _is_file(item):
+            return as_texts(chain(names, items))
+    return Files(find_files(names, own_outputs)) if names else as_texts([])
+
+
+def text_of(corpus: Any, own_outputs: Iterable[PathLike] = (), preset: str | None = None) -> Text:
+    """Tell which form a corpus has. With the preset for documents, strings are texts unless all are files."""
+    if isinstance(corpus, Lines):
+        return corpus
     if hasattr(corpus, "tocoo") or is_networkx(corpus):
         raise UsageError("a sparse matrix or a graph is no corpus; w2vfast.train_graph takes it")
     if directory := encoded_directory(corpus):
@@ -196,11 +217,13 @@ def text_of(corpus: Any, own_outputs: Iterable[PathLike] = ()) -> Text:
     if hasattr(corpus, "columns"):
         return Frame(corpus)
     if hasattr(corpus, "to_pylist") or _holds_texts(corpus):
-        return Lines(partial(document_blocks, plain(corpus), IN_MEMORY))
+        return as_texts(plain(corpus))
     if is_array_of_walks(corpus) and not hasattr(corpus, "mask"):
         return Lines(lambda _: walk_blocks(np.asarray(corpus)))
     if not isinstance(corpus, Iterable | os.PathLike) or isinstance(corpus, Mapping):
         raise UsageError(f"a corpus is a path, paths, token lists or an array of walks, not {repr(corpus)[:60]}")
+    if preset == "documents" and not isinstance(corpus, str | os.PathLike):
+        return _texts_or_files(iter(corpus), own_outputs)
     items = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
     first: Any = next(items, [])
     if isinstance(first, str | os.PathLike):

@@ -200,6 +200,9 @@ class Distributed:
         """A signal on any rank ends the round after the present step, since a launcher may not wait long."""
         cluster = self._cluster
         cluster.check()
+        if not first:  # weight decay has changed the rows, on all ranks alike
+            for matrix in self._matrices:
+                matrix.base[:] = matrix.rows
         step = 0
         is_final = False
         with defer_signals() as signals:

@@ -22,13 +22,14 @@ TRAIN = _names(
 ENCODE = [*_names(TextSettings, TableSettings, VocabularySettings), "output", *_RESOURCES]
 PHRASES = [*_names(TextSettings, TableSettings, PhraseSettings), "min_count", "output", *_RESOURCES]
 RECOMMEND = [*TABLE, "tokenize", *_DECODING, *_RESOURCES]
+EMBED = RECOMMEND
 COMPILE = ["model", "objective", "dim", "independent_negatives", "exclude_window", "subwords", "deterministic"]
 #: The other options of `train` belong to one run.
 TUNE = [
     name
     for name in TRAIN
     if OPTIONS[name].group in ("Options", "Corpus", "Table", "Model")
-    or name in ("epochs", "learning_rate", "history_decay", "threads", "seed")
+    or name in ("epochs", "learning_rate", "weight_decay", "history_decay", "threads", "seed")
 ]
 GRAPH = [
     *_names(GraphSettings, WalkSettings, StartSettings),

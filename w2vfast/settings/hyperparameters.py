@@ -121,6 +121,15 @@ class Hyperparameters:
             ),
         ),
     )
+    weight_decay: float = option(
+        None,
+        "Schedule",
+        float,
+        "Shrink the vectors before each epoch, against overfitting; 0 is off.  [default: chosen for the job]",
+        "X",
+        low=0,
+        high=100,
+    )
     seed: int = option(1, "Job", int, "Seed of all random draws.", "N", low=0, high=2**64 - 1)
 
     #: Train hierarchical softmax beside the objective. Only the word2vec command and gensim's classes offer it.

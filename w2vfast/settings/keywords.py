@@ -76,6 +76,7 @@ class TrainKeywords(TypedDict, total=False):
     epochs: int | None
     learning_rate: float | None
     min_learning_rate: float | None
+    weight_decay: float | None
     seed: int | None
     output: PathLike | None
     format: Literal["text", "binary", "glove", "npz", "fasttext", "parquet"] | str | None
@@ -84,7 +85,7 @@ class TrainKeywords(TypedDict, total=False):
     keep_output: bool | None
     history_decay: float | None
     metrics: PathLike | None
-    preset: Literal["text", "sessions"] | str | None
+    preset: Literal["text", "documents", "sessions"] | str | None
     valid: Any | None
     threads: int | None
     temp_dir: PathLike | None

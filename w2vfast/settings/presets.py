@@ -4,6 +4,8 @@ from typing import Any
 
 PRESETS: dict[str, dict[str, Any]] = {
     "text": {},
+    # Rare words tell documents apart, and their n-grams link them to other forms. A wide window learns topics.
+    "documents": {"lowercase": True, "tokenize": "words", "min_count": 1, "window": 10, "subwords": True},
     # Every event counts, since a log is small beside a text and its popular items are no stop words. nce learns
     # probabilities, which ns only comes near. Later items are the ones to predict, but earlier ones tell something too.
     "sessions": {

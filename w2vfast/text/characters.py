@@ -17,6 +17,8 @@ OTHER, LETTER, MARK, JOINER, APOSTROPHE, ZERO_WIDTH_JOINER, INVISIBLE = range(7)
 _APOSTROPHES = "’‘ʼ＇′´`"
 _ZERO_WIDTH_SPACE = 0x200B
 _VARIATION_SELECTORS = slice(0xFE00, 0xFE10)
+_NOTHING = "(?!)"
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 #: The rest of Unicode is unassigned or for private use.
 _ASSIGNED = range(0x34000), range(0xE0000, 0xE1000)
 
@@ -40,29 +42,32 @@ def character_kinds(rule: int) -> Array:
     return kinds
 
 
-def _any_of(rule: int, *wanted: int) -> str:
-    edges = np.flatnonzero(np.diff(np.isin(character_kinds(rule), wanted))).reshape(-1, 2)
+def _any_of(kinds: Array, *wanted: int) -> str:
+    edges = np.flatnonzero(np.diff(np.isin(kinds, wanted), append=False)).reshape(-1, 2)
     if not len(edges):
-        return "(?!)"
+        return _NOTHING
     return "[" + "".join(f"{re.escape(chr(before + 1))}-{re.escape(chr(last))}" for before, last in edges) + "]"
 
 
 @cache
-def _patterns(rule: int) -> tuple[list[tuple[re.Pattern[str], str]], re.Pattern[str]]:
-    """Replacements, and then the pattern of a word."""
-    joiner = _any_of(rule, JOINER, ZERO_WIDTH_JOINER)
-    inner = _any_of(rule, LETTER, MARK)
+def _patterns(rule: int, codes: int) -> tuple[list[tuple[re.Pattern[str], str]], re.Pattern[str]]:
+    """Replacements, and then the pattern of a word, for texts whose code points are all below this one."""
+    kinds = character_kinds(rule)[:codes]
+    joiner = _any_of(kinds, JOINER, ZERO_WIDTH_JOINER)
+    inner = _any_of(kinds, LETTER, MARK)
     replacements = {
-        _any_of(rule, INVISIBLE): "",
-        _any_of(rule, APOSTROPHE): "'",
-        f"({joiner}){_any_of(rule, ZERO_WIDTH_JOINER)}+": r"\1",
+        _any_of(kinds, INVISIBLE): "",
+        _any_of(kinds, APOSTROPHE): "'",
+        f"({joiner}){_any_of(kinds, ZERO_WIDTH_JOINER)}+": r"\1",
     }
-    word = re.compile(f"{_any_of(rule, LETTER)}{inner}*(?:{joiner}{inner}+)*")
-    return [(re.compile(pattern), new) for pattern, new in replacements.items()], word
+    word = re.compile(f"{_any_of(kinds, LETTER)}{inner}*+(?:{joiner}{inner}++)*+")
+    return [(re.compile(pattern), new) for pattern, new in replacements.items() if _NOTHING not in pattern], word
 
 
 def find_words(text: str, rule: int) -> list[str]:
-    replacements, word = _patterns(rule)
+    # `re` looks a character up in a table only below 0x10000. It tries any ranges above that one by one.
+    codes = 0x80 if text.isascii() else sys.maxunicode + 1 if _ASTRAL.search(text) else 0x10000
+    replacements, word = _patterns(rule, codes)
     for pattern, new in replacements:
         text = pattern.sub(new, text)
     return word.findall(text)

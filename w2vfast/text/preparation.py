@@ -48,13 +48,12 @@ class Phrases:
 
     def apply(self, tokens: str | Iterable[str | int]) -> list[str]:
         """A text or a list of tokens, as training would see it: `["new", "york"]` becomes `["new_york"]`."""
-        is_text = isinstance(tokens, str)
-        pieces = [tokens] if isinstance(tokens, str) else list(map(str, tokens))
-        pieces = [piece.lower() for piece in pieces] if self.lowercase else pieces
-        if self.tokenize == "words":
-            pieces = find_words(" ".join(pieces), self.word_rule)
-        elif is_text:
-            pieces = pieces[0].split()
+        if isinstance(tokens, str) or self.tokenize == "words":
+            text = tokens if isinstance(tokens, str) else " ".join(map(str, tokens))
+            text = text.lower() if self.lowercase else text
+            pieces = find_words(text, self.word_rule) if self.tokenize == "words" else text.split()
+        else:
+            pieces = [str(token).lower() if self.lowercase else str(token) for token in tokens]
         for phrases in self.passes:
             pieces = self._joined(pieces, phrases)
         return pieces

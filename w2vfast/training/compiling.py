@@ -56,7 +56,12 @@ def _mark(settings: Settings) -> Path:
 def compile_training(settings: Settings, own_width: bool) -> None:
     """Start a trainer on two words."""
     settings = settings.replaced(
-        threads=min(settings.job.threads, 2), epochs=1, sample=0, learning_rate=0.1, min_learning_rate=0.0
+        threads=min(settings.job.threads, 2),
+        epochs=1,
+        sample=0,
+        weight_decay=0,
+        learning_rate=0.1,
+        min_learning_rate=0.0,
     )
     if not own_width:
         settings = settings.replaced(dim=_RARE_DIM)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
+from w2vfast.documents.pooling import fit_pooling
 from w2vfast.model.objectives import score_offsets
 from w2vfast.model.weights import INPUT
 from w2vfast.settings.option import Inherited
@@ -15,7 +16,7 @@ from w2vfast.system.files import PathLike
 from w2vfast.system.progress import logger
 from w2vfast.text.preparation import Phrases
 from w2vfast.training.rows import ModelRows
-from w2vfast.vectors.formats.contents import NGRAMS, OUTPUT_VECTORS, PREPARATION, Contents, OutputSide
+from w2vfast.vectors.formats.contents import NGRAMS, OUTPUT_VECTORS, POOLING, PREPARATION, Contents, OutputSide
 from w2vfast.vectors.formats.dispatch import format_for, left_out, unwritable_word, write_vectors
 
 log = logger(__name__)
@@ -32,6 +33,7 @@ def model_parts(settings: Settings, preparation: Phrases) -> list[str]:
     parts = {
         NGRAMS: settings.hyper.subwords,
         OUTPUT_VECTORS: settings.outputs.keep_output,
+        POOLING: settings.job.preset == "documents",
         PREPARATION: preparation != Phrases(),
     }
     return [name for name, is_there in parts.items() if is_there]
@@ -71,6 +73,8 @@ def exported(rows: ModelRows, matrix: Callable[[str], Array], settings: Settings
     if outputs.keep_output and contents.counts is not None:
         offsets = score_offsets(hyper, np.maximum(contents.counts, 1)).astype(np.float32)
         contents.output_side = OutputSide(rows.in_order(matrix(hyper.objective)), offsets, outputs.history_decay)
+    if settings.job.preset == "documents" and contents.counts is not None:
+        contents.pooling = fit_pooling(contents.matrix, contents.counts, contents.counts.sum())
     return contents
 
 

@@ -53,7 +53,7 @@ def train(
     Args:
         corpus: A path (a text file, plain or compressed, a directory, or the result of `w2vfast encode`), a list of
             paths, any iterable of token lists (read once), or a 2-D integer array with a walk in each row. With
-            `column`, a table's path or a data frame.
+            `column`, a table's path or a data frame. With `preset="documents"`, a list of texts.
         progress: Show progress on stderr. It and the warnings always go to the "w2vfast" logger.
         on_epoch: Called after each epoch with its record, as in `--metrics`, and a copy of the vectors. It may raise
             `StopTraining`.
@@ -64,7 +64,8 @@ def train(
         Error: The input or the settings cannot be used. The message names the cause.
     """
     with progress_shown(progress):
-        return Job(partial(source_of, corpus), given_values(settings, TRAIN), on_epoch=on_epoch).run()
+        given = given_values(settings, TRAIN)
+        return Job(partial(source_of, corpus, preset=given.get("preset")), given, on_epoch=on_epoch).run()
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,9 @@ class _Steps:
         own = ranks.given_to_rank(cluster, self._given | {"config": job.given.get("config")})
         self._places = Places(own, job.stem if cluster.rank == 0 else None)
         self._source = job.open_source(self._places.earlier_outputs())
-        self._held_out = source_of(own["valid"], self._places.earlier_outputs()) if "valid" in own else None
+        self._held_out = None
+        if "valid" in own:
+            self._held_out = source_of(own["valid"], self._places.earlier_outputs(), own.get("preset"))
         ranks.require_same_job(cluster, self._given, self._source.paths)
         self._inputs = [*self._source.paths, *(self._held_out.paths if self._held_out else ())]
         self._places.check(self._inputs)
@@ -147,7 +150,7 @@ class _Steps:
 
     def _fitted(self, corpus: Corpus, settings: Settings) -> Run:
         """Let the corpus decide the settings that are still open, and say what it chose."""
-        hyper = fitted_to(corpus, settings.hyper, self._job.kind or settings.job.preset)
+        hyper = fitted_to(corpus, settings.hyper, self._job.kind or settings.job.preset, is_new=not self._start)
         derived = {name: value for name, value in vars(hyper).items() if getattr(settings.hyper, name) is None}
         chosen = chosen_in_reading(corpus, settings)
         if settings.job.preset != "text" and "preset" not in self._given:
@@ -156,6 +159,7 @@ class _Steps:
             "sample": SAMPLES[0],
             "epochs": 1 if self._job.kind == "graph" else EPOCHS,
             "min_learning_rate": hyper.min_learning_rate,
+            "weight_decay": 0,
         }
         report_choices(chosen | {name: value for name, value in derived.items() if value != usual.get(name)})
         if settings.vocabulary.min_count is None:

@@ -58,7 +58,7 @@ def _upgrade_to_4(fields: dict[str, Any]) -> None:
     fields["state"] = {renamed.get(name, name): value for name, value in position.items()}
     defaults = Settings.of({"tokenize": "space"}).recorded_values()
     fields["settings"] = {name: fields["settings"].get(name, defaults[name]) for name in RECORDED}
-    fields["settings"]["bipartite"] = False
+    fields["settings"] |= {"bipartite": False, "weight_decay": 0.0}
     fields["inputs"] = {name.lstrip("-").replace("-", "_"): value for name, value in fields["inputs"].items()}
     fields["outputs"] = []
     fields["began_in_version"] = fields["version"]

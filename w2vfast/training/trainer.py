@@ -23,6 +23,7 @@ from w2vfast.settings.hyperparameters import Hyperparameters
 from w2vfast.subwords.composed import composed_matrix
 from w2vfast.system.signals import defer_signals
 from w2vfast.system.threads import in_background
+from w2vfast.training.decay import decay_strengths, shrink
 from w2vfast.training.schedule import Schedule, TrainState, cpu_seconds, first_state, learning_rate
 from w2vfast.training.usage import matrix_usage
 from w2vfast.vectors.ngrams import NgramLists
@@ -66,6 +67,7 @@ class Trainer:
         self.schedule = Schedule(counts, len(ids), hyper, tasks, keep)
         self._usage = matrix_usage(self._specs, counts * keep / counts.sum(), hyper, tasks, ngrams)
         self._epoch = self.schedule.epoch(ids, len(self.state.epochs))
+        self._decay = decay_strengths(counts * keep, self._specs, ngrams) if hyper.weight_decay else {}
 
     def extra_rows(self) -> int:
         """Those that threads keep, besides the matrices."""
@@ -78,6 +80,8 @@ class Trainer:
     def start(self, weights: Weights, scales: Array = _NO_SCALES, is_long: bool = False) -> None:
         """`scales` has, for each word, the share of its gradient that its input vector takes."""
         self.weights = weights
+        if self._decay and len(scales):  # frozen rows stay as they are
+            self._decay[INPUT] *= scales[: len(self._decay[INPUT])]
         views = {}
         for name, usage in self._usage.items():
             views[name] = self._sharing.views(weights.matrices[name][: usage.rows], usage)
@@ -116,6 +120,9 @@ class Trainer:
     def train_round(self) -> None:
         state = self.state
         started = time.monotonic()
+        if self._decay and not state.task:  # where the other rounds begin depends on timing
+            rate = rate_at(self._epoch, tasks_in(self._epoch) // 2)
+            shrink(self.weights, self._decay, self.hyper.weight_decay * rate)
         state.task = self._sharing.run_round(self._epoch, state.task)
         state.tally = state.tally.plus(take_tally(self._workers))
         state.seconds += time.monotonic() - started

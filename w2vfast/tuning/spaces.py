@@ -27,7 +27,7 @@ _SESSION_RANGES: dict[str, Any] = {
 }
 _TEXT_RANGES: dict[str, Any] = {
     "window": IntDistribution(2, 15, log=True),
-    "epochs": IntDistribution(3, 25, log=True),
+    "epochs": IntDistribution(3, 50, log=True),
     "negative": IntDistribution(3, 25, log=True),
     "noise_exponent": FloatDistribution(0.4, 1.0),
     "sample": FloatDistribution(2e-5, 1e-3, log=True),

@@ -70,7 +70,7 @@ def run_tuning(
     from w2vfast.tuning.search import budget_of, run_search
 
     budget = budget_of(time, trials)
-    source = source_of(corpus)
+    source = source_of(corpus, preset=given.get("preset"))
     check_paths(given, [*source.paths, *test_sets], [path for path in (output, trials_path(output)) if path])
     given = checked_values(given)
     settings = resolve_with_phrases(given, implied=source.implied)

@@ -23,7 +23,9 @@ def prepended(old: Contents, words: list[str]) -> Contents:
     if side:  # the new words are never recommended
         offsets = np.pad(side.offsets, (len(words), 0), constant_values=-np.inf)
         side = side._replace(matrix=np.pad(side.matrix, new_rows), offsets=offsets)
-    return replace(old, words=words + old.words, matrix=np.pad(old.matrix, new_rows), counts=counts, output_side=side)
+    pooling = old.pooling and old.pooling._replace(weights=np.pad(old.pooling.weights, (len(words), 0)))
+    matrix = np.pad(old.matrix, new_rows)
+    return replace(old, words=words + old.words, matrix=matrix, counts=counts, output_side=side, pooling=pooling)
 
 
 def aligned(old: Contents, ours: Array, theirs: Array) -> Contents:
@@ -40,7 +42,10 @@ def aligned(old: Contents, ours: Array, theirs: Array) -> Contents:
     rotation = (left @ right).astype(np.float32)
     subwords = old.subwords and replace(old.subwords, matrix=old.subwords.matrix @ rotation)
     side = old.output_side and old.output_side._replace(matrix=old.output_side.matrix @ rotation)
-    return replace(old, matrix=old.matrix @ rotation, subwords=subwords, output_side=side)
+    pooling = old.pooling
+    if pooling:
+        pooling = pooling._replace(mean=pooling.mean @ rotation, whitening=rotation.T @ pooling.whitening @ rotation)
+    return replace(old, matrix=old.matrix @ rotation, subwords=subwords, output_side=side, pooling=pooling)
 
 
 def keyed_vectors(contents: Contents) -> Any:

@@ -1,20 +1,23 @@
 """Words with their vectors, and queries by cosine."""
 
 import difflib
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, compress, islice
-from typing import Any, TypeAlias
+from itertools import compress
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from w2vfast.arrays import Array
+from w2vfast.documents.embedding import Embedder
+from w2vfast.documents.foreign import fitted_on
+from w2vfast.documents.tokenizing import tokens_of_document
 from w2vfast.errors import UnknownWordError, UsageError
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8
 from w2vfast.system.progress import logger
 from w2vfast.text.preparation import Phrases
-from w2vfast.text.tokens import plain, spelling, tokens_in
+from w2vfast.text.tokens import plain, spelling
 from w2vfast.vectors.conversions import aligned, keyed_vectors, prepended
 from w2vfast.vectors.cosines import cosines_with, nearest, unit
 from w2vfast.vectors.formats.contents import Contents, parts_of
@@ -25,12 +28,12 @@ from w2vfast.vectors.terms import listed, weighted
 #: An integer stands for its decimal spelling, as it does in a corpus.
 Word: TypeAlias = str | int
 Query: TypeAlias = Word | Array | Iterable[Word] | Mapping[Any, float] | Iterable[tuple[Word, float]]
+Document: TypeAlias = str | Iterable[Word] | None
 Neighbours: TypeAlias = list[tuple[str, float]]
 
 log = logger(__name__)
 _SUGGESTED_FROM = 100_000
 _SUGGESTIONS = 5  # a search for close spellings is slow
-_DOCUMENTS_AT_ONCE = 1024
 
 
 class Vectors(Contents):
@@ -120,11 +123,12 @@ class Vectors(Contents):
             if token is None:
                 raise self._unknown(str(word))
             tokens.append(token)
-        return self._of_tokens(tokens)
+        return self.token_vectors(tokens)
 
-    def _of_tokens(self, tokens: list[str]) -> tuple[Array, Array]:
+    def token_vectors(self, tokens: list[str]) -> tuple[Array, Array]:
+        """The vectors and rows of what `tokenize` gave. An unknown token has row −1, and zeros or its n-grams' mean."""
         rows = np.array([self._rows.get(token, -1) for token in tokens], int)
-        vectors = np.empty((len(rows), self.dim), np.float32)
+        vectors = np.zeros((len(rows), self.dim), np.float32)
         vectors[rows >= 0] = self.matrix[rows[rows >= 0]]
         if self.subwords and (rows < 0).any():
             vectors[rows < 0] = self.subwords.of_unknown([tokens[at] for at in np.flatnonzero(rows < 0)])
@@ -170,47 +174,29 @@ class Vectors(Contents):
         """A copy as gensim's `KeyedVectors`, or `FastTextKeyedVectors` if there are subwords."""
         return keyed_vectors(contents_of(self))
 
-    def embed(self, documents: Iterable[str | Iterable[Word] | None]) -> Array:
-        """A matrix with the mean vector of each document: a text, or a list of tokens.
+    def embed(self, documents: Iterable[Document], pooling: Literal["mean"] | None = None) -> Array:
+        """A matrix with a row for each document: a text, or a list of tokens. An empty document gets zeros.
 
-        Documents are lower-cased, tokenized and given phrases as the corpus was. One with no known token gets zeros.
+        It uses the model's pooling. If the model has none, or with `pooling="mean"`, a row is the mean of the
+        document's known tokens.
         """
-        if isinstance(documents, str) or hasattr(documents, "columns"):
-            raise UsageError("embed takes a list of documents, such as [text] or one column of a data frame")
-        means = [np.zeros((0, self.dim), np.float32)]
-        texts = iter(plain(documents))
-        example = None
-        has_known = False
-        while batch := [self._tokens(document) for document in islice(texts, _DOCUMENTS_AT_ONCE)]:
-            distinct = dict.fromkeys(chain.from_iterable(batch))
-            found = self._with_vectors(distinct)
-            example = example or next(iter(distinct), None)
-            has_known = has_known or bool(found)
-            places = {token: at for at, token in enumerate(token for token in distinct if token in found)}
-            vectors, _ = self._of_tokens(list(places))
-            sums = np.zeros((len(batch), self.dim), np.float32)
-            for row, tokens in zip(sums, batch, strict=True):
-                known = np.array([places[token] for token in tokens if token in places], int)
-                used, times = np.unique(known, return_counts=True)
-                row[:] = times / max(1, len(known)) @ vectors[used]
-            means.append(sums)
-        if example and not has_known:
-            raise UnknownWordError(
-                f"no token of the documents has a vector, not even {example!r}; check their language"
-            )
-        return np.concatenate(means)
+        if pooling not in (None, "mean"):
+            raise UsageError(f'pooling must be "mean", or None for that of the model, not {pooling!r}')
+        embedder = Embedder(self, None if pooling else contents_of(self).pooling)
+        rows = np.concatenate([np.zeros((0, self.dim), np.float32), *embedder.batches(documents)])
+        if not embedder.pooling:
+            embedder.refuse_all_unknown()
+        return rows
 
-    def _tokens(self, document: Any) -> list[str]:
-        if isinstance(document, bytes):
-            raise UsageError("a document is a text or a list of tokens, not bytes; decode it")
-        if isinstance(document, Mapping | Set):
-            raise UsageError(f"a document is a text or a list of tokens, not a {type(document).__name__}")
-        tokens = [document] if isinstance(document, str) else tokens_in(document)
-        if len(tokens) != 1:
-            return self.preparation.apply(tokens)
-        (text,) = tokens  # or one item, which may hold spaces
-        is_item = (text.lower() if self.preparation.lowercase else text) in self._rows
-        return self.preparation.apply(tokens if is_item else text)
+    def tokenize(self, document: Document) -> list[str]:
+        """The tokens of a text or of a list, with the case, the tokenizer and the phrases of the corpus."""
+        return tokens_of_document(document, self.preparation, self._rows)
+
+    def with_pooling(self, documents: Iterable[Document]) -> "Vectors":
+        """New vectors with the same matrix, and pooling that is fitted on these documents."""
+        contents = contents_of(self)
+        contents.preparation, contents.pooling = fitted_on(documents, self._rows, self.matrix, self.preparation)
+        return vectors_of(contents)
 
     def neighbours(self, top: int = 10, *, words: Iterable[Word] | None = None) -> tuple[Array, Array]:
         """The rows and cosines of the exact `top` nearest words, for every word or for these. Each is a matrix.
@@ -327,6 +313,7 @@ def vectors_of(contents: Contents) -> Vectors:
     vectors.preparation = contents.preparation
     vectors.subwords = contents.subwords
     vectors.output_side = contents.output_side
+    vectors.pooling = contents.pooling
     vectors.settings = contents.settings
     return vectors
 
@@ -340,6 +327,8 @@ def contents_of(vectors: Vectors) -> Contents:
         contents.subwords = vectors.subwords
     if vectors.output_side and vectors.output_side.matrix.shape == vectors.matrix.shape:
         contents.output_side = vectors.output_side
+    if vectors.pooling and (len(vectors.pooling.weights), len(vectors.pooling.mean)) == vectors.matrix.shape:
+        contents.pooling = vectors.pooling
     return contents
 
 
@@ -351,7 +340,7 @@ def rows_of(vectors: Vectors, tokens: Iterable[str]) -> list[int]:
 def similar_to_each(vectors: Vectors, words: list[str], top: int) -> Iterator[Neighbours | UnknownWordError]:
     """As `similar` for each word, with one matrix product for many. The first unknown ones get close spellings."""
     tokens = vectors._known(words)
-    queries, own_rows = vectors._of_tokens([token for token in tokens if token is not None])
+    queries, own_rows = vectors.token_vectors([token for token in tokens if token is not None])
     batches = nearest(vectors.matrix, queries, own_rows, max(1, min(top, len(vectors))))
     answers = (answer for rows, cosines in batches for answer in zip(rows, cosines, strict=True))
     unknown = 0

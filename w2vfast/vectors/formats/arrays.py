@@ -5,16 +5,25 @@ import json
 import numpy as np
 
 from w2vfast.arrays import Array
+from w2vfast.documents.pooling import Pooling
 from w2vfast.settings.presets import PRESETS
 from w2vfast.text.preparation import Phrases, preparation_array, preparation_in
 from w2vfast.vectors.formats.contents import Contents, OutputSide
 from w2vfast.vectors.ngrams import Hashing, Subwords
 
 #: Those with a row for each word.
-OF_WORDS = "vectors", "counts", "output_vectors", "output_offsets"
-#: Those with a row for each bucket in use.
-OF_NGRAMS = "ngram_table", "ngram_buckets"
-SMALL = "preparation", "settings", "ngram_hashing", "ngram_encoding", "history_decay"
+OF_WORDS = "vectors", "counts", "output_vectors", "output_offsets", "pooling_weights"
+#: Those of other lengths that may be large: with a row for each bucket in use, or for each dimension.
+LARGE = "ngram_table", "ngram_buckets", "pooling_whitening"
+SMALL = (
+    "preparation",
+    "settings",
+    "ngram_hashing",
+    "ngram_encoding",
+    "history_decay",
+    "pooling_mean",
+    "pooling_unknown_weight",
+)
 
 
 def _as_bytes(text: str) -> Array:
@@ -31,6 +40,8 @@ def arrays_of(contents: Contents) -> dict[str, Array]:
     if side := contents.output_side:
         arrays |= {"output_vectors": side.matrix, "output_offsets": side.offsets}
         arrays["history_decay"] = np.array(side.history_decay)
+    if contents.pooling:
+        arrays |= {f"pooling_{name}": np.asarray(value) for name, value in contents.pooling._asdict().items()}
     if contents.counts is not None:
         arrays["counts"] = contents.counts
     if contents.preparation != Phrases():
@@ -73,6 +84,15 @@ def _output_side(arrays: dict[str, Array], limit: int | None) -> OutputSide | No
     return OutputSide(matrix[:limit], offsets[:limit], float(arrays["history_decay"]))
 
 
+def _pooling(arrays: dict[str, Array], limit: int | None) -> Pooling | None:
+    if "pooling_weights" not in arrays:
+        return None
+    mean, whitening, weights, unknown_weight = (arrays[f"pooling_{name}"] for name in Pooling._fields)
+    if weights.shape + mean.shape != arrays["vectors"].shape or whitening.shape != 2 * mean.shape:
+        raise ValueError("its pooling does not fit its vectors")
+    return Pooling(mean, whitening, weights[:limit], float(unknown_weight))
+
+
 def contents_in(words: list[str], arrays: dict[str, Array], limit: int | None, name: str) -> Contents:
     """Raises ValueError or KeyError if the arrays do not fit together."""
     # Another program's archive may have arrays of these names that mean something else.
@@ -90,5 +110,6 @@ def contents_in(words: list[str], arrays: dict[str, Array], limit: int | None, n
         preparation=preparation_in(arrays, name),
         subwords=_subwords(arrays),
         output_side=side,
+        pooling=_pooling(arrays, limit),
         settings=json.loads(arrays["settings"].tobytes()) if "settings" in arrays else None,
     )

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
 from w2vfast.arrays import Array
+from w2vfast.documents.pooling import Pooling
 from w2vfast.text.lexicon import Lexicon
 from w2vfast.text.preparation import Phrases
 from w2vfast.vectors.ngrams import Subwords
@@ -13,6 +14,7 @@ from w2vfast.vectors.ngrams import Subwords
 NGRAMS = "the n-grams"
 OUTPUT_VECTORS = "the output vectors"
 PREPARATION = "how the text was prepared"
+POOLING = "the pooling"
 COUNTS = "the counts"
 
 
@@ -30,6 +32,7 @@ class Contents(Lexicon):
     _: KW_ONLY
     subwords: Subwords | None = None
     output_side: OutputSide | None = None
+    pooling: Pooling | None = None
     #: With these two, a model can be trained further. Only fastText's format has the first.
     outputs: Array | None = None
     settings: Mapping[str, Any] | None = None
@@ -40,6 +43,7 @@ def parts_of(contents: Contents) -> list[str]:
         NGRAMS: contents.subwords,
         OUTPUT_VECTORS: contents.output_side,
         PREPARATION: contents.preparation != Phrases(),
+        POOLING: contents.pooling,
         COUNTS: contents.counts is not None,
     }
     return [name for name, is_there in parts.items() if is_there]

@@ -12,7 +12,7 @@ from numpy.lib.npyio import NpzFile
 from w2vfast.arrays import Array
 from w2vfast.errors import Error
 from w2vfast.system.inputs import Reader
-from w2vfast.vectors.formats.arrays import OF_NGRAMS, OF_WORDS, SMALL, arrays_of, contents_in
+from w2vfast.vectors.formats.arrays import LARGE, OF_WORDS, SMALL, arrays_of, contents_in
 from w2vfast.vectors.formats.contents import Contents
 
 FORMAT_VERSION = 2
@@ -83,7 +83,7 @@ def _read_arrays(reader: Reader, mmap: bool) -> dict[str, Array]:
                 "npz with the arrays `words` and `vectors`; if it holds a file of vectors, unpack it first"
             )
         arrays = {}
-        for name in filter(archive.__contains__, ("words", "word_bytes", *OF_WORDS, *OF_NGRAMS, *SMALL)):
+        for name in filter(archive.__contains__, ("words", "word_bytes", *OF_WORDS, *LARGE, *SMALL)):
             is_mapped = mmap and name in _MAPPED
             array = _mapped(file, archive.zip.getinfo(f"{name}.npy")) if is_mapped else np.asarray(archive[name])  # type: ignore[union-attr]
             if array is None:

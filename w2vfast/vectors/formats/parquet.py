@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from w2vfast.arrays import Array
 from w2vfast.errors import Error, missing_extra
 from w2vfast.system.inputs import Reader
-from w2vfast.vectors.formats.arrays import OF_NGRAMS, SMALL, arrays_of, contents_in
+from w2vfast.vectors.formats.arrays import LARGE, SMALL, arrays_of, contents_in
 from w2vfast.vectors.formats.contents import Contents
 
 FORMAT_VERSION = 2
@@ -20,9 +21,10 @@ _COLUMNS = {
     "count": "counts",
     "output_vector": "output_vectors",
     "output_offset": "output_offsets",
+    "pooling_weight": "pooling_weights",
 }
 MAGIC = b"PAR1\x15"
-ROWS_PER_GROUP = 1 << 20
+_BYTES_PER_GROUP = 1 << 25
 _NUMBERS_PER_GROUP = 1 << 24
 
 
@@ -39,6 +41,23 @@ def as_lists(matrix: Array) -> Any:
     return arrow().FixedSizeListArray.from_arrays(np.ascontiguousarray(matrix).ravel(), matrix.shape[1])
 
 
+def write_in_groups(file: BinaryIO, schema: Any, tables: Iterable[Any], **options: Any) -> None:
+    """Write tables one after another, joined into row groups of a size that readers like."""
+    pa = arrow()
+    waiting = []
+    size = 0
+    with pa.parquet.ParquetWriter(file, schema, **options) as writer:
+        for table in tables:
+            waiting.append(table)
+            size += table.nbytes
+            if size >= _BYTES_PER_GROUP:
+                writer.write_table(pa.concat_tables(waiting))
+                waiting = []
+                size = 0
+        if waiting:
+            writer.write_table(pa.concat_tables(waiting))
+
+
 def _spread(array: Array, rows: int) -> Any:
     """A column that holds the array's values in turn, in lists of nearly one length."""
     pa = arrow()
@@ -53,7 +72,7 @@ def write_parquet(file: BinaryIO, contents: Contents) -> None:
     for column, name in _COLUMNS.items():
         if name in arrays:
             columns[column] = as_lists(arrays[name]) if arrays[name].ndim == 2 else pa.array(arrays[name])
-    columns |= {name: _spread(arrays[name], len(contents.words)) for name in OF_NGRAMS if name in arrays}
+    columns |= {name: _spread(arrays[name], len(contents.words)) for name in LARGE if name in arrays}
     small = {name: [arrays[name].dtype.str, arrays[name].tolist()] for name in SMALL if name in arrays}
     table = pa.table(columns, metadata={_KEY: json.dumps({"version": FORMAT_VERSION, "arrays": small})})
     rows_per_group = max(1, _NUMBERS_PER_GROUP // contents.matrix.shape[1])
@@ -88,9 +107,9 @@ def read_parquet(reader: Reader, limit: int | None) -> Contents:
         for column in set(table.column_names) & (_COLUMNS.keys() - {"vector"}):
             is_matrix = column == "output_vector"
             arrays[_COLUMNS[column]] = _matrix(table[column]) if is_matrix else np.array(table[column])
-        if "ngram_table" in table.column_names:
-            arrays |= {name: np.array(table[name].combine_chunks().flatten()) for name in OF_NGRAMS}
-            arrays["ngram_table"] = arrays["ngram_table"].reshape(-1, arrays["vectors"].shape[1])
+        for name in set(table.column_names) & set(LARGE):
+            values = np.array(table[name].combine_chunks().flatten())
+            arrays[name] = values if name == "ngram_buckets" else values.reshape(-1, arrays["vectors"].shape[1])
         words = table["word"].cast(pa.string()).to_pylist()
         if None in words:
             raise ValueError("a word is missing")

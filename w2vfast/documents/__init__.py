@@ -1,0 +1,1 @@
+"""From the vectors of words to those of documents."""

@@ -1,0 +1,118 @@
+"""A vector for each document, a batch of documents at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from w2vfast.arrays import Array, batches
+from w2vfast.documents.pooling import Pooling, hashed_vectors
+from w2vfast.documents.tokenizing import listed_documents
+from w2vfast.errors import UnknownWordError
+
+#: Of a batch: its tokens, with each document counting as one more.
+_TOKENS_AT_ONCE = 1 << 16
+
+
+class Model(Protocol):
+    def tokenize(self, document: Any) -> list[str]: ...
+
+    def token_vectors(self, tokens: list[str]) -> tuple[Array, Array]:
+        """Their vectors and their rows. An unknown token has row −1, and zeros unless n-grams give it a vector."""
+
+
+class _Bags(NamedTuple):
+    """An entry for each distinct token of each document, in order of document and then of spelling."""
+
+    documents: int
+    tokens: list[str]
+    document: Array
+    token: Array
+    times: Array
+
+
+def _bags(documents: list[list[str]]) -> _Bags:
+    running = list(chain.from_iterable(documents))
+    tokens = sorted(set(running))  # so that the order of a sum does not depend on the other documents
+    numbers = dict(zip(tokens, range(len(tokens)), strict=True))
+    keys = np.fromiter(map(numbers.__getitem__, running), np.int64, len(running))
+    keys += np.repeat(np.arange(len(documents)) << 32, list(map(len, documents)))
+    keys, times = np.unique(keys, return_counts=True)
+    return _Bags(len(documents), tokens, keys >> 32, keys & 0xFFFFFFFF, times.astype(np.float32))
+
+
+def _weighted_sums(bags: _Bags, weights: Array, vectors: Array) -> Array:
+    """Documents with equally many entries make one stack of products."""
+    sums = np.zeros((bags.documents, vectors.shape[1]), np.float32)
+    sizes = np.bincount(bags.document, minlength=bags.documents)
+    starts = np.cumsum(sizes) - sizes
+    for size in np.unique(sizes[sizes > 0]):
+        alike = np.flatnonzero(sizes == size)
+        for part in batches(np.broadcast_to(0, (len(alike), size, vectors.shape[1]))):
+            entries = starts[alike[part], None] + np.arange(size)
+            sums[alike[part]] = (weights[entries][:, None] @ vectors[bags.token[entries]])[:, 0]
+    return sums
+
+
+def _means(bags: _Bags, vectors: Array, has_vector: Array) -> Array:
+    times = bags.times * has_vector[bags.token]
+    totals = np.bincount(bags.document, times, bags.documents).astype(np.float32)
+    return _weighted_sums(bags, times, vectors) / np.maximum(totals, 1)[:, None]
+
+
+def _pooled(bags: _Bags, vectors: Array, rows: Array, pooling: Pooling) -> Array:
+    """A token without a vector gets a random one, so that it still matches itself."""
+    missing = np.flatnonzero(~vectors.any(axis=1))
+    vectors = pooling.whitened(vectors)
+    vectors[missing] = hashed_vectors([bags.tokens[at] for at in missing], vectors.shape[1])
+    rarity = np.where(rows >= 0, pooling.weights[rows], np.float32(pooling.unknown_weight))
+    sums = _weighted_sums(bags, (1 + np.log(bags.times)) * rarity[bags.token], vectors)
+    lengths = np.linalg.norm(sums, axis=1, keepdims=True)
+    return sums / np.where(lengths, lengths, np.float32(1))
+
+
+def _token_batches(model: Model, documents: Any) -> Iterator[list[list[str]]]:
+    batch: list[list[str]] = []
+    size = 0
+    for tokens in map(model.tokenize, listed_documents(documents)):
+        batch.append(tokens)
+        size += len(tokens) + 1
+        if size >= _TOKENS_AT_ONCE:
+            yield batch
+            batch = []
+            size = 0
+    if batch:
+        yield batch
+
+
+@dataclass
+class Embedder:
+    """Without pooling it gives the mean of the known tokens. It counts what it has seen."""
+
+    model: Model
+    pooling: Pooling | None
+    documents: int = 0
+    empty: int = 0  # the documents that got zeros
+    tokens: int = 0
+    known: int = 0  # the tokens that have a vector
+    example: str | None = None  # of a token
+
+    def batches(self, documents: Any) -> Iterator[Array]:
+        for bags in map(_bags, _token_batches(self.model, documents)):
+            vectors, rows = self.model.token_vectors(bags.tokens)
+            has_vector = (rows >= 0) | vectors.any(axis=1)
+            result = _pooled(bags, vectors, rows, self.pooling) if self.pooling else _means(bags, vectors, has_vector)
+            self.documents += bags.documents
+            self.empty += bags.documents - int(result.any(axis=1).sum())
+            self.tokens += int(bags.times.sum())
+            self.known += int(bags.times @ has_vector[bags.token])
+            self.example = self.example or next(iter(bags.tokens), None)
+            yield result
+
+    def refuse_all_unknown(self) -> None:
+        if self.tokens and not self.known:
+            raise UnknownWordError(
+                f"no token of the documents has a vector, not even {self.example!r}; check their language"
+            )

@@ -1,0 +1,49 @@
+"""Pooling for vectors from elsewhere, which say neither how often their words occur nor how text becomes words."""
+
+from collections import Counter
+from collections.abc import Container, Mapping
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from w2vfast.arrays import Array
+from w2vfast.documents.pooling import Pooling, fit_pooling
+from w2vfast.documents.tokenizing import listed_documents, tokens_of_document
+from w2vfast.errors import UnknownWordError
+from w2vfast.text.preparation import Phrases
+
+#: A preparation must know this much more of the tokens to be chosen over a simpler one.
+_LEAST_GAIN = 0.01
+_SAMPLED_DOCUMENTS = 1000
+
+
+def _likeliest_preparation(words: Container[str], documents: list[Any]) -> Phrases:
+    """The case and the tokenizer under which most tokens of these documents are words."""
+    texts = [document for document in documents if isinstance(document, str)]
+    best = Phrases()
+    best_share = 0.0
+    for preparation in (Phrases(), Phrases(False, "words"), Phrases(True, "space"), Phrases(True, "words")):
+        tokens = list(chain.from_iterable(map(preparation.apply, texts)))
+        share = sum(map(words.__contains__, tokens)) / max(1, len(tokens))
+        if share > best_share + _LEAST_GAIN:
+            best = preparation
+            best_share = share
+    return best
+
+
+def fitted_on(documents: Any, rows: Mapping[str, int], matrix: Array, preparation: Phrases) -> tuple[Phrases, Pooling]:
+    """The preparation is kept, unless it is the one that files without any have."""
+    rest = iter(listed_documents(documents))
+    sample = list(islice(rest, _SAMPLED_DOCUMENTS))
+    if preparation == Phrases():
+        preparation = _likeliest_preparation(rows, sample)
+    tokens = (tokens_of_document(document, preparation, rows) for document in chain(sample, rest))
+    times = Counter(map(rows.get, chain.from_iterable(tokens)))
+    total = times.total()
+    del times[None]
+    if len(times) < 2:
+        raise UnknownWordError("pooling needs documents with two of the vectors' words at least; check their language")
+    counts = np.zeros(len(matrix), np.int64)
+    counts[np.array(list(times))] = list(times.values())
+    return preparation, fit_pooling(matrix, counts, total)

@@ -1,0 +1,47 @@
+"""Pooling: a weighted sum of whitened word vectors, scaled to length 1. docs/documents.md gives the formula."""
+
+import hashlib
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vfast.arrays import Array, batches
+
+#: A direction in which the words hardly vary is stretched no more than one with this share of the mean variance.
+_LEAST_VARIANCE = 0.01
+
+
+class Pooling(NamedTuple):
+    mean: Array  # of the corpus's tokens
+    whitening: Array  # the matrix that gives those tokens the same variance in every direction
+    weights: Array  # of each word: −log of its share of the tokens
+    unknown_weight: float  # that of a word which occurred once
+
+    def whitened(self, vectors: Array) -> Array:
+        """In float64, so that a row's rounding does not depend on the other rows."""
+        return ((vectors - self.mean).astype(np.float64) @ self.whitening).astype(np.float32)
+
+
+def fit_pooling(matrix: Array, counts: Array, tokens: int) -> Pooling:
+    """The corpus has so many tokens, including any without a vector. Rows of zeros count as having none."""
+    weights = np.log((tokens + 1) / np.maximum(counts, 1)).astype(np.float32)
+    shares = counts * matrix.any(axis=1)
+    shares = shares / max(1, shares.sum())
+    mean = np.zeros(matrix.shape[1])
+    for rows in batches(matrix):
+        mean += shares[rows] @ matrix[rows]
+    covariance = np.zeros((len(mean), len(mean)))
+    for rows in batches(matrix):
+        centred = matrix[rows] - mean
+        covariance += (shares[rows] * centred.T) @ centred
+    variances, directions = np.linalg.eigh(covariance)
+    variances = np.maximum(variances, _LEAST_VARIANCE * variances.mean() or 1)
+    # Rotating back makes the matrix unique, whatever signs and order the eigenvectors have.
+    whitening = (directions / np.sqrt(variances)) @ directions.T
+    return Pooling(mean.astype(np.float32), whitening.astype(np.float32), weights, float(np.log(tokens + 1)))
+
+
+def hashed_vectors(tokens: list[str], dim: int) -> Array:
+    """A fixed random vector of ±1 for each token, as long as a typical whitened one."""
+    noise = b"".join(hashlib.shake_128(token.encode(errors="surrogatepass")).digest(dim) for token in tokens)
+    return np.where(np.frombuffer(noise, np.int8).reshape(len(tokens), dim) < 0, np.float32(-1), np.float32(1))

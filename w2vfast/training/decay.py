@@ -1,0 +1,27 @@
+"""Weight decay: before each epoch, a row that will be used n times shrinks by exp(−decay · rate · √n).
+
+The noise that SGD adds to a row grows with √n, and so does this pull towards zero. docs/objectives.md has the scores.
+"""
+
+import numpy as np
+
+from w2vfast.arrays import Array, batches
+from w2vfast.model.protocols import ObjectiveSpec
+from w2vfast.model.weights import INPUT, NGRAMS, Weights
+from w2vfast.vectors.ngrams import NgramLists
+
+
+def decay_strengths(kept: Array, specs: dict[str, ObjectiveSpec], ngrams: NgramLists | None) -> dict[str, Array]:
+    """√n for the rows of each matrix. `kept` has each word's count after subsampling."""
+    uses = {name: spec.uses(kept) if name == "hs" else kept for name, spec in specs.items()}
+    uses[INPUT] = kept
+    if ngrams:
+        uses[NGRAMS] = np.bincount(ngrams.rows, np.repeat(kept, ngrams.sizes))
+    return {name: np.sqrt(counts).astype(np.float32) for name, counts in uses.items()}
+
+
+def shrink(weights: Weights, strengths: dict[str, Array], amount: float) -> None:
+    for name, strength in strengths.items():
+        values = weights.values(name)[: len(strength)]
+        for rows in batches(values):
+            values[rows] *= np.exp(-np.float32(amount) * strength[rows, None])
