@@ -1,14 +1,14 @@
-"""Next-item hit rates of w2vfast, of counting and of ALS, on sessions that you bring."""
+"""Our lists beside those of popularity, the user's own items, counting, ALS and EASE, on logs that you bring."""
 
-import tempfile
-import time
-from collections.abc import Callable
-from importlib.util import find_spec
+import statistics
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 from xopen import xopen
@@ -17,109 +17,118 @@ import w2vfast
 from benchmarks import options
 from benchmarks.reporting import Table
 from w2vfast.arrays import Array
+from w2vfast.recommending.measures import Truth, figures
 from w2vfast.vectors.ranking import top_k_of
 
-Lines = list[list[str]]
 _USERS_AT_ONCE = 1000
+_COLUMNS = {"column": "item", "group_by": "user", "order_by": "time"}
 
 
-class Log:
-    """The sessions without their last items, as sparse matrices."""
-
-    def __init__(self, sessions: Lines) -> None:
-        numbers: dict[str, int] = {}
-        self.histories = [[numbers.setdefault(item, len(numbers)) for item in line[:-1]] for line in sessions]
-        self.targets = np.array([numbers.get(line[-1], -1) for line in sessions])
-        self.items = len(numbers)
-        self.seen = self.weighted(1)
-
-    def weighted(self, decay: float) -> Any:
-        """Users by items. Each item counts that much beside the next."""
-        users = np.repeat(np.arange(len(self.histories)), list(map(len, self.histories)))
-        weights = np.concatenate([decay ** np.arange(len(history))[::-1] for history in self.histories])
-        return sparse.csr_matrix((weights.astype(np.float32), (users, np.concatenate(self.histories))))
-
-    def hit_rate(self, scores_of: Callable[[slice], Array]) -> float:
-        hits = 0
-        for first in range(0, len(self.targets), _USERS_AT_ONCE):
-            users = slice(first, first + _USERS_AT_ONCE)
-            scores = scores_of(users)
-            scores[self.seen[users].nonzero()] = -np.inf
-            hits += (top_k_of(scores, 10)[0] == self.targets[users, None]).sum()
-        return 100 * hits / len(self.targets)
+class Split(NamedTuple):
+    train: Callable[..., w2vfast.Vectors]
+    histories: list[list[str]]
+    later: list[list[str]]  # empty for a user who is not tested
+    top: int
 
 
-def _counting(log: Log, decay: float) -> float:
-    """Pairs within 5 places count 1 / distance, and each item's row sums to 1."""
-    pairs = [
-        (one, other, 1 / distance)
-        for history in log.histories
-        for distance in range(1, 6)
-        for one, other in zip(history, history[distance:], strict=False)
-    ]
-    ones, others, weights = np.array(pairs).T
-    counts = sparse.csr_matrix((weights, (ones.astype(int), others.astype(int))), (log.items, log.items), np.float32)
-    counts += counts.T
-    chances = sparse.diags(1 / np.maximum(counts.sum(axis=1).A1, 1e-9)) @ counts
-    histories = log.weighted(decay)
-    return log.hit_rate(lambda users: (histories[users] @ chances).toarray())
+def _split_of(past: pd.DataFrame, future: pd.DataFrame) -> Split:
+    histories = past.groupby("user")["item"].agg(list)
+    later = future.groupby("user")["item"].agg(list)
+    return Split(
+        partial(w2vfast.train, past, **_COLUMNS), list(histories), [later.get(u, []) for u in histories.index], 20
+    )
 
 
-def _als(log: Log, seed: int) -> float:
-    from implicit.als import AlternatingLeastSquares
-
-    with threadpool_limits(1, "blas"):  # it has threads of its own
-        model = AlternatingLeastSquares(factors=100, alpha=40, regularization=10, random_state=seed)
-        model.fit(log.seen, show_progress=False)
-    return log.hit_rate(lambda users: model.user_factors[users] @ model.item_factors.T)
+def _events(path: Path, columns: list[str]) -> pd.DataFrame:
+    events = pd.read_csv(path, usecols=columns).rename(
+        columns=dict(zip(columns, ["user", "item", "time"], strict=True))
+    )
+    return events.astype({"item": str}).sort_values("time", kind="stable")
 
 
-def _ours(items: w2vfast.Vectors, sessions: Lines) -> float:
-    return 100 * w2vfast.Recommender(items).evaluate(sessions)["hit_rate"]
+def split_by_date(path: Path, columns: list[str], day: str) -> Split:
+    """The week from that day on is held out."""
+    events = _events(path, columns)
+    days = (pd.to_datetime(events.time) - pd.Timestamp(day)).dt.days
+    return _split_of(events[days < 0], events[(days >= 0) & (days < 7)])
 
 
-@options.command
-@click.argument("path", type=options.EXISTING, metavar="SESSIONS")
-@click.option("--seeds", default=3)
-@click.option("--tune", "tune_seconds", default=0, help="Seconds of `tune`, which runs once.")
-def main(path: Path, seeds: int, tune_seconds: int) -> None:
-    """Hit rate at 10, in percent, of each line's last item. Training and tuning never see it; seen items are left out.
+def split_by_user(path: Path, columns: list[str]) -> Split:
+    """Each user's last 10 events are held out."""
+    events = _events(path, columns)
+    is_late = events.groupby("user").cumcount(ascending=False) < 10
+    return _split_of(events[~is_late], events[is_late])
 
-    ALS needs the package `implicit`.
-    """
+
+def split_lines(path: Path) -> Split:
+    """Each line's last item is held out."""
     with xopen(path, encoding="utf-8") as file:
         sessions = [line for line in map(str.split, file) if len(line) > 1]
     known = [line[:-1] for line in sessions]
-    log = Log(sessions)
+    return Split(partial(w2vfast.train, known, preset="sessions"), known, [line[-1:] for line in sessions], 10)
+
+
+def _als(seen: Any) -> Iterator[Callable[[Array], Array]]:
+    from implicit.als import AlternatingLeastSquares
+
+    for alpha in 5, 40:
+        with threadpool_limits(1, "blas"):  # it has threads of its own
+            model = AlternatingLeastSquares(factors=100, alpha=alpha, regularization=10, random_state=1)
+            model.fit(seen, show_progress=False)
+        yield lambda users, model=model: model.user_factors[users] @ model.item_factors.T
+
+
+def _ease(seen: Any) -> Iterator[Callable[[Array], Array]]:
+    """Steck 2019."""
+    for penalty in 100, 500:
+        inverse = np.linalg.inv((seen.T @ seen).toarray() + penalty * np.eye(seen.shape[1], dtype=np.float32))
+        weights = -inverse / inverse.diagonal()
+        np.fill_diagonal(weights, 0)
+        yield lambda users, weights=weights: seen[users] @ weights
+
+
+def _best_of_peer(peer: Callable[[Any], Iterator[Callable[[Array], Array]]], split: Split) -> dict[str, float]:
+    """Of its settings, each with and without seen items. Choosing on the test data favours the peer."""
+    numbers: dict[str, int] = {}
+    rows = [sorted({numbers.setdefault(item, len(numbers)) for item in history}) for history in split.histories]
+    starts = np.cumsum([0, *map(len, rows)])
+    seen = sparse.csr_matrix((np.ones(starts[-1], np.float32), np.concatenate(rows), starts))
+    tested = np.flatnonzero(list(map(len, split.later)))
+    truths = [Truth({numbers.get(item, -2) for item in split.later[at]}, len(set(split.later[at]))) for at in tested]
+    results = []
+    for scores_of in peer(seen):
+        with_seen, without = [], []
+        for users in np.array_split(tested, len(tested) // _USERS_AT_ONCE + 1):
+            scores = scores_of(users)
+            with_seen += top_k_of(scores, split.top)[0].tolist()
+            scores[seen[users].nonzero()] = -np.inf
+            without += top_k_of(scores, split.top)[0].tolist()
+        results += [figures(lists, truths, split.top) for lists in (with_seen, without)]
+    return max(results, key=lambda result: result["ndcg"])
+
+
+@options.command
+@click.argument("path", type=options.EXISTING, metavar="LOG")
+@click.option("--columns", help="USER,ITEM,TIME of a CSV file. Without them, LOG has a session on each line.")
+@click.option("--week", metavar="DAY", help="Hold out the week from this day on, and not each user's last 10 events.")
+@click.option("--seeds", default=3)
+@click.option("--peer", "peers", type=click.Choice(["ALS", "EASE"]), multiple=True, help="ALS needs `implicit`.")
+def main(path: Path, columns: str | None, week: str | None, seeds: int, peers: tuple[str, ...]) -> None:
+    """Score lists of 20 for a table, and lists of 10 for the last item of each line."""
+    if not columns:
+        split = split_lines(path)
+    else:
+        split = split_by_date(path, columns.split(","), week) if week else split_by_user(path, columns.split(","))
     table = Table()
-
-    def report(method: str, run: Callable[[int], float], runs: int = seeds) -> None:
-        started = time.perf_counter()
-        rates = [run(seed) for seed in range(1, runs + 1)]
-        seconds = (time.perf_counter() - started) / runs
-        table.add({"method": method, "hit rate": np.mean(rates), "least": min(rates), "seconds, with scoring": seconds})
-
-    for decay in 0.3, 0.6, 0.8:
-        report(f"counting, older items {decay}", lambda _, decay=decay: _counting(log, decay), runs=1)
-    if find_spec("implicit"):
-        report("ALS", lambda seed: _als(log, seed))
-    report("preset", lambda seed: _ours(w2vfast.train(known, preset="sessions", seed=seed), sessions))
-    old = len(known) * 9 // 10
-    with tempfile.TemporaryDirectory() as directory:
-
-        def stale(seed: int) -> float:
-            checkpoint = Path(directory, str(seed))
-            return _ours(w2vfast.train(known[:old], preset="sessions", seed=seed, checkpoint=checkpoint), sessions)
-
-        report("without the last tenth", stale)
-        report(
-            "updated with it",
-            lambda seed: _ours(w2vfast.train(known[old:], update=Path(directory, str(seed))), sessions),
-        )
-    if tune_seconds:
-        best = w2vfast.tune(known, preset="sessions", time=tune_seconds)
-        report("tuned", lambda seed: _ours(w2vfast.train(known, **best, seed=seed), sessions))
-        print(f"\n{best}")
+    results = []
+    for seed in range(1, seeds + 1):
+        recommender = w2vfast.Recommender(split.train(seed=seed))
+        results.append(recommender.evaluate(split.histories, split.top, later=split.later))
+    means = {name: statistics.mean(result[name] for result in results) for name in ("hit_rate", "recall", "ndcg")}
+    for method, values in {"w2vfast": means, **results[0]["baselines"]}.items():
+        table.add({"method": method, **values})
+    for name in peers:
+        table.add({"method": name, **_best_of_peer({"ALS": _als, "EASE": _ease}[name], split)})
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import w2vfast
 PACKAGE = Path(w2vfast.__file__).parent
 SOURCES = [path for path in PACKAGE.rglob("*.py") if not path.name.startswith("__")]
 #: Each may import only those after it.
-LAYERS = """cli sklearn gensim tuning graphs training subwords parallel model corpus vectors documents
+LAYERS = """cli sklearn gensim tuning graphs training recommending subwords parallel model corpus vectors documents
     tables text compiler settings system arrays errors installation version"""
 #: Queries start without Numba, and reading and training know nothing of vector files.
 APART = {"vectors": {"compiler"}, "text": {"compiler"}, "corpus": {"vectors"}, "model": {"vectors"}}

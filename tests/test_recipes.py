@@ -18,7 +18,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 def blocks(page, language):
     found = re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
-    assert all(block.count("\n") <= 10 for block in found)
+    assert all(block.count("\n") <= 15 for block in found)
     return found
 
 
@@ -49,10 +49,10 @@ def test_documents_to_features():
     assert in_pipeline["classifier"].score(articles["text"], articles["label"]) > 0.99
 
 
-def write_events(path, groups):
+def write_events(path, groups, month):
     sessions = planted_lines(5000, groups=groups, size=30)
     rows = [
-        (user, f"2025-1-{day + 1}", f"{item} 007")
+        (user, f"2025-{month}-{day + 1}", f"{item} 007")
         for user, items in enumerate(sessions)
         for day, item in enumerate(items)
     ]
@@ -60,17 +60,18 @@ def write_events(path, groups):
 
 
 def test_events_to_recommendations():
-    write_events("week1.csv", "abcde")
-    write_events("week2.csv", "efg")
+    write_events("week1.csv", "abcde", 1)
+    write_events("week2.csv", "efg", 2)
     run_shell("recommenders.md")
-    (scope,) = run_python("recommenders.md")
+    scope, from_index = run_python("recommenders.md")
+    assert from_index["best"] == from_index["recommender"].recommend([from_index["history"]])[0][0].tolist()
     groups = pd.read_csv("week1.csv", dtype=str).groupby("user")["item"].first().str[0]
     lists = pd.read_parquet("lists.parquet").query("rank <= 10")
     assert (len(lists), list(lists["item"].str[0])) == (5000 * 10, list(groups[lists["group"]]))
     assert (len(scope["items"]), purity(scope["items"]), list(map(len, scope["lists"]))) == (210, 1, [5, 5])
 
 
-def test_an_edge_list_to_node_classes_and_links():
+def test_an_edge_list_to_node_classes():
     graph = nx.planted_partition_graph(5, 30, 0.4, 0.005, seed=1)
     nx.write_edgelist(graph, "edges.txt")
     pd.DataFrame({"node": range(0, 150, 5), "class": np.arange(0, 150, 5) // 30}).to_csv("classes.csv")
@@ -78,8 +79,18 @@ def test_an_edge_list_to_node_classes_and_links():
     (scope,) = run_python("graphs.md")
     groups = np.array(scope["nodes"].words, int) // 30
     assert np.mean(scope["classes"].astype(int) == groups) > 0.97
-    assert np.mean(groups[scope["rows"]] == groups[:, None]) > 0.97
     assert Path("graph.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_link_prediction():
+    edges = np.random.default_rng(1).permutation(nx.planted_partition_graph(5, 30, 0.4, 0.005, seed=1).edges)
+    np.savetxt("edges.txt", edges[50:], "%d")
+    np.savetxt("later-edges.txt", edges[:50], "%d")
+    run_shell("links.md")
+    (scope,) = run_python("links.md")
+    groups = np.array(scope["nodes"].words, int) // 30
+    assert np.mean(groups[scope["rows"]] == groups[:, None]) > 0.97
+    assert len(pd.read_csv("links.csv")) == 1500
 
 
 @pytest.mark.parametrize(("sign", "epochs"), [(1, range(1, 20)), (-1, [20])])

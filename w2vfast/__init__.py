@@ -15,6 +15,7 @@ from w2vfast.version import __version__
 
 __all__ = [
     "Error",
+    "LinkPredictor",
     "Phrases",
     "Recommender",
     "StopTraining",
@@ -30,8 +31,9 @@ __all__ = [
 
 # Imported on first use: NumPy and Numba take longer to load than many commands take to run.
 _HOMES = {
+    "LinkPredictor": "graphs.links",
     "Phrases": "text.preparation",
-    "Recommender": "vectors.recommender",
+    "Recommender": "recommending.recommender",
     "train_graph": "graphs.training",
     "tune": "tuning.tuning",
     "Vectors": "vectors.vectors",
@@ -43,12 +45,13 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from w2vfast.corpus.phrases.learning import learn_phrases
+    from w2vfast.graphs.links import LinkPredictor
     from w2vfast.graphs.training import train_graph
+    from w2vfast.recommending.recommender import Recommender
     from w2vfast.text.preparation import Phrases
     from w2vfast.training.job import train
     from w2vfast.tuning.tuning import tune
     from w2vfast.vectors.evaluate import evaluate
-    from w2vfast.vectors.recommender import Recommender
     from w2vfast.vectors.vectors import Vectors, load
 else:
 

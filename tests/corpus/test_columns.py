@@ -67,7 +67,7 @@ def test_many_events_in_several_files(caplog):
         table.astype({"user": str, "item": str}).sort_values("time", kind="stable").groupby("user")["item"].agg(list)
     )
     files = [write("a.csv", table[:200_000]), write("b.parquet", table[200_000:])]
-    assert lines_of(files, **EVENTS, threads=2) == expected.tolist()
+    assert lines_of(files, **EVENTS, preset="text", threads=2) == expected.tolist()
     assert not caplog.text
 
 

@@ -75,7 +75,7 @@ def test_a_column_of_texts_is_a_corpus_and_a_list_of_them_is_explained():
     expected = [["A", "fine", "film", "See", "it", "them"], ["Not", "fine"] * 500]
     assert lines_of(pd.Series(texts), tokenize="words") == lines_of(np.array(texts), tokenize="words") == expected
     for text in texts[1::2]:
-        with pytest.raises(w2vfast.Error, match=r"^.{,100}To train on sentences.*text.split"):
+        with pytest.raises(w2vfast.Error, match=r"^.{,100}To train on texts.*text.split"):
             train([text])
 
 

@@ -52,6 +52,8 @@ def unusual_value(name):
         "min_count": {"min_count": 6},
         "sample": {"sample": 0.5},
         "epochs": {"epochs": 3},
+        "weight_decay": {"weight_decay": 0.5},
+        "delimiter": {"delimiter": ","},
         "checkpoint_every": {"checkpoint_every": 7},
     }
     if name in special:

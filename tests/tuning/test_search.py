@@ -7,9 +7,9 @@ import pytest
 
 import w2vfast
 from tests.support import FIXTURES, lines_of, planted_lines, write_lines
+from w2vfast.corpus.baskets import hold_out_baskets
 from w2vfast.corpus.reading import read_corpus
 from w2vfast.tuning.records import Trial, read_trials
-from w2vfast.tuning.split import hold_out_last_items
 from w2vfast.tuning.trials import encoded_copy
 
 LINES = planted_lines(300, 4, "abcdefghijklmnopqrst")
@@ -62,7 +62,10 @@ def test_the_budget_of_time_is_kept(monkeypatch):
 
 def test_training_never_sees_the_items_that_are_held_out():
     lines = [[f"first{n}", "middle", f"last{n}"] for n in range(40)] + [["alone"]]
-    corpus, sessions = hold_out_last_items(read_corpus(lines, {"min_count": 1}), 1, None)
+    whole = read_corpus(lines, {"min_count": 1})
+    corpus, histories, baskets = hold_out_baskets(whole, 100, 1, None)
+    names = np.array(whole.vocabulary.words())
+    sessions = [names[np.append(*parts)].tolist() for parts in zip(histories, baskets, strict=True)]
     with encoded_copy(corpus, None) as directory:
         words = w2vfast.train(directory, dim=16, min_count=1, sample=0).words
     assert (len(sessions), all(session in lines for session in sessions)) == (20, True)

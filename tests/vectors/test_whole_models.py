@@ -46,8 +46,10 @@ def test_parquet_holds_everything(cli):
     assert_whole(w2vfast.load("m.parquet"), model)
     assert_whole(w2vfast.load("m.parquet", limit=7), w2vfast.load("m.npz", limit=7))
     table = pd.read_parquet("m.parquet")
-    scores = np.stack(table["output_vector"]) @ table["vector"][3] + table["output_offset"]
-    rows, _ = w2vfast.Recommender(model).recommend([[table["word"][3]]], allow_seen=True)
+    scores = np.stack(table["output_vector"]) @ table["vector"][3] * model.output_side.mix[:3].sum()
+    scores += table["output_offset"].to_numpy()
+    scores[3] = -np.inf
+    rows, _ = w2vfast.Recommender(model).recommend([[table["word"][3]]], allow_seen=False)
     assert rows[0].tolist() == np.argsort(-scores)[:10].tolist()
 
 

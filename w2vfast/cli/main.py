@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from w2vfast.cli import compiling, corpora, embedding, queries, recommending, tuning, word2vec
+from w2vfast.cli import compiling, corpora, embedding, evaluating, queries, recommending, tuning, word2vec
 from w2vfast.errors import Error, UsageError, with_flags
 from w2vfast.system.launcher import has_started_mpi
 from w2vfast.system.progress import tell
@@ -21,9 +21,10 @@ from w2vfast.version import __version__
 @click.group(
     commands=[
         *(corpora.train, corpora.graph, corpora.encode, corpora.phrases),
-        *(queries.similar, queries.analogy, queries.evaluate, queries.convert, queries.plot),
+        *(queries.similar, queries.analogy, evaluating.evaluate, queries.convert, queries.plot),
         embedding.embed,
         recommending.recommend,
+        recommending.links,
         tuning.tune,
         word2vec.word2vec,
         compiling.compile_command,

@@ -10,13 +10,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import w2vfast
-from w2vfast.cli import recommending
-from w2vfast.cli.options import INPUT, OUTPUT, Command, options_of, vectors_argument
+from w2vfast.cli.options import OUTPUT, Command, vectors_argument
 from w2vfast.cli.rows import cell, show
 from w2vfast.errors import UnknownWordError
-from w2vfast.settings.commands import TABLE
 from w2vfast.settings.running import FORMATS
-from w2vfast.settings.settings import Values
 from w2vfast.system.collisions import check_outputs
 from w2vfast.system.progress import tell
 
@@ -24,7 +21,7 @@ if TYPE_CHECKING:
     from w2vfast.vectors.vectors import Neighbours
 
 _top = click.option("--top", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Words to show.")
-_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def _table_rows(prefix: str, cells: Iterable[tuple[str, float]]) -> str:
@@ -71,7 +68,7 @@ def _print_table(vectors: "w2vfast.Vectors", top: int, as_json: bool) -> None:
 @click.argument("words", nargs=-1, metavar="[WORD]...")
 @_top
 @click.option("--all", "every", is_flag=True, help="For every word: a table of word, neighbour and cosine.")
-@_json
+@json_option
 def similar(path: str, words: tuple[str, ...], every: bool, top: int, as_json: bool, **reading: Any) -> None:
     """Show the nearest words, by cosine.
 
@@ -106,7 +103,7 @@ def similar(path: str, words: tuple[str, ...], every: bool, top: int, as_json: b
 @vectors_argument
 @click.argument("words", nargs=3, metavar="A B C")
 @_top
-@_json
+@json_option
 def analogy(path: str, words: tuple[str, str, str], top: int, as_json: bool, **reading: Any) -> None:
     """Answer: A is to B as C is to what.
 
@@ -115,86 +112,6 @@ def analogy(path: str, words: tuple[str, str, str], top: int, as_json: bool, **r
       w2vfast analogy vectors.bin man king woman
     """
     _print_neighbours({"words": words}, w2vfast.load(path, **reading).analogy(*words, top), as_json)
-
-
-def _score_line(name: str, kind: str, result: dict[str, Any]) -> str:
-    if result["score"] is None:
-        score = "none"
-    elif kind == "analogy":
-        score = f"{result['score']:.1%}"
-    else:
-        score = f"{result['score']:.3f}"
-    measure = "accuracy" if kind == "analogy" else "Spearman"
-    share = result["answered"] / max(1, result["total"])
-    return f"{name:<32} {measure} {score:>6}  {result['answered']:,} of {result['total']:,} answered ({share:.0%})\n"
-
-
-@click.command(cls=Command)
-@vectors_argument
-@click.argument("files", type=INPUT, nargs=-1, metavar="[TESTSET]...")
-@click.option(
-    "--restrict",
-    type=click.IntRange(0),
-    default=30_000,
-    show_default=True,
-    metavar="N",
-    help="Ask and answer analogies among the first N words; 0 for all.",
-)
-@click.option("--columns", metavar="A,B,SCORE", help="Of a similarity set: names, or numbers from 1.")
-@click.option(
-    "--next", "sessions", type=INPUT, metavar="CORPUS", help="Predict the last item of each of these sessions."
-)
-@click.option(
-    "--top", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="For --next: the list's length."
-)
-@recommending.allow_seen
-@_json
-@options_of(TABLE)
-def evaluate(
-    path: str,
-    files: tuple[str, ...],
-    restrict: int,
-    columns: str | None,
-    sessions: str | None,
-    top: int,
-    allow_seen: bool,
-    as_json: bool,
-    limit: int | None,
-    given: Values,
-    **reading: Any,
-) -> None:
-    """Score vectors on analogy and similarity sets, or on next items.
-
-    A TESTSET has four words a line, or two words and a score. Case is ignored. Items with an unknown word are left
-    out, so compare scores only at like coverage.
-
-    \b
-    Example:
-      w2vfast evaluate vectors.bin questions-words.txt ws353.txt
-      w2vfast evaluate items.npz --next next-week.txt
-    """
-    from w2vfast.vectors.evaluate import score
-    from w2vfast.vectors.testsets import read_test_set
-
-    if not files and not sessions:
-        raise click.UsageError("Missing argument 'TESTSET...', or option '--next'.")
-    layout = {name: given.get(name) for name in ("delimiter", "header", "no_header")}
-    test_sets = [(file, read_test_set(file, columns, encoding=reading["encoding"], **layout)) for file in files]
-    vectors = w2vfast.load(path, limit=limit, encoding=reading["encoding"], encoding_errors=reading["encoding_errors"])
-    results = [{"file": file, **score(vectors, test_set, restrict or None)} for file, test_set in test_sets]
-    if sessions:
-        results.append(recommending.next_item_result(vectors, sessions, top, allow_seen, {**given, **reading}))
-    if as_json:
-        click.echo(json.dumps(results, indent=2))
-        return
-    for result in results:
-        if result["kind"] == "next":
-            show("".join(f"{line}\n" for line in recommending.next_item_lines(result)))
-            continue
-        show(_score_line(result["file"], result["kind"], result))
-        for section in result.get("sections", []):
-            if section["section"]:
-                show(_score_line(f"  {section['section']}", "analogy", section))
 
 
 @click.command(cls=Command)

@@ -1,94 +1,52 @@
-"""The commands for recommenders: `recommend`, and the part of `evaluate` that scores next items."""
+"""The commands that write lists: `recommend` and `links`."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from collections.abc import Iterator
 
 import click
 
 import w2vfast
+from w2vfast.cli.lists import check_name, output_option, top_option, write_lists
 from w2vfast.cli.loading import load_mapped
-from w2vfast.cli.options import INPUT, OUTPUT, Command, options_of
-from w2vfast.cli.rows import cell, csv_cell
-from w2vfast.settings.commands import RECOMMEND
+from w2vfast.cli.options import INPUT, Command, options_of
+from w2vfast.settings.commands import LINKS, RECOMMEND
 from w2vfast.settings.resolving import resolve
-from w2vfast.settings.settings import Values
-from w2vfast.system.files import refuse_other_format, suffix_of
+from w2vfast.settings.settings import Settings, Values
 from w2vfast.system.inputs import numbered_lines
-from w2vfast.system.outputs import write_compressed
-from w2vfast.system.progress import without_controls
 
-if TYPE_CHECKING:
-    from w2vfast.arrays import Array
-
-allow_seen = click.option("--allow-seen", is_flag=True, help="A history's own items may be recommended.")
-
-
-class _Lists(NamedTuple):
-    """An entry for each recommended item."""
-
-    groups: list[str]
-    ranks: list[int]
-    items: list[str]
-    scores: list[float]
+seen_option = click.option(
+    "--allow-seen/--exclude-seen",
+    default=None,
+    help="Whether a history's own items may be listed.  [default: the model decides]",
+)
 
 
-def _lists(groups: list[str], rows: "Array", scores: "Array", words: list[str]) -> _Lists:
-    owners, places = (rows >= 0).nonzero()
-    return _Lists(
-        [groups[owner] for owner in owners.tolist()],
-        (places + 1).tolist(),
-        [words[row] for row in rows[owners, places].tolist()],
-        scores[owners, places].tolist(),
-    )
+def reading_for(items: "w2vfast.Vectors", given: Values) -> Settings:
+    """A basket is put in the order that the model was trained with. One without a mix had the file's."""
+    has_mix = items.output_side and items.output_side.mix is not None
+    return resolve(given).replaced(preset="sessions" if has_mix else "text")
 
 
-def _write_rows(
-    delimiter: str, as_cell: Callable[[str], str], file: BinaryIO, first_column: str, parts: Iterable[_Lists]
-) -> None:
-    file.write(delimiter.join([first_column, "rank", "item", "score\n"]).encode())
-    for part in parts:
-        rows = zip(map(as_cell, part.groups), part.ranks, map(as_cell, part.items), part.scores, strict=True)
-        text = "".join(
-            [f"{group}{delimiter}{rank}{delimiter}{item}{delimiter}{score:.6g}\n" for group, rank, item, score in rows]
-        )
-        file.write((without_controls(text) if file.isatty() else text).encode())
-
-
-def _write_parquet(file: BinaryIO, first_column: str, parts: Iterable[_Lists]) -> None:
-    from w2vfast.vectors.formats.parquet import arrow, write_in_groups
-
-    pa = arrow()
-    first_type = pa.int64() if first_column == "line" else pa.string()
-    schema = pa.schema({first_column: first_type, "rank": pa.int32(), "item": pa.string(), "score": pa.float32()})
-    write_in_groups(file, schema, (pa.table(list(part), schema.names).cast(schema) for part in parts))
-
-
-_WRITERS: dict[str, Callable[[BinaryIO, str, Iterable[_Lists]], None]] = {
-    ".tsv": partial(_write_rows, "\t", cell),
-    ".csv": partial(_write_rows, ",", csv_cell),
-    ".parquet": _write_parquet,
-}
+def _names_in(path: str, settings: Settings) -> list[str]:
+    return [line.strip() for _, line in numbered_lines(path, settings.text.encoding) if line.strip()]
 
 
 @click.command(cls=Command)
 @click.argument("path", type=INPUT, metavar="MODEL")
 @click.argument("corpus", type=INPUT, nargs=-1, required=True, metavar="HISTORIES...")
-@click.option(
-    "-o",
-    "--output",
-    type=OUTPUT,
-    default="-",
-    metavar="PATH",
-    help="A .parquet or .csv file, or else TSV.  [default: stdout]",
-)
-@click.option("--top", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Items in a list.")
-@allow_seen
+@output_option
+@top_option
+@seen_option
 @click.option("--candidates", type=INPUT, metavar="FILE", help="Recommend only these items, one on each line.")
 @options_of(RECOMMEND)
 def recommend(
-    path: str, corpus: tuple[str, ...], output: str, top: int, allow_seen: bool, candidates: str | None, given: Values
+    path: str,
+    corpus: tuple[str, ...],
+    output: str,
+    top: int,
+    allow_seen: bool | None,
+    candidates: str | None,
+    given: Values,
 ) -> None:
     """List the likeliest next items for each history.
 
@@ -100,12 +58,12 @@ def recommend(
       w2vfast recommend items.npz recent.csv --column item --group-by user --order-by time -o lists.parquet
     """
     from w2vfast.corpus.lines import labelled_lines
-    from w2vfast.vectors.recommender import recommend_in_batches
+    from w2vfast.recommending.recommender import recommend_in_batches
 
-    settings = resolve(given).replaced(session_gap=None)  # a user gets one list, from all their sessions
-    refuse_other_format(output, list(_WRITERS))
+    check_name(output)
     recommender = w2vfast.Recommender(load_mapped(path))
-    allowed = [line.strip() for _, line in numbered_lines(candidates, settings.text.encoding)] if candidates else None
+    settings = reading_for(recommender.items, given).replaced(session_gap=None)  # a user gets one list
+    allowed = _names_in(candidates, settings) if candidates else None
     groups: deque[str] = deque()
 
     def histories() -> Iterator[list[str]]:
@@ -113,31 +71,34 @@ def recommend(
             groups.append(group)
             yield history
 
-    def parts() -> Iterator[_Lists]:
-        for rows, scores in recommend_in_batches(
-            recommender, histories(), top, allow_seen, allowed, settings.job.threads
-        ):
-            yield _lists([groups.popleft() for _ in rows], rows, scores, recommender.items.words)
-
-    write = _WRITERS.get(suffix_of(output), _WRITERS[".tsv"])
-    with write_compressed(output) as file:
-        write(file, "group" if settings.table.group_by else "line", parts())
+    threads = settings.job.threads
+    batches = recommend_in_batches(recommender, histories(), top, allow_seen, allowed, threads, needs_known=True)
+    names = "group" if settings.table.group_by else "line", "item"
+    write_lists(output, names, iter(groups.popleft, None), batches, recommender.items.words)
 
 
-def next_item_result(
-    vectors: "w2vfast.Vectors", path: str, top: int, allow_seen: bool, reading: dict[str, Any]
-) -> dict[str, Any]:
-    from w2vfast.corpus.lines import labelled_lines
+@click.command(cls=Command)
+@click.argument("path", type=INPUT, metavar="MODEL")
+@click.argument("edges", type=INPUT, nargs=-1, required=True, metavar="EDGES...")
+@output_option
+@top_option
+@click.option("--nodes", type=INPUT, metavar="FILE", help="List links only for these nodes, one on each line.")
+@options_of(LINKS)
+def links(path: str, edges: tuple[str, ...], output: str, top: int, nodes: str | None, given: Values) -> None:
+    """List the likeliest new edges of each node.
 
-    recommender = w2vfast.Recommender(vectors)
-    lines = labelled_lines(path, resolve(reading))
-    return {"file": path, **recommender.evaluate((line for _, line in lines), top, allow_seen=allow_seen)}
+    EDGES is the graph as it is, read as `graph` reads it. A row of the result has the source, the rank, the target
+    and the score.
 
+    \b
+    Example:
+      w2vfast links nodes.npz edges.txt --top 10 -o links.parquet
+    """
+    from w2vfast.graphs.links import predict_in_batches
 
-def next_item_lines(result: dict[str, Any]) -> Iterator[str]:
-    yield (
-        f"{result['file']}: {result['sessions']:,} sessions, of which {result['unknown']:,} end in an unknown item, "
-        f"and {result['seen']:,} in a seen one"
-    )
-    for name, figures in {"model": result, **result["baselines"]}.items():
-        yield f"  {name:<12} hit rate at {result['top']} {figures['hit_rate']:>7.2%}  NDCG {figures['ndcg']:.4f}"
+    check_name(output)
+    model = load_mapped(path)
+    sources = list(map(model.index, _names_in(nodes, resolve(given)))) if nodes else range(len(model))
+    predictor = w2vfast.LinkPredictor(model, edges, **{name: given[name] for name in LINKS if name in given})
+    owners = (model.words[row] for row in sources)
+    write_lists(output, ("source", "target"), owners, predict_in_batches(predictor, sources, top), model.words)

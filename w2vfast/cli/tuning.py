@@ -4,6 +4,7 @@ import click
 
 from w2vfast.cli.corpora import corpus_argument, resumable
 from w2vfast.cli.options import INPUT, OUTPUT, Command, options_of
+from w2vfast.cli.recommending import seen_option
 from w2vfast.settings.commands import TUNE
 from w2vfast.settings.settings import Values
 
@@ -18,7 +19,7 @@ from w2vfast.settings.settings import Values
 @click.option(
     "--test-set", "test_sets", type=INPUT, multiple=True, metavar="FILE", help="Score by this, and not by next items."
 )
-@click.option("--allow-seen", is_flag=True, help="Score next items as `evaluate --allow-seen` does.")
+@seen_option
 @options_of(TUNE)
 def tune(
     corpus: tuple[str, ...],
@@ -26,7 +27,7 @@ def tune(
     time: float | None,
     trials: int | None,
     test_sets: tuple[str, ...],
-    allow_seen: bool,
+    allow_seen: bool | None,
     given: Values,
 ) -> None:
     """Search for the settings that score best, and write them for --config.

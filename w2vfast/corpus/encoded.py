@@ -48,6 +48,7 @@ class Corpus:
     min_count: int = 1  # rarer words are gone for good
     fingerprint: str = ""  # of the text, where it was asked for
     preset: str | None = None  # that its reading implies
+    moments: Array | None = None  # of each id, if the text was a table of events; see moments.py
     scratch: ScratchArray | None = None
 
     @property
@@ -119,10 +120,10 @@ def save_corpus(corpus: Corpus, store: Store) -> None:
     fields = {name: getattr(corpus, name) for name in ("lines", "min_count", "fingerprint")}
     words = {"words": corpus.vocabulary.word_bytes, "counts": corpus.vocabulary.counts}
     preparation = preparation_array(corpus.preparation)
-    store.save(
-        {"text": fields, "preset": corpus.preset},
-        {"preparation": preparation, "ids": corpus.ids, "occurrences": corpus.occurrences, **words},
-    )
+    arrays = {"preparation": preparation, "ids": corpus.ids, "occurrences": corpus.occurrences, **words}
+    if corpus.moments is not None:
+        arrays["moments"] = corpus.moments
+    store.save({"text": fields, "preset": corpus.preset}, arrays)
 
 
 def _upgraded(fields: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -142,5 +143,6 @@ def load_corpus(directory: PathLike) -> Corpus:
         arrays["occurrences"],
         preparation=preparation,
         preset=fields.get("preset"),
+        moments=arrays.get("moments"),
         **fields["text"],
     )

@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from w2vfast.corpus.decoding import BLOCK_BYTES, Block, to_block
 from w2vfast.corpus.escapes import SIGNS
+from w2vfast.corpus.moments import IS_TIED, PERIOD_SHIFT, PERIODS, STARTS_GROUP
 from w2vfast.errors import Error
 from w2vfast.settings.option import as_list
 from w2vfast.settings.settings import Settings
@@ -18,6 +21,8 @@ from w2vfast.tables.times import gap_in_units, sort_keys, to_load
 
 log = logger(__name__)
 _SORT_BYTES = 1e9
+_MOMENT_DIGITS = 5
+_MOMENT_BASE = 10_000  # with it, every moment has that many digits
 #: DuckDB writes an item a line. A tab comes before a group's first.
 _TO_LINES = bytes.maketrans(b"\t\n", b"\n ")
 
@@ -29,6 +34,7 @@ class Events(NamedTuple):
     times: list[str]  # the names of those columns
     clock: str  # SQL for an event's time as one number, which is in seconds unless the column has numbers
     has_numbers: bool
+    dates: list[str]  # those of the times that are no numbers
 
 
 @contextmanager
@@ -75,7 +81,7 @@ def opened_events(sources: Sequence[Any], settings: Settings) -> Iterator[Events
         report_skipped(name, sum(database.value(f"SELECT count(*) FROM {table.rows}") for table in tables) - kept)
         for table in tables:
             table.drop()
-        yield Events(database, name, stored, times, clock, has_numbers)
+        yield Events(database, name, stored, times, clock, has_numbers, dates)
 
 
 def _escaped(item: str) -> str:
@@ -98,18 +104,61 @@ def _is_same_line(events: Events, settings: Settings) -> str:
     return f"{is_same} AND ({events.clock}) - lag({events.clock}) OVER () <= {gap}"
 
 
-def event_blocks(events: Events, settings: Settings, labelled: bool = False) -> Iterator[Block]:
-    """A labelled line starts with its group. Rows of equal time keep the order of the input."""
+def _ordered(events: Events, settings: Settings) -> str:
+    """For a recommender, a hash orders each basket, so that neither the file nor the items' names do."""
     order = ", ".join(["key", *events.times])
-    ordered = f"SELECT {order}, item FROM {events.rows} ORDER BY {order}, file, row"
+    has_baskets = events.times and settings.job.preset == "sessions"
+    ties = "md5_number_lower(key || item), item" if has_baskets else "file, row"
+    return f"(SELECT {order}, item FROM {events.rows} ORDER BY {order}, {ties})"
+
+
+def _moment(events: Events) -> str:
+    period = "0"
+    is_tied = "false"
+    if events.times:
+        finite = f"(SELECT {events.clock} AS clock FROM {events.rows}) WHERE isfinite(clock)"
+        ((first, last),) = events.database.rows(f"SELECT min(clock), max(clock) FROM {finite}")
+        if first != last:
+            period = f"(({events.clock}) - ({first!r})) / {last - first!r} * {PERIODS - 1}"
+        is_tied = " AND ".join(f"{time} = lag({time}) OVER ()" for time in events.times)
+    flags = f"if(key = lag(key) OVER (), if({is_tied}, {IS_TIED}, 0), {STARTS_GROUP})"
+    return f"(greatest(0, least({period}, {PERIODS - 1}))::INTEGER << {PERIOD_SHIFT}) + {flags}"
+
+
+def _split_moments(data: bytes) -> tuple[bytes, bytes]:
+    """Each row ends in the digits of its moment."""
+    text = np.frombuffer(data, np.uint8)
+    digits = np.flatnonzero(text == ord("\n"))[:, None] - np.arange(1, _MOMENT_DIGITS + 1)
+    numbers = (text[digits] - ord("0")) @ 10 ** np.arange(_MOMENT_DIGITS)
+    return np.delete(text, digits).tobytes(), (numbers - _MOMENT_BASE).astype(np.uint16).tobytes()
+
+
+def event_blocks(events: Events, settings: Settings, labelled: bool = False) -> Iterator[Block]:
+    """A labelled line starts with its group."""
     label = f"{_escaped('key')} || ' '" if labelled else "''"
     line = f"if({_is_same_line(events, settings)}, '', chr(9) || {label}) || {_escaped('item')}"
+    rows = f"SELECT {line} || ({_MOMENT_BASE} + {_moment(events)}) FROM {_ordered(events, settings)}"
     path = events.database.temporary_file()
-    options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE '\\n'"
-    events.database.rows(f"COPY (SELECT {line} FROM ({ordered})) TO {literal(str(path))} ({options})")
+    options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE '\n'"
+    events.database.rows(f"COPY ({rows}) TO {literal(str(path))} ({options})")
     events.database.rows(f"DROP TABLE {events.rows}")
     with open(path, "rb") as file:
         file.read(1)  # the tab before the first group
         while data := file.read(BLOCK_BYTES) + file.readline():
-            yield to_block(data.translate(_TO_LINES).decode(), events.name, False, settings.text, escaped=True)
+            text, moments = _split_moments(data)
+            block = to_block(text.translate(_TO_LINES).decode(), events.name, False, settings.text, escaped=True)
+            yield block._replace(moments=moments)
     yield Block(b"\n", events.name)
+
+
+def timed_lines(events: Events, settings: Settings) -> Iterator[tuple[str, list[str], list[Any]]]:
+    """Each line's group and items, and the items' times as lists of numbers."""
+    numbers = ", ".join(f"epoch({time})" if time in events.dates else f"{time}::DOUBLE" for time in events.times)
+    query = f"SELECT key, {_is_same_line(events, settings)}, [{numbers}], item FROM {_ordered(events, settings)}"
+    lines: list[tuple[str, list[str], list[Any]]] = []
+    for key, is_same_line, time, item in events.database.rows(query):
+        if not is_same_line:
+            lines.append((key, [], []))
+        lines[-1][1].append(item)
+        lines[-1][2].append(time)
+    return iter(lines)

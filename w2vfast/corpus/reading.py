@@ -1,11 +1,14 @@
 """Whatever yields a corpus of ids: text in any form, or a directory that `encode` wrote."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
+import numpy as np
+
 from w2vfast.corpus.choosing import choose_words, with_vocabulary
+from w2vfast.corpus.decoding import Block
 from w2vfast.corpus.encoded import Corpus, corpus_store, encode, load_corpus, save_corpus
 from w2vfast.corpus.numbers import refuse_adjacency_matrix, without_padding
 from w2vfast.corpus.preparing import preparation_of, prepared, resolve_with_phrases
@@ -41,6 +44,12 @@ class Source(Protocol):
         """The corpus, with all the words that it has."""
 
 
+def _collecting(blocks: Iterable[Block], moments: bytearray) -> Iterator[Block]:
+    for block in blocks:
+        moments += block.moments
+        yield block
+
+
 @dataclass(frozen=True)
 class TextSource:
     text: Text
@@ -51,7 +60,8 @@ class TextSource:
         return self.text.paths
 
     def read(self, settings: Settings, pool: ThreadPool, fingerprinted: bool) -> Corpus:
-        blocks = self.text.blocks(settings, pool)
+        moments = bytearray()
+        blocks = _collecting(self.text.blocks(settings, pool), moments)
         fingerprint = Fingerprint()
         tokens, preparation = prepared(fingerprint.passing(blocks) if fingerprinted else blocks, settings, pool)
         corpus = encode(tokens, settings.job.temp_dir, pool)
@@ -60,6 +70,8 @@ class TextSource:
         if not settings.text.verbatim and not settings.table.group_by:
             refuse_adjacency_matrix(corpus)
             corpus = without_padding(corpus, settings.job.temp_dir, pool)
+        if len(moments) == 2 * len(corpus.ids):  # not so if items were split into words, or joined
+            corpus = replace(corpus, moments=np.frombuffer(moments, np.uint16))
         preset = "sessions" if settings.table.group_by else None
         return replace(
             corpus, preparation=preparation, preset=preset, fingerprint=str(fingerprint) if fingerprinted else ""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from w2vfast.arrays import Array, batches
+from w2vfast.arrays import Array, weighted_sums
 from w2vfast.documents.pooling import Pooling, hashed_vectors
 from w2vfast.documents.tokenizing import listed_documents
 from w2vfast.errors import UnknownWordError
@@ -44,16 +44,7 @@ def _bags(documents: list[list[str]]) -> _Bags:
 
 
 def _weighted_sums(bags: _Bags, weights: Array, vectors: Array) -> Array:
-    """Documents with equally many entries make one stack of products."""
-    sums = np.zeros((bags.documents, vectors.shape[1]), np.float32)
-    sizes = np.bincount(bags.document, minlength=bags.documents)
-    starts = np.cumsum(sizes) - sizes
-    for size in np.unique(sizes[sizes > 0]):
-        alike = np.flatnonzero(sizes == size)
-        for part in batches(np.broadcast_to(0, (len(alike), size, vectors.shape[1]))):
-            entries = starts[alike[part], None] + np.arange(size)
-            sums[alike[part]] = (weights[entries][:, None] @ vectors[bags.token[entries]])[:, 0]
-    return sums
+    return weighted_sums(vectors, bags.token, weights, np.bincount(bags.document, minlength=bags.documents))
 
 
 def _means(bags: _Bags, vectors: Array, has_vector: Array) -> Array:

@@ -37,3 +37,5 @@ GRAPH = [
     *("model", "objective", "dim", "window", "negative", "noise_exponent"),
     *("epochs", "learning_rate", "min_learning_rate", "seed", "deterministic", "mpi", "checkpoint", "checkpoint_every"),
 ]
+LINKS = [*_names(GraphSettings), "delimiter", "header", "no_header", "quotes", "missing", *_DECODING, *_RESOURCES]
+EVALUATE = [*TABLE, *_names(GraphSettings)]

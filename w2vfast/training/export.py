@@ -71,8 +71,11 @@ def exported(rows: ModelRows, matrix: Callable[[str], Array], settings: Settings
         if name in OPTIONS and OPTIONS[name].inherited is Inherited.ALWAYS and name not in derived
     }
     if outputs.keep_output and contents.counts is not None:
-        offsets = score_offsets(hyper, np.maximum(contents.counts, 1)).astype(np.float32)
-        contents.output_side = OutputSide(rows.in_order(matrix(hyper.objective)), offsets, outputs.history_decay)
+        offsets = score_offsets(hyper, np.maximum(contents.counts, 1))
+        if rows.popularity is not None:
+            offsets += rows.in_order(rows.popularity)
+        output_vectors = rows.in_order(matrix(hyper.objective))
+        contents.output_side = OutputSide(output_vectors, offsets.astype(np.float32), outputs.history_decay, rows.mix)
     if settings.job.preset == "documents" and contents.counts is not None:
         contents.pooling = fit_pooling(contents.matrix, contents.counts, contents.counts.sum())
     return contents

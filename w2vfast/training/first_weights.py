@@ -20,7 +20,7 @@ log = logger(__name__)
 
 
 def model_rows(
-    corpus: Corpus, settings: Settings, start: StartingPoint | None, is_resumed: bool
+    corpus: Corpus, settings: Settings, start: StartingPoint | None, is_resumed: bool, counts_age: bool
 ) -> tuple[ModelRows, NgramLists | None]:
     hyper = settings.hyper
     counts = corpus.vocabulary.counts
@@ -31,7 +31,7 @@ def model_rows(
         is_update = settings.start.update is not None
         if not is_resumed:
             start.refuse_unrelated(rows, is_update)
-        rows = start.added_to(rows, keep_rows=is_update)
+        rows = start.added_to(rows, keep_rows=is_update, ages=counts_age)
     if rows.untrained is not None and len(rows.untrained) and not hyper.subwords:
         log.warning(
             "%s of the %s tokens, such as %r, never stand beside another. Their vectors are zero, "

@@ -14,11 +14,12 @@ from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.preparing import resolve_with_phrases
 from w2vfast.corpus.reading import Source, chosen_in_reading, read_held_out, report_choices, source_of
 from w2vfast.errors import Error, StopTraining
+from w2vfast.recommending.mix import Mix
 from w2vfast.settings.commands import TRAIN
 from w2vfast.settings.keywords import TrainKeywords
 from w2vfast.settings.resolving import checked_values, given_values
 from w2vfast.settings.settings import Settings, Values
-from w2vfast.system.cluster import Cluster, joined_cluster
+from w2vfast.system.cluster import Cluster, SingleProcess, joined_cluster
 from w2vfast.system.cores import Cores
 from w2vfast.system.files import PathLike
 from w2vfast.system.launcher import sole_writer
@@ -35,13 +36,18 @@ from w2vfast.training.first_weights import first_weights, model_rows
 from w2vfast.training.inheritance import inherited_settings, report_differences
 from w2vfast.training.loop import run_epochs
 from w2vfast.training.metrics import Metrics
+from w2vfast.training.mixing import has_mix, mix_for, terms_of_items
 from w2vfast.training.places import Places
+from w2vfast.training.schedule import TrainState
 from w2vfast.training.trainer import Trainer
 from w2vfast.training.warm_start import read_starting_point
 from w2vfast.training.ways import sharing_for
+from w2vfast.vectors.ngrams import NgramLists
 from w2vfast.vectors.vectors import Vectors, vectors_of
 
 log = logger(__name__)
+#: The kinds of data whose old counts say less with each update.
+_CHANGING = "sessions", "graph"
 OnEpoch = Callable[[dict[str, Any], Vectors], object]
 
 
@@ -148,9 +154,12 @@ class _Steps:
         self._run = self._fitted(corpus, settings)
         self._valid = read_held_out(self._held_out, corpus, settings, pool) if self._held_out else None
 
+    def _kind(self, settings: Settings) -> str:
+        return self._job.kind or settings.job.preset
+
     def _fitted(self, corpus: Corpus, settings: Settings) -> Run:
         """Let the corpus decide the settings that are still open, and say what it chose."""
-        hyper = fitted_to(corpus, settings.hyper, self._job.kind or settings.job.preset, is_new=not self._start)
+        hyper = fitted_to(corpus, settings.hyper, self._kind(settings), is_new=not self._start)
         derived = {name: value for name, value in vars(hyper).items() if getattr(settings.hyper, name) is None}
         chosen = chosen_in_reading(corpus, settings)
         if settings.job.preset != "text" and "preset" not in self._given:
@@ -184,7 +193,7 @@ class _Steps:
         if start:
             report_differences(start, settings)
 
-        rows, ngrams = model_rows(corpus, settings, start, is_resumed=state is not None)
+        rows, ngrams = model_rows(corpus, settings, start, state is not None, self._kind(settings) in _CHANGING)
         self._rows = rows
         ranks.require_same_input(cluster, corpus, self._valid, rows.words)
         self._files = vector_files(settings, rows, self._places.npz)
@@ -196,6 +205,8 @@ class _Steps:
         preflight.check_run(settings, corpus, rows, self._files, trainer.extra_rows())
         output_bytes = preflight.check_disks(settings, rows, self._files)[self._places.checkpoint_device()]
         weight_bytes = 4 * hyper.dim * (len(rows.words) * (1 + len(hyper.objectives)) + rows.ngram_rows)
+        if has_mix(settings):
+            self._add_mix(earlier.arrays.get("mix") if earlier else None, ngrams, state)
         self._checkpoint.begin(self._run, rows.arrays(), weight_bytes, output_bytes)
         if settings.vocabulary.save_vocab and not self._job.write:
             corpus.vocabulary.save(settings.vocabulary.save_vocab)
@@ -216,6 +227,18 @@ class _Steps:
         values = settings.values()
         recorded = {name: values[name] for name in (*TRAIN, *self._job.options)}
         self._metrics.start(recorded, corpus, len(rows.words), trainer.state.epochs)
+
+    def _add_mix(self, mix: Array | None, ngrams: NgramLists | None, state: TrainState | None) -> None:
+        """Rank 0 fits it, unless an earlier start has."""
+        corpus = self._run.corpus
+        rows = self._rows
+        if mix is None and self._cluster.rank == 0:
+            self._wait_for_compiler()
+            sharing_of = partial(sharing_for, cluster=SingleProcess(), state=state, cores=self._job.cores)
+            mix = mix_for(corpus, self._run.settings, rows, ngrams, self._start, self._pool, sharing_of).to_array()
+        rows.mix = self._cluster.gather(mix)[0]
+        assert rows.mix is not None and rows.counts is not None
+        rows.popularity = terms_of_items(corpus, rows.counts) @ Mix.from_array(rows.mix).items
 
     def _report(self, record: dict[str, Any]) -> None:
         """`on_epoch` runs on rank 0. If it stops the training, all ranks stop."""

@@ -24,6 +24,8 @@ class ModelRows(Lexicon):
     untrained: Array | None = None  # the rows of words that were never in a pair, if there are any
     hashing: Hashing | None = None
     buckets: Array | None = None  # of each row of n-grams
+    mix: Array | None = None  # of a recommender's score
+    popularity: Array | None = None  # what the mix's terms of items add to each one's score
 
     @property
     def ngram_rows(self) -> int:
@@ -59,6 +61,7 @@ class ModelRows(Lexicon):
             "untrained": self.untrained,
             "hashing": None if self.hashing is None else np.array(self.hashing),
             "buckets": self.buckets,
+            "mix": self.mix,
         }
         return {name: array for name, array in arrays.items() if array is not None}
 

@@ -34,6 +34,7 @@ class StartingPoint(NamedTuple):
     outputs: dict[str, Array]  # named as in Weights
     settings: Mapping[str, Any]  # those that were stored with it, less those that its corpus decided
     is_checkpoint: bool = False
+    mix: Array | None = None  # of a recommender's score
 
     def recorded_settings(self) -> dict[str, Any]:
         """With those that the vectors themselves show."""
@@ -79,15 +80,18 @@ class StartingPoint(NamedTuple):
                 f"{self.vectors.words[0]!r} old; spell both alike, or train a new model"
             )
 
-    def added_to(self, new: ModelRows, keep_rows: bool) -> ModelRows:
-        """Old words that the text lacks come last in training. No objective draws or scores those."""
+    def added_to(self, new: ModelRows, keep_rows: bool, ages: bool) -> ModelRows:
+        """Old words that the text lacks come last in training. No objective draws or scores those.
+
+        Old counts that age are halved, so that the model follows data that changes.
+        """
         words = list(dict.fromkeys(new.words + self.vectors.words))
         places = self._places(words)
         counts = np.zeros(len(words), np.int64)
         if new.counts is not None:
             counts[: len(new.words)] = new.counts
         if self.vectors.counts is not None:
-            counts[places] += self.vectors.counts
+            counts[places] += (self.vectors.counts + 1) // 2 if ages else self.vectors.counts
         order = None
         if keep_rows:
             order = np.append(places, np.setdiff1d(np.arange(len(words)), places))
@@ -136,7 +140,7 @@ def _from_checkpoint(path: PathLike, must_be_finished: bool) -> StartingPoint:
         name: rows.in_order(arrays[name]) for name in ("nce", "ns", "softmax") if name in arrays
     }
     settings = {name: value for name, value in run.settings.items() if name not in run.derived}
-    return StartingPoint(str(path), vectors, outputs, settings, is_checkpoint=True)
+    return StartingPoint(str(path), vectors, outputs, settings, is_checkpoint=True, mix=arrays.get("mix"))
 
 
 def _from_vectors(name: str, vectors: Contents) -> StartingPoint:
@@ -148,7 +152,7 @@ def _from_vectors(name: str, vectors: Contents) -> StartingPoint:
     if vectors.output_side:
         outputs = {settings.get("objective", "ns"): vectors.output_side.matrix}
         settings |= {"keep_output": True, "history_decay": vectors.output_side.history_decay}
-    return StartingPoint(name, vectors, outputs, settings)
+    return StartingPoint(name, vectors, outputs, settings, mix=vectors.output_side.mix if vectors.output_side else None)
 
 
 def _from_file(path: PathLike, given: Values) -> Contents:

@@ -9,17 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from w2vfast.corpus.baskets import HeldOut
 from w2vfast.corpus.encoded import Corpus, corpus_store, save_corpus
 from w2vfast.corpus.reading import source_of
 from w2vfast.errors import Error, TrainingFailed, flag
+from w2vfast.recommending.measures import Truth
+from w2vfast.recommending.recommender import Recommender, list_figures
 from w2vfast.system.files import PathLike
 from w2vfast.system.progress import silenced
 from w2vfast.system.scratch import scratch_directory
 from w2vfast.training.job import Job
 from w2vfast.tuning.records import Trial
 from w2vfast.vectors.evaluate import score
-from w2vfast.vectors.recommender import Recommender, next_item_figures
-from w2vfast.vectors.vectors import Vectors
+from w2vfast.vectors.vectors import Vectors, rows_of
 
 _TOP = 10
 Scorer = Callable[[Vectors], float]
@@ -41,11 +43,17 @@ def scorer_of_test_sets(tests: list[Any]) -> Scorer:
     return scorer
 
 
-def scorer_of_next_items(sessions: list[list[str]], allow_seen: bool) -> Scorer:
+def scorer_of_next_items(held_out: HeldOut, allow_seen: bool | None) -> Scorer:
     """The mean of the hit rate and the NDCG varies less than either."""
+    if not held_out.baskets:
+        raise Error("tune needs sessions to hold out, and fewer than two have two baskets; give more")
+    words = held_out.corpus.vocabulary.words()
+    histories = [[words[word] for word in history] for history in held_out.histories]
+    baskets = [[words[word] for word in basket] for basket in held_out.baskets]
 
     def scorer(vectors: Vectors) -> float:
-        figures = next_item_figures(Recommender(vectors), sessions, _TOP, allow_seen, {})
+        truths = [Truth(set(rows_of(vectors, basket)), len(basket)) for basket in baskets]
+        figures = list_figures(Recommender(vectors), histories, truths, _TOP, allow_seen)
         return (figures["hit_rate"] + figures["ndcg"]) / 2
 
     return scorer

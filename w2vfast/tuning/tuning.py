@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
+from w2vfast.corpus.baskets import hold_out_baskets
 from w2vfast.corpus.choosing import choose_words
 from w2vfast.corpus.preparing import resolve_with_phrases
 from w2vfast.corpus.reading import chosen_in_reading, report_choices, source_of
@@ -22,9 +23,10 @@ from w2vfast.system.progress import progress_shown
 from w2vfast.system.threads import ThreadPool
 from w2vfast.training.defaults import fitted_to
 from w2vfast.tuning.records import trials_path
-from w2vfast.tuning.split import hold_out_last_items
 from w2vfast.tuning.trials import Runner, encoded_copy, scorer_of_next_items, scorer_of_test_sets
 from w2vfast.vectors.testsets import read_test_set
+
+_MOST_SESSIONS = 20_000
 
 
 def tune(
@@ -33,7 +35,7 @@ def tune(
     time: float | None = None,
     trials: int | None = None,
     test_sets: PathLike | Iterable[PathLike] = (),
-    allow_seen: bool = False,
+    allow_seen: bool | None = None,
     output: PathLike | None = None,
     progress: bool = False,
     **settings: Any,
@@ -61,7 +63,7 @@ def run_tuning(
     time: float | None,
     trials: int | None,
     test_sets: Sequence[PathLike],
-    allow_seen: bool,
+    allow_seen: bool | None,
     output: PathLike | None,
 ) -> dict[str, Any]:
     if not find_spec("optuna"):
@@ -87,12 +89,14 @@ def run_tuning(
         text = choose_words(source.read(settings, pool, fingerprinted=False), settings, pool)
     report_choices(chosen_in_reading(text, settings))
     facts = {name: value for name, value in given.items() if name not in ("threads", "temp_dir", "phrases")}
-    search = repr([digest(text.ids, text.vocabulary.word_bytes), sorted(facts.items()), tests, allow_seen])
+    seen = {None: False, True: True, False: "excluded"}[allow_seen]  # stored searches have False for the default
+    search = repr([digest(text.ids, text.vocabulary.word_bytes), sorted(facts.items()), tests, seen])
     if tests:
         scorer = scorer_of_test_sets(tests)
     else:
-        text, sessions = hold_out_last_items(text, settings.hyper.seed, settings.job.temp_dir)
-        scorer = scorer_of_next_items(sessions, allow_seen)
+        held_out = hold_out_baskets(text, _MOST_SESSIONS, settings.hyper.seed, settings.job.temp_dir)
+        text = held_out.corpus
+        scorer = scorer_of_next_items(held_out, allow_seen)
     values = replace(settings, hyper=fitted_to(text, settings.hyper, settings.job.preset)).values()
     space = spaces.FOR_TEXT if tests else spaces.FOR_SESSIONS
     space = space.only([name for name in space.ranges if name not in given and _has_effect(values, name)])

@@ -11,6 +11,7 @@ from w2vfast.text.preparation import Phrases, preparation_array, preparation_in
 from w2vfast.vectors.formats.contents import Contents, OutputSide
 from w2vfast.vectors.ngrams import Hashing, Subwords
 
+MIX_SIZE = 10
 #: Those with a row for each word.
 OF_WORDS = "vectors", "counts", "output_vectors", "output_offsets", "pooling_weights"
 #: Those of other lengths that may be large: with a row for each bucket in use, or for each dimension.
@@ -21,6 +22,7 @@ SMALL = (
     "ngram_hashing",
     "ngram_encoding",
     "history_decay",
+    "mix",
     "pooling_mean",
     "pooling_unknown_weight",
 )
@@ -40,6 +42,8 @@ def arrays_of(contents: Contents) -> dict[str, Array]:
     if side := contents.output_side:
         arrays |= {"output_vectors": side.matrix, "output_offsets": side.offsets}
         arrays["history_decay"] = np.array(side.history_decay)
+        if side.mix is not None:
+            arrays["mix"] = side.mix
     if contents.pooling:
         arrays |= {f"pooling_{name}": np.asarray(value) for name, value in contents.pooling._asdict().items()}
     if contents.counts is not None:
@@ -81,7 +85,9 @@ def _output_side(arrays: dict[str, Array], limit: int | None) -> OutputSide | No
     offsets = arrays["output_offsets"]
     if matrix.shape != arrays["vectors"].shape or offsets.shape != (len(matrix),):
         raise ValueError("its output vectors do not fit its vectors")
-    return OutputSide(matrix[:limit], offsets[:limit], float(arrays["history_decay"]))
+    if "mix" in arrays and arrays["mix"].shape != (MIX_SIZE,):
+        raise ValueError(f"its mix does not have {MIX_SIZE} numbers")
+    return OutputSide(matrix[:limit], offsets[:limit], float(arrays["history_decay"]), arrays.get("mix"))
 
 
 def _pooling(arrays: dict[str, Array], limit: int | None) -> Pooling | None:

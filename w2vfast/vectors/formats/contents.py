@@ -24,6 +24,7 @@ class OutputSide(NamedTuple):
     matrix: Array
     offsets: Array
     history_decay: float  # an item counts this much beside the next
+    mix: Array | None = None  # the weights of the score's terms, as recommending/mix.py lays them out
 
 
 @dataclass(eq=False)

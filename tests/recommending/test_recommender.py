@@ -23,28 +23,46 @@ def items():
     return train(planted_lines(600, 5, size=8), preset="sessions")
 
 
-def probabilities(items, history):
-    """By the equations."""
-    known = [item for item in history if item in items]
+def probabilities(items, history, allow_seen):
+    """By the equations, one item at a time."""
+    known = [items.index(item) for item in history if item in items]
     if not known:
         return items.counts / items.counts.sum()
-    vector = np.average(items[known], axis=0, weights=0.3 ** np.arange(len(known))[::-1])
-    odds = np.exp(items.output_side.matrix @ vector) * items.counts
-    return odds / odds.sum()
+    mix = items.output_side.mix
+    ages = np.arange(len(known))[::-1]
+    means = [np.average(items.matrix[known], axis=0, weights=decay**ages) for decay in (0.3, 0.8, 1)]
+    scores = items.output_side.matrix @ (mix[:3] @ means) + items.output_side.offsets
+    for row in set(known):
+        own = ages[np.equal(known, row)]
+        change = mix[5:9] @ [1, np.log1p(len(own)), np.sum(0.7**own) ** 0.5, np.sum(0.99**own) ** 0.5]
+        scores[row] += max(change, 0) if allow_seen else change
+    return softmax(scores)
 
 
-@pytest.mark.parametrize("allow_seen", [False, True])
+@pytest.mark.parametrize("allow_seen", [None, False, True])
 def test_lists_follow_the_equations(items, allow_seen, monkeypatch):
     monkeypatch.setattr("w2vfast.vectors.ranking.QUERIES_PER_TILE", 4)
     monkeypatch.setattr("w2vfast.vectors.ranking._SCORES_PER_TILE", 28)
     histories = [[], ["nothing"], ["a1", "nothing", "b2"], *planted_lines(99, 30, size=9)]
     rows, scores = Recommender(items).recommend(iter(histories), 5, allow_seen=allow_seen)
     for history, found, values in zip(histories, rows, scores, strict=True):
-        expected = probabilities(items, history)
-        if not allow_seen:
+        expected = probabilities(items, history, allow_seen)
+        if allow_seen is False:
             expected[[items.index(item) for item in history if item in items]] = 0
         np.testing.assert_allclose(values, np.sort(expected)[::-1][:5], rtol=1e-3)
         np.testing.assert_allclose(values, expected[found], rtol=1e-3)
+
+
+@pytest.mark.parametrize("allow_seen", [None, False])
+def test_an_index_gives_the_same_lists(items, allow_seen):
+    recommender = Recommender(items)
+    histories = [[], *planted_lines(20, 6, size=9)]
+    scores = recommender.query_vectors(histories) @ recommender.item_vectors().T
+    for own, history in zip(scores, histories, strict=True):
+        rows, changes = recommender.seen_scores(history, allow_seen=allow_seen)
+        own[rows] += changes
+    rows, _ = recommender.recommend(histories, 3, allow_seen=allow_seen)
+    np.testing.assert_allclose(np.take_along_axis(scores, rows, 1), -np.sort(-scores)[:, :3], atol=1e-4)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (30, 0), (1, -200), (1, 200)])
@@ -75,7 +93,7 @@ def test_scores_are_the_probabilities_of_the_data(objective):
 
 
 def test_candidates_and_short_lists(items):
-    rows, scores = Recommender(items).recommend([["a1"]], 3, candidates={"a1", "a2", "b1", "nothing"})
+    rows, scores = Recommender(items).recommend([["a1"]], 3, allow_seen=False, candidates={"a1", "a2", "b1", "nothing"})
     assert (rows.tolist(), scores[0, 2]) == ([[items.index("a2"), items.index("b1"), -1]], 0)
     assert Recommender(items).recommend([], 99)[0].shape == (0, 40)
 
@@ -88,13 +106,16 @@ def test_the_output_side_survives_files_padding_and_rotation(items):
 
 
 def test_the_figures_of_next_items(items):
-    rows, _ = Recommender(items).recommend([["a1"]], 4)
+    rows, _ = Recommender(items).recommend([["a1"]], 4, allow_seen=False)
     first, _, third, fourth = (items.words[row] for row in rows[0])
     sessions = [["a1", last] for last in (first, third, fourth, "nothing", "a1")] + [["a1"]]
-    result = Recommender(items).evaluate(sessions, top=3)
+    result = Recommender(items).evaluate(sessions, top=3, allow_seen=False)
     assert result.items() >= {"sessions": 5, "unknown": 1, "seen": 1, "hit_rate": 0.4, "ndcg": 1.5 / 5}.items()
-    result = Recommender(items).evaluate([["b1", items.words[0]], ["a1", items.similar("a1")[0][0]]], top=1)
-    assert min(figures["hit_rate"] for figures in result["baselines"].values()) >= 0.5
+    result = Recommender(items).evaluate(
+        [["b1", items.words[0]], ["a1", items.similar("a1")[0][0]]], top=1, allow_seen=False
+    )
+    assert result["baselines"]["popularity"]["hit_rate"] >= 0.5
+    assert result["baselines"]["cosine"]["hit_rate"] >= 0.5
 
 
 def test_bad_input_names_the_remedy(items):
@@ -104,6 +125,7 @@ def test_bad_input_names_the_remedy(items):
         "a history is a list": lambda: recommender.recommend(["a1", "a2"]),
         "a list of histories": lambda: recommender.recommend("a1"),
         "none of the candidates": lambda: recommender.recommend([["a1"]], candidates=["x"]),
+        "share no id with the model": lambda: recommender.recommend([["u", "v", "w"], ["x", "y"]]),
         "spell the items as the training data": lambda: recommender.evaluate([["x", "y"]]),
     }.items():
         with pytest.raises(w2vfast.Error, match=message):

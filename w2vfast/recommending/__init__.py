@@ -1,0 +1,1 @@
+"""From the vectors of items to lists for users."""

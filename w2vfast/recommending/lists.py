@@ -1,0 +1,62 @@
+"""Lists of the best items that are allowed, for the recommender and for links."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vfast.arrays import Array
+from w2vfast.vectors.ranking import Ranking, Tiles, top_k
+
+NO_ITEM = -1
+
+
+class Entries(NamedTuple):
+    """Some cells of a matrix of scores."""
+
+    queries: Array
+    rows: Array
+    values: Array
+
+
+def with_added(tiles: Tiles, entries: Entries) -> Tiles:
+    """No cell may be listed twice."""
+    if not len(entries.rows):
+        return tiles
+    order = np.argsort(entries.rows)
+    queries, rows, values = (array[order] for array in entries)
+
+    def added(part: slice) -> Array:
+        scores = tiles(part)
+        here = slice(*rows.searchsorted((part.start, part.stop)))
+        scores[rows[here] - part.start, queries[here]] += values[here]
+        return scores
+
+    return added
+
+
+def barring(queries: Array, rows: Array) -> Entries:
+    return Entries(queries, rows, np.full(len(rows), -np.inf, np.float32))
+
+
+def best_allowed(tiles: Tiles, queries: int, top: int, barred: Entries, is_barred: Array) -> Ranking:
+    """Some items are barred for one query, and some for all. Where too few are left, the rest are NO_ITEM."""
+    tiles = with_added(tiles, barred)
+
+    def allowed(part: slice) -> Array:
+        scores = tiles(part)
+        scores[is_barred[part]] = -np.inf
+        return scores
+
+    rows, scores = top_k(allowed, queries, len(is_barred), min(top, len(is_barred)))
+    return np.where(scores > -np.inf, rows, NO_ITEM), scores
+
+
+def joined(parts: Iterable[Ranking], width: int) -> Ranking:
+    rows, scores = zip((np.zeros((0, width), np.int64), np.zeros((0, width), np.float32)), *parts, strict=True)
+    return np.concatenate(rows), np.concatenate(scores)
+
+
+def lists_in(parts: Iterable[Ranking]) -> Iterator[list[int]]:
+    return chain.from_iterable(rows.tolist() for rows, _ in parts)
