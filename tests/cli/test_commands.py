@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -125,3 +126,7 @@ def test_words_that_stdout_cannot_encode_are_escaped():
 
 def test_without_the_compiler(corpus):
     assert shell(f"{COMMAND} train corpus.txt", NUMBA_DISABLE_JIT="1").failed_with("unset NUMBA_DISABLE_JIT")
+
+
+def test_the_help_loads_no_numpy():
+    assert "numpy" not in shell(f"{sys.executable} -X importtime -m w2vfast --help").err

@@ -116,3 +116,9 @@ def test_hashtags_are_words_and_headers_are_no_questions():
     assert read(": tags\n#a #b #c #d\n# a b c\n").sections == [("tags", [["#a", "#b", "#c", "#d"]])]
     for text in "word1,word2,word3,target\na,b,c,d\n", ",type,word1,word2,word3,target\n0,x,a,b,c,d\n":
         assert read(text).sections == [("", [["a", "b", "c", "d"]])]
+
+
+def test_an_accent_matches_in_either_of_its_forms():
+    vectors = w2vfast.Vectors(["caf\xe9", "tea", "car"], [[1, 0], [1, 1], [0, 1]])
+    Path("pairs").write_text("cafe\u0301 tea 9\ncafe\u0301 car 1\n", "utf-8")
+    assert w2vfast.evaluate(vectors, "pairs")[0]["answered"] == 2

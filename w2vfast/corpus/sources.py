@@ -24,7 +24,7 @@ from w2vfast.system.files import STANDARD_STREAM, PathLike
 from w2vfast.system.folders import FoundFiles, find_files, is_named_as_table
 from w2vfast.system.inputs import UTF8, Reader
 from w2vfast.system.progress import logger
-from w2vfast.system.store import is_store
+from w2vfast.system.store_files import is_store
 from w2vfast.system.threads import ThreadPool
 from w2vfast.tables.opening import name_of
 from w2vfast.tables.text_files import PARQUET

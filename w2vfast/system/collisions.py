@@ -9,7 +9,7 @@ from pathlib import Path
 from w2vfast.errors import Error, UsageError
 from w2vfast.system.files import STANDARD_STREAM, PathLike, explained
 from w2vfast.system.outputs import descriptor_of, is_stream, remove_dead_partials
-from w2vfast.system.store import is_store, is_store_file
+from w2vfast.system.store_files import is_store, is_store_file
 
 #: The device and the number of a file that exists, so that links and spellings make no difference. Or else its path.
 _Identity = tuple[int, int] | str

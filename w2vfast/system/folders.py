@@ -9,7 +9,7 @@ from typing import NamedTuple
 from w2vfast.errors import Error
 from w2vfast.system.files import STANDARD_STREAM, PathLike, explained, suffix_of
 from w2vfast.system.progress import logger
-from w2vfast.system.store import is_store
+from w2vfast.system.store_files import is_store
 
 log = logger(__name__)
 _OF_SPARK = re.compile(

@@ -5,7 +5,6 @@ A save writes arrays under new names, and then replaces the manifest. Until that
 
 import json
 import os
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,25 +19,14 @@ from w2vfast.system.files import PathLike, explained
 from w2vfast.system.locks import exclusive
 from w2vfast.system.outputs import PARTIAL_SUFFIX, write_atomically
 from w2vfast.system.progress import logger
+from w2vfast.system.store_files import ARRAY_FILE, LOCK, MANIFEST, is_store
 
 log = logger(__name__)
-MANIFEST = "w2vfast.json"
-LOCK = "w2vfast.lock"
 _LEFT_BY_THE_SYSTEM = {"lost+found", "Thumbs.db", "desktop.ini"}
-_ARRAY_FILE = re.compile(r"[a-z_]+-(\d+)\.w2v")
 
 
 class Damaged(Error):
     """A store that is not as it was written."""
-
-
-def is_store_file(name: str) -> bool:
-    return name in (MANIFEST, LOCK) or bool(_ARRAY_FILE.fullmatch(name))
-
-
-def is_store(path: PathLike) -> bool:
-    """Whether the directory has a store's files, or some of them."""
-    return os.path.isdir(path) and any(map(is_store_file, os.listdir(path)))
 
 
 def _sealed(content: dict[str, Any]) -> bytes:
@@ -54,7 +42,7 @@ class Store:
         self._version = version
 
     def _generations(self) -> list[int]:
-        return [int(match[1]) for name in os.listdir(self.directory) if (match := _ARRAY_FILE.fullmatch(name))]
+        return [int(match[1]) for name in os.listdir(self.directory) if (match := ARRAY_FILE.fullmatch(name))]
 
     def _damaged(self, name: str, fault: str) -> Error:
         return Damaged(
@@ -85,7 +73,7 @@ class Store:
         entries = self.manifest()["arrays"].values() if (self.directory / MANIFEST).exists() else ()
         in_use = {entry["file"] for entry in entries}
         for path in self.directory.iterdir():
-            if path.name not in in_use and (_ARRAY_FILE.fullmatch(path.name) or path.match(f".*{PARTIAL_SUFFIX}")):
+            if path.name not in in_use and (ARRAY_FILE.fullmatch(path.name) or path.match(f".*{PARTIAL_SUFFIX}")):
                 with suppress(OSError):
                     path.unlink()
 
@@ -123,7 +111,7 @@ class Store:
         self._write_manifest(self.manifest() | fields)
 
     def array_bytes(self) -> int:
-        return sum(path.stat().st_size for path in self.directory.iterdir() if _ARRAY_FILE.fullmatch(path.name))
+        return sum(path.stat().st_size for path in self.directory.iterdir() if ARRAY_FILE.fullmatch(path.name))
 
     def manifest(self) -> dict[str, Any]:
         if not (self.directory / MANIFEST).exists():

@@ -14,7 +14,8 @@ from w2vfast.system.digests import digest
 from w2vfast.system.files import PathLike
 from w2vfast.system.outputs import hidden_beside
 from w2vfast.system.progress import logger
-from w2vfast.system.store import MANIFEST, Damaged
+from w2vfast.system.store import Damaged
+from w2vfast.system.store_files import MANIFEST
 from w2vfast.text.preparation import preparation_array
 from w2vfast.training.checkpoint import Checkpoint, Run, Saver, real_paths
 from w2vfast.training.saved_run import SavedRun, checkpoint_store, load_run

@@ -15,7 +15,8 @@ from w2vfast.errors import Error
 from w2vfast.settings.settings import Settings, Values
 from w2vfast.system.files import PathLike
 from w2vfast.system.progress import logger
-from w2vfast.system.store import MANIFEST, Store
+from w2vfast.system.store import Store
+from w2vfast.system.store_files import MANIFEST
 from w2vfast.system.threads import ThreadPool
 from w2vfast.training.saved_run import SavedRun, checkpoint_store, listed_outputs, save_run
 from w2vfast.training.schedule import TrainState

@@ -1,6 +1,7 @@
 """Scores on test sets, by the same rules as gensim: case is ignored, and items with an unknown word are left out."""
 
 import os
+import unicodedata
 from itertools import groupby
 from typing import Any
 
@@ -17,11 +18,16 @@ from w2vfast.vectors.vectors import Vectors, load
 _SCORES_AT_ONCE = 1 << 24
 
 
+def _folded(word: str) -> str:
+    """The word in capitals, with each accent in one form. Files from a Mac may have the other."""
+    return unicodedata.normalize("NFC", word).upper()
+
+
 def _rows_by_word(words: list[str]) -> dict[str, list[int]]:
     """For each word in capitals, the rows of its spellings, commonest first."""
     rows: dict[str, list[int]] = {}
     for row, word in enumerate(words):
-        rows.setdefault(word.upper(), []).append(row)
+        rows.setdefault(_folded(word), []).append(row)
     return rows
 
 
@@ -55,7 +61,7 @@ def _score_analogies(vectors: Vectors, analogies: Analogies, restrict: int | Non
     sections = []
     sums = np.zeros(3, np.int64)
     for name, questions in analogies.sections:
-        known = [found for question in questions if all(found := [rows.get(word.upper(), []) for word in question])]
+        known = [found for question in questions if all(found := [rows.get(_folded(word), []) for word in question])]
         counts = _count_correct(known, units) if known else 0, len(known), len(questions)
         sections.append({"section": name, **summary(*counts)})
         sums += counts
@@ -72,8 +78,8 @@ def _score_similarities(vectors: Vectors, similarities: Similarities) -> dict[st
     rows = _rows_by_word(vectors.words)
 
     def spelling(word: str) -> str | None:
-        if word.upper() in rows:
-            return vectors.words[rows[word.upper()][0]]
+        if _folded(word) in rows:
+            return vectors.words[rows[_folded(word)][0]]
         return word if vectors.subwords and vectors.get(word) is not None else None
 
     pairs = ((spelling(a), spelling(b), score) for a, b, score in similarities.pairs)
