@@ -1,6 +1,5 @@
-"""The short jobs around training, against gensim: vector files, scoring, a query, and a tiny corpus."""
+"""The short jobs around training, against gensim: vector files, scoring and a query."""
 
-import os
 import sys
 import tempfile
 import tracemalloc
@@ -9,15 +8,12 @@ from functools import partial
 from pathlib import Path
 
 import click
-import numpy as np
 from gensim.models import KeyedVectors
 
 import w2vfast
 from benchmarks import options
 from benchmarks.measuring import W2VFAST, median_seconds, run_process
 from benchmarks.reporting import Table
-from benchmarks.synthetic import zipf
-from benchmarks.trainers import Job
 from w2vfast.vectors.testsets import Analogies, read_test_set
 
 _GENSIM_QUERY = """
@@ -41,17 +37,6 @@ def _memory_of_load(path: Path) -> dict[str, object]:
     return {"file": path.name, "peak memory less the words, in matrices": (peak - words) / vectors.matrix.nbytes}
 
 
-def _tiny_corpus(table: Table, directory: Path) -> None:
-    corpus = directory / "tiny.txt"
-    output = directory / "tiny.bin"
-    job = Job()
-    np.savetxt(corpus, np.random.default_rng(1).choice(1000, (1000, 20), p=zipf(1000)), "w%d")
-    os.environ["W2VFAST_CACHE_DIR"] = str(directory / "compiled")
-    calls = [partial(run_process, command(corpus, output)) for command in (job.w2vfast, job.gensim)]
-    _compare(table, "train 20,000 tokens, first run", *calls, turns=1)
-    _compare(table, "train 20,000 tokens", *calls, turns=5)
-
-
 @options.command
 @click.argument("binary", type=options.EXISTING)
 @options.test_sets
@@ -71,7 +56,6 @@ def main(binary: Path, test_sets: tuple[Path, ...]) -> None:
             if isinstance(read_test_set(path), Analogies):
                 gensim = partial(theirs.evaluate_word_analogies, path, restrict_vocab=30_000)
                 _compare(table, f"evaluate {path.name}", partial(w2vfast.evaluate, ours, path), gensim)
-        _tiny_corpus(table, Path(directory))
         for path in binary, text:
             table.add(_memory_of_load(path))
 

@@ -121,6 +121,24 @@ def _phases(corpus: Path, job: Job, name: str) -> dict[str, Any]:
     return {"output": name, "start-up": whole - sum(phases.values()), **phases, "whole": whole}
 
 
+def peak_rate(threads: int) -> float:
+    """Multiply-adds per second, with all operands in registers."""
+    halves = np.full(LANES, 0.5, np.float32)
+    return _best_rate(lambda steps, _: _multiply_add(steps, halves), 10**8, threads) * _CHAINS * LANES
+
+
+def _settings(mode: str, threads: int) -> Settings:
+    return resolve(
+        options.mode_settings(mode) | {"threads": threads, "epochs": 1000, "sample": 1e-3, "weight_decay": 0}
+    )
+
+
+def arithmetic_rate(corpus: Corpus, mode: str, threads: int) -> float:
+    """The multiply-adds per second that the per-pair equations would need for the speed of training."""
+    settings = _settings(mode, threads)
+    return float(_speed_and_idle_share(corpus, settings)[0] * _work_per_window(corpus, settings)[0])
+
+
 @options.command
 @options.corpus
 @options.modes
@@ -129,8 +147,7 @@ def main(corpus: Path, modes: tuple[str, ...], threads: int) -> None:
     """Measure the machine, and then training on CORPUS with the default settings."""
     table = Table()
     text = read_corpus(corpus, {})
-    halves = np.full(LANES, 0.5, np.float32)
-    peak = _best_rate(lambda steps, _: _multiply_add(steps, halves), 10**8, threads) * _CHAINS * LANES
+    peak = peak_rate(threads)
     matrix, change = (aligned_zeros(rows, row_type(100)) for rows in (2 * len(text.vocabulary), 1))
     traffic = _best_rate(lambda steps, own: _update_random_rows(steps, matrix, change, own), 10**7, threads)
     sgemm = _sgemm_rate()
@@ -138,7 +155,7 @@ def main(corpus: Path, modes: tuple[str, ...], threads: int) -> None:
         {"peak multiply-adds, G/s": peak / 1e9, "sgemm, G/s": sgemm / 1e9, "random row updates, M/s": traffic / 1e6}
     )
     for mode in modes:
-        settings = resolve(options.mode_settings(mode) | {"threads": threads, "epochs": 1000, "sample": 1e-3})
+        settings = _settings(mode, threads)
         (speed, idle) = _speed_and_idle_share(text, settings)
         (arithmetic, rows) = _work_per_window(text, settings)
         shares = {"% of sgemm": speed * arithmetic / sgemm, "% of row traffic": speed * rows / traffic, "% idle": idle}

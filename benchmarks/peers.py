@@ -70,6 +70,7 @@ def _summary(runs: list[dict[str, float]]) -> dict[str, Any]:
 @click.option("--learning-rate", default=0.025, help="0 is w2vfast's default.")
 @click.option("--repeats", default=3, help="Turns through the trainers, each with another seed.")
 @click.option("--once", multiple=True, metavar="NAME", help="This peer runs only in the middle turn.")
+@click.option("--first-mode", multiple=True, metavar="NAME", help="This peer runs only in the first mode.")
 @click.option("-o", "--output", type=Path, help="JSON of all runs, for benchmarks.chart.")
 def main(
     corpus: Path,
@@ -79,6 +80,7 @@ def main(
     from_lists: bool,
     repeats: int,
     once: tuple[str, ...],
+    first_mode: tuple[str, ...],
     output: Path | None,
     **settings: Any,
 ) -> None:
@@ -90,6 +92,7 @@ def main(
     for mode in modes:
         job = Job(**options.mode_settings(mode), **settings)
         trainers = _trainers(peers, from_lists)
+        trainers = {name: trainers[name] for name in trainers if mode == modes[0] or name not in first_mode}
         for name in (name for name in trainers if name.startswith("w2vfast")):
             _run(trainers[name], job._replace(sample=1e-6), corpus, ())  # compiles, and caches the corpus
         runs: dict[str, list[dict[str, float]]] = {name: [] for name in trainers}
@@ -99,7 +102,7 @@ def main(
         for name in runs:
             row = {"mode": mode, "trainer": name, **_summary(runs[name])}
             row["ratio"] = row["seconds"] / _summary(runs["w2vfast"])["seconds"]
-            table.add(row)
+            table.add({column: row[column] for column in row if column not in ("fastest", "slowest")})
             results.append(row | {"runs": runs[name]})
         if output:
             record = {"machine": machine(), "corpus": corpus.name, "settings": shared, "results": results}

@@ -11,7 +11,7 @@ import numpy as np
 
 import w2vfast
 from benchmarks import options
-from benchmarks.measuring import W2VFAST, median_seconds, run_process, seconds_of
+from benchmarks.measuring import W2VFAST, run_process, seconds_of
 from benchmarks.reporting import Table
 from benchmarks.rounds import trainer_on
 from benchmarks.simulate import TIMINGS, SimulatedCores
@@ -26,6 +26,8 @@ from w2vfast.parallel.private import HogwildMatrix
 from w2vfast.parallel.replica import Copies, drop_copies, merge_replicas
 from w2vfast.settings.resolving import resolve
 from w2vfast.system.cores import Threads
+from w2vfast.system.resources import usable_cpus
+from w2vfast.vectors.formats.text import WRITING_THREADS
 
 _CYCLES = 20
 _MERGES = 10_000
@@ -56,14 +58,27 @@ def _start_up() -> float:
     with tempfile.TemporaryDirectory() as directory:
         text = Path(directory, "text")
         text.write_text("a b c\n" * 100)
-        command = [*W2VFAST, "train", text, "--sample", 0, "-o", Path(directory, "vectors")]
+        command = [*W2VFAST, "train", text, "--sample", 0, "--epochs", 5, "-o", Path(directory, "vectors")]
         return min(run_process(command).seconds for _ in range(3))
 
 
-def _writing(words: list[str], suffix: str) -> float:
+def _writing(words: list[str], suffix: str) -> Phase:
+    """The serial part is the calling thread's time, with its waits for the disk, and the encoding of words."""
     vectors = w2vfast.Vectors(words, np.random.default_rng(1).normal(0, 0.3, (len(words), 100)))
+    phases = []
     with tempfile.TemporaryDirectory() as directory:
-        return median_seconds([lambda: vectors.save(Path(directory, "vectors" + suffix))], 3)[0]
+        for _ in range(3):
+            own_before = time.thread_time()
+            all_before = time.process_time()
+            seconds = seconds_of(lambda: vectors.save(Path(directory, "vectors" + suffix)))
+            own = time.thread_time() - own_before
+            phases.append((seconds, own, time.process_time() - all_before - own))
+    seconds, own, others = np.median(phases, axis=0).tolist()
+    if suffix == ".bin":
+        return Phase(seconds, 0)
+    waiting = max(0, seconds - (own + others) / min(usable_cpus(), WRITING_THREADS))
+    locked = seconds_of(lambda: b"".join(list(map(str.encode, words))))
+    return Phase(max(own + waiting + locked, (own + others) / WRITING_THREADS), others - locked)
 
 
 @kernel
@@ -108,7 +123,7 @@ def _drop(matrices: tuple[Copies, ...], replica: int) -> None:
 
 def _deterministic(corpus: Corpus, cores: int) -> dict[str, float]:
     """The critical path, in seconds a token: each phase takes as long as its slowest replica."""
-    sharing = Deterministic(Threads(cores), len(corpus.ids))
+    sharing = Deterministic(Threads(cores), len(corpus.ids), 100)
     trainer = trainer_on(corpus, resolve({}), sharing)
     epoch = trainer._epoch
     matrices = sharing._matrices
@@ -152,19 +167,20 @@ def main(corpus: Path, copies: int, core_counts: tuple[int, ...]) -> None:
     hogwild = {cores: _hogwild(text, cores) for cores in (*core_counts, 1)}
     training = tokens * min(per_token for per_token, _ in hogwild.values())  # one core is never the slower
     table.add(
-        {"start-up": start_up, "reading, serial": reading.serial, "reading, parallel": reading.parallel}
-        | {"training": training, "binary output": writing[".bin"], "text output": writing[".vec"]}
+        {"start-up, s": start_up, "reading, serial": reading.serial, "reading, parallel": reading.parallel}
+        | {"training": training, "binary output": writing[".bin"].serial}
+        | {"text output, serial": writing[".vec"].serial, "text output, parallel": writing[".vec"].parallel}
     )
     for cores in core_counts:
         per_token, held = hogwild[cores]
         path = _deterministic(text, cores)
-        ways = {"Hogwild": tokens * per_token / cores, "deterministic": tokens * sum(path.values())}
-        for way, seconds in ways.items():
-            row = {"cores": cores, "way": way, "training": seconds}
+        strategies = {"Hogwild": tokens * per_token / cores, "deterministic": tokens * sum(path.values())}
+        for strategy, seconds in strategies.items():
+            row = {"cores": cores, "threads": strategy, "training, s": seconds}
             for suffix, written in writing.items():
-                alone = start_up + reading.on(1) + training + written
-                row[f"times one core, {suffix}"] = alone / (start_up + reading.on(cores) + seconds + written)
-            if way == "Hogwild":
+                alone = start_up + reading.on(1) + training + written.on(1)
+                row[f"times one core, {suffix}"] = alone / (start_up + reading.on(cores) + seconds + written.on(cores))
+            if strategy == "Hogwild":
                 busy = cores * held / (per_token * BATCH_SIZE)
                 row["note"] = f"a lock is held for {held * 1e6:.1f} µs, the busiest {busy:.0%} of the time"
             else:

@@ -22,6 +22,10 @@ def machine() -> dict[str, Any]:
     }
 
 
+def machine_line() -> str:
+    return ", ".join(f"{name} {value}" for name, value in machine().items())
+
+
 def _cell(value: Any) -> str:
     if not isinstance(value, float):
         return str(value)
@@ -33,7 +37,7 @@ class Table:
 
     def __init__(self) -> None:
         self._columns: list[str] = []
-        print(", ".join(f"{name} {value}" for name, value in machine().items()))
+        print(machine_line())
 
     def add(self, row: dict[str, Any]) -> None:
         if list(row) != self._columns:

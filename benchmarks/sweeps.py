@@ -44,7 +44,7 @@ def main(corpus: Path, modes: tuple[str, ...], threads: int, words: int, seconds
     speeds = {}
     table = Table()
     for mode in modes:
-        shared = {**options.mode_settings(mode), "threads": threads, "epochs": 1000}
+        shared = {**options.mode_settings(mode), "threads": threads, "epochs": 1000, "weight_decay": 0, "sample": 1e-3}
         chosen = {
             name: (tokens, resolve(shared | changes))
             for name, (tokens, changes) in cases.items()

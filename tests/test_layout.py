@@ -10,6 +10,8 @@ LAYERS = """cli sklearn gensim tuning graphs training recommending subwords para
     tables text compiler settings system arrays errors installation version"""
 #: Queries start without Numba, and reading and training know nothing of vector files.
 APART = {"vectors": {"compiler"}, "text": {"compiler"}, "corpus": {"vectors"}, "model": {"vectors"}}
+#: It is imported when text is written, and no sooner.
+LATE = ["w2vfast", "compiler", "decimals", "labelled_lines"]
 
 
 def imports(path):
@@ -24,7 +26,7 @@ def test_imports_run_one_way():
     layers = LAYERS.split()
     for path in SOURCES:
         own = path.relative_to(PACKAGE).with_suffix("").parts[0]
-        used = {parts[1] for parts in imports(path) if parts[0] == "w2vfast" and len(parts) > 1}
+        used = {parts[1] for parts in imports(path) if parts[0] == "w2vfast" and len(parts) > 1 and parts != LATE}
         assert used <= set(layers[layers.index(own) :]) - APART.get(own, set()), path
 
 

@@ -1,9 +1,19 @@
 import numpy as np
 import pytest
 
-from w2vfast.compiler.gemm import TILE_HEIGHT, add_products, set_dot_products, set_sum
+from w2vfast.compiler.gemm import (
+    DOTS_AT_ONCE,
+    TILE_HEIGHT,
+    add_outer_products,
+    add_products,
+    dot_products,
+    set_dot_products,
+    set_sum,
+)
+from w2vfast.compiler.intrinsics import address_of
 from w2vfast.compiler.jit import kernel
 from w2vfast.compiler.rows import of_any_width, scratch_rows
+from w2vfast.compiler.simd import store
 
 
 @kernel
@@ -27,3 +37,26 @@ def test_products_match_numpy(dim, fit):
             np.testing.assert_allclose(x, old_x + weights @ old_y, atol=1e-4)
             np.testing.assert_allclose(y, old_y + weights.T @ old_x, atol=1e-4)
             np.testing.assert_allclose(found[0], y[:width].sum(axis=0) / 2, atol=1e-4)
+
+
+@kernel
+def one_row(dots, weights, row, others, scales, results):
+    store(address_of(dots, 0), dot_products(row.addresses[0], others, 1))
+    add_outer_products(row.addresses[0], weights, others, 0.5, scales, results)
+
+
+@pytest.mark.parametrize("dim", [1, 100, 300])
+@pytest.mark.parametrize("fit", [tuple, of_any_width])
+def test_the_products_of_one_row_match_numpy(dim, fit):
+    rng = np.random.default_rng(1)
+    row, others, results = (scratch_rows(12, dim) for _ in range(3))
+    x, y, z = (rows.layout["values"][:, :dim] for rows in (row, others, results))
+    dots = np.zeros(8, np.float32)
+    for scales in np.zeros(0, np.float32), np.float32(np.arange(12) % 3):
+        x[:], y[:], z[:] = old_x, old_y, old_z = np.float32(rng.normal(size=(3, 12, dim)))
+        weights = np.float32(rng.normal(size=(1, 12)))
+        one_row(dots, weights, *fit((row, others, scales, results)))
+        factors = scales if len(scales) else np.ones(12)
+        np.testing.assert_allclose(dots[:DOTS_AT_ONCE], old_y[1 : 1 + DOTS_AT_ONCE] @ old_x[0], atol=1e-4)
+        np.testing.assert_allclose(y, old_y + np.outer(weights, old_x[0]), atol=1e-4)
+        np.testing.assert_allclose(z, old_z + np.outer(factors, 0.5 * weights @ old_y), atol=1e-4)

@@ -6,6 +6,7 @@ import os
 import re
 import zipfile
 from collections import Counter
+from itertools import chain, compress
 from pathlib import Path
 from unittest.mock import patch
 
@@ -227,3 +228,17 @@ def test_a_vocabulary_that_word2vec_c_wrote(caplog):
     assert train([["a", "b", "</s>"]] * 9, read_vocab="vocab").words == ["</s>", "a", "b"]
     latin = {"read_vocab": saved(b"</s> 1\n\xe9 5\nb 4\n", "vocab"), "encoding": "latin-1"}
     assert train(saved(b"\xe9 b\n" * 9), **latin).words == ["é", "b"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_threads_share_the_counting_and_the_search_for_pairs(seed, monkeypatch):
+    monkeypatch.setattr("w2vfast.corpus.encoded._COUNTED_AT_ONCE", 3)
+    monkeypatch.setattr("w2vfast.corpus.encoded._COMMON_WORDS", 5)
+    rng = np.random.default_rng(seed)
+    lines = [[f"w{word}" for word in rng.integers(300, size=rng.integers(1, 7))] for _ in range(150)]
+    corpus = read_corpus(lines, {"min_count": 3, "threads": 2})
+    words = corpus.vocabulary.words()
+    counts = {word: count for word, count in Counter(chain(*lines)).items() if count >= 3}
+    assert dict(zip(words, corpus.vocabulary.counts, strict=True)) == counts
+    paired = set().union(*(kept for line in lines if len(kept := counts.keys() & line) > 1))
+    assert set(compress(words, corpus.is_paired)) == paired

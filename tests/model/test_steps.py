@@ -93,7 +93,8 @@ def test_cpu_without_avx():
 @pytest.mark.parametrize(("model", "objective"), [*MODES, ("skipgram", "ns+hs"), ("cbow", "ns+hs")])
 def test_the_expected_gradient_is_that_of_single_pairs(model, objective, window, negative, monkeypatch):
     monkeypatch.setattr("w2vfast.model.noise.CACHED_WORDS", 1 if window > 3 else 100)  # with and without reuse
-    Bench(model, objective, window=window, negative=negative).check(epochs=1000, tolerance=0.025)
+    epochs = 4000 if model == "cbow" and objective not in ("hs", "softmax") else 1000  # it has few draws in each
+    Bench(model, objective, window=window, negative=negative).check(epochs=epochs, tolerance=0.025)
 
 
 @pytest.mark.parametrize("option", ["independent_negatives", "exclude_window"])
@@ -102,7 +103,7 @@ def test_per_pair_options_in_expectation(model, option):
     Bench(model, "ns", np.arange(40, 20, -1), window=2, **{option: True}).check(epochs=3000, tolerance=0.03)
 
 
-@pytest.mark.parametrize(("model", "objective"), MAIN_MODES)
+@pytest.mark.parametrize(("model", "objective"), [*MAIN_MODES, ("cbow", "softmax")])
 def test_scaled_gradients_and_summed_contexts(model, objective):
     changes = Bench(model, objective, scales=np.arange(13) % 3 / 2, cbow_mean=False, **CERTAIN).check()
     assert not changes["input"][::3].any()
@@ -140,11 +141,12 @@ def test_softmax_is_stable_at_large_scores_and_over_several_blocks():
     bench.check([[3, 60, 41]])
 
 
-def test_paths_longer_than_64():
+@pytest.mark.parametrize("model", ["skipgram", "cbow"])
+def test_paths_longer_than_64(model):
     counts = [1, 1]
     while len(counts) < 80:
         counts.insert(0, counts[0] + counts[1])
-    assert Bench("skipgram", "hs", np.array(counts), fixed_window=True).check([[0, 79, 5]])["hs"][:79].any(axis=1).all()
+    assert Bench(model, "hs", np.array(counts), fixed_window=True).check([[0, 79, 5]])["hs"][:79].any(axis=1).all()
 
 
 def test_nce_gradient_approaches_softmax_as_k_grows():

@@ -33,8 +33,8 @@ def test_scheduling_changes_no_byte(monkeypatch, model, objective, threads):
 def test_replicas_have_room_for_every_row_they_touch(monkeypatch, more):
     settings = {"threads": 2, "deterministic": True, "epochs": 1, **more}
     assert len(train([range(60_000)], **settings)) == 60_000
-    extra_rows = Deterministic.extra_rows
-    monkeypatch.setattr(Deterministic, "extra_rows", lambda *arguments: extra_rows(*arguments) // 10)
+    most_copies = Deterministic._most_copies
+    monkeypatch.setattr(Deterministic, "_most_copies", lambda *arguments: most_copies(*arguments) // 10)
     with pytest.raises(RuntimeError, match="more rows than it had room for"):
         train([range(60_000)], **settings)
 
@@ -43,7 +43,7 @@ def test_extra_memory_follows_the_round_not_the_threads():
     ids, counts = np.zeros(5_000_000, np.uint32), np.full(500_000, 10)
 
     def extra_rows(threads):
-        return Trainer(ids, counts, hyperparameters(), Deterministic(Threads(threads), len(ids))).extra_rows()
+        return Trainer(ids, counts, hyperparameters(), Deterministic(Threads(threads), len(ids), 100)).extra_rows()
 
     assert extra_rows(64) < 3 * extra_rows(4)
     assert extra_rows(64) < 64 * 2 * len(counts) / 10

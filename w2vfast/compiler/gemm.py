@@ -16,7 +16,9 @@ from numba.extending import intrinsic
 from w2vfast.compiler.intrinsics import emit_prefetch
 from w2vfast.compiler.rows import PREFETCHED_BYTES, emit_vectors_per_row
 from w2vfast.compiler.simd import (
+    DOT_LANES,
     VECTOR_BYTES,
+    Vector,
     emit_fold,
     emit_load,
     emit_multiply_add,
@@ -32,6 +34,8 @@ TILE_HEIGHT = 6 if REGISTERS >= 32 else 4
 TILE_WIDTH = 4
 #: Beside four rows or more, the registers may hold the sums of only so many.
 FULL_TILE_WIDTH = min(TILE_WIDTH, (REGISTERS - 1) // (TILE_HEIGHT + 1))
+#: The products of one row with others that are summed in one tree: a target and the usual five noise words.
+DOTS_AT_ONCE = 6
 #: In vectors, if the width is not known while compiling. Each narrower strip needs code of its own.
 _WIDEST_OF_ANY_ROW = 4
 _I64 = ir.IntType(64)
@@ -139,9 +143,9 @@ def _for_strips(builder: Any, vectors: Any, widest: int, emit_strip: Callable[[l
 def _lane_sums(builder: Any, vectors: list[Any]) -> Any:
     """Lane j of the result, which has four, is the sum of all lanes of vectors[j]: one tree of additions for all."""
     lanes = vectors[0].type.count
-    vectors += [vectors[0].type(ir.Undefined)] * (4 - len(vectors))
     # Shuffles within groups of four lanes are the cheapest, so they come first.
     for pattern in (0, lanes, 1, lanes + 1), (0, 1, lanes, lanes + 1):
+        vectors = vectors + vectors[-1:] * (len(vectors) % 2)
         low, high = ([group + half + at for group in range(0, lanes, 4) for at in pattern] for half in (0, 2))
         vectors = [
             builder.fadd(emit_shuffle(builder, x, y, low), emit_shuffle(builder, x, y, high))
@@ -248,3 +252,70 @@ def set_sum(_: Any, target: Any, divisor: Any, sources: Any) -> Any:
         _for_strips(builder, rows.vectors, REGISTERS - 2, emit_strip)
 
     return types.void(types.int64, types.float32, sources), emit
+
+
+@intrinsic
+def dot_products(_: Any, row: Any, others: Any, first: Any) -> Any:
+    """A vector of DOT_LANES: the row's products with DOTS_AT_ONCE others from `first` on. The rest mean nothing."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        ys = _Rows(context, builder, others, arguments[1])
+        across = ys.addresses(arguments[2], DOTS_AT_ONCE)
+        sums = _Sums(builder, 1, DOTS_AT_ONCE)
+        with cgutils.for_range(builder, ys.vectors) as loop:
+            column = builder.mul(loop.index, _I64(VECTOR_BYTES))
+            x = emit_load(builder, builder.add(arguments[0], column))
+            for at, other in enumerate(across):
+                sums.add(0, at, x, emit_load(builder, builder.add(other, column)))
+        products = sums.row(0)
+        low, high = _lane_sums(builder, products[:4]), _lane_sums(builder, products[4:])
+        return emit_shuffle(builder, low, high, range(DOT_LANES))
+
+    return Vector(DOT_LANES)(types.int64, others, types.int64), emit
+
+
+@intrinsic
+def add_outer_products(_: Any, row: Any, weights: Any, others: Any, share: Any, scales: Any, results: Any) -> Any:
+    """g = share · weights[0] · others; others[j] += weights[0, j] · row; results[i] += scales[i] · g.
+
+    A strip of the row and of g stays in registers throughout. Without scales, each is 1. With a scale of 0, the
+    result is not written.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        numbers = _Numbers(context, builder, weights, arguments[1])
+        ys, zs = (_Rows(context, builder, signature.args[at], arguments[at]) for at in (2, 5))
+        factors = context.make_array(scales)(context, builder, arguments[4])
+
+        def add_to_result(index: Any, columns: list[Any], changes: list[Any]) -> None:
+            (result,) = zs.addresses(index, 1)
+            for column, change in zip(columns, changes, strict=True):
+                place = builder.add(result, column)
+                emit_store(builder, place, builder.fadd(emit_load(builder, place), change))
+
+        def times(number: Any, vectors: list[Any]) -> list[Any]:
+            factor = emit_splat(builder, number)
+            return [builder.fmul(factor, vector) for vector in vectors]
+
+        def emit_strip(columns: list[Any]) -> None:
+            held = [emit_load(builder, builder.add(arguments[0], column)) for column in columns]
+            sums = _Sums(builder, 1, len(columns))
+            with cgutils.for_range(builder, ys.size) as loop:
+                (other,) = ys.addresses(loop.index, 1)
+                weight = emit_splat(builder, numbers.load(_I64(0), loop.index))
+                for at, column in enumerate(columns):
+                    old = emit_load(builder, builder.add(other, column))
+                    sums.add(0, at, weight, old)
+                    emit_store(builder, builder.add(other, column), emit_multiply_add(builder, weight, held[at], old))
+            gradient = times(arguments[3], sums.row(0))
+            with builder.if_else(builder.icmp_signed("==", factors.nitems, _I64(0))) as (plain, scaled):
+                with plain, cgutils.for_range(builder, zs.size) as loop:
+                    add_to_result(loop.index, columns, gradient)
+                with scaled, cgutils.for_range(builder, zs.size) as loop:
+                    scale = builder.load(builder.gep(factors.data, [loop.index]))
+                    with builder.if_then(builder.fcmp_ordered("!=", scale, scale.type(0))):
+                        add_to_result(loop.index, columns, times(scale, gradient))
+
+        _for_strips(builder, ys.vectors, (REGISTERS - 2) // 2, emit_strip)
+
+    return types.void(types.int64, weights, others, types.float32, scales, results), emit

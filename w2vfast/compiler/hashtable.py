@@ -24,19 +24,19 @@ def first_slot(slots: Array, key: int) -> Any:
 
 
 @inline
-def probe(slots: Array, key: int, slot: int, step: int) -> Any:
-    """From `slot` on, the first that holds the key or is free. The step must be odd."""
+def probe(slots: Array, key: int, slot: int) -> Any:
+    """From `slot` on, the first that holds the key or is free."""
     last = np.uint64(len(slots) - 1)
     at = np.uint64(slot) & last
     while slots[at, KEY] != key and slots[at, VALUE]:
-        at = (at + np.uint64(step)) & last
+        at = (at + np.uint64(1)) & last
     return at
 
 
 @inline
 def free_slot(slots: Array, key: int) -> Any:
     """For a new entry. Its key may be that of others."""
-    return probe(slots, _NO_KEY, first_slot(slots, key), 1)
+    return probe(slots, _NO_KEY, first_slot(slots, key))
 
 
 @kernel

@@ -48,6 +48,20 @@ def put(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
+def from_place(_: Any, array: Any, first: Any) -> Any:
+    """array[first:], for a place within the array. A slice would take a dozen instructions to clip it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        struct = context.make_array(array)(context, builder, arguments[0])
+        struct.data = builder.gep(struct.data, [arguments[1]])
+        struct.nitems = builder.sub(struct.nitems, arguments[1])
+        struct.shape = cgutils.pack_array(builder, [struct.nitems])
+        return struct._getvalue()
+
+    return array(array, types.int64), emit
+
+
+@intrinsic
 def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """One of two integers, without a branch: for conditions that the CPU would guess wrong."""
 

@@ -15,7 +15,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.intrinsics import prefetch_to_write
+from w2vfast.compiler.intrinsics import from_place, prefetch_to_write
 from w2vfast.compiler.jit import inline, inline_methods, is_compiled, kernel, specialised
 from w2vfast.compiler.rng import random_bits, uniform_u32
 from w2vfast.compiler.simd import VECTOR_BYTES, load, store
@@ -55,7 +55,7 @@ class Rows(NamedTuple):
         return Rows(self.addresses, int(size), self.layout)
 
     def part(self, first: int, size: int) -> "Rows":
-        return Rows(self.addresses[first:], int(size), self.layout)
+        return Rows(from_place(self.addresses, first), int(size), self.layout)
 
 
 def scratch_rows(size: int, dim: int) -> Rows:

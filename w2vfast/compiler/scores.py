@@ -17,6 +17,8 @@ from w2vfast.compiler.jit import inline
 from w2vfast.compiler.rows import aligned_zeros
 from w2vfast.compiler.simd import SCORE_LANES, Vector, emit_load, emit_store, equal_bits, load_scores, splat, store
 
+PLACES_AT_ONCE = 32
+
 
 def new_table(rows: int, columns: int) -> Array:
     return aligned_zeros(rows * columns, np.float32).reshape(rows, columns)
@@ -72,3 +74,9 @@ def fill_cells(table: Array, row: int, start: int, count: int, value: float) -> 
 def is_among_first(numbers: Array, count: int, number: int) -> bool:
     """Of at most sixteen 32-bit integers. There must be room to read all sixteen."""
     return bool(equal_bits(address_of(numbers, 0), number) & ((1 << count) - 1))
+
+
+@inline
+def places_of(numbers: Array, start: int, number: int) -> int:
+    """A bit for each of PLACES_AT_ONCE 32-bit integers from `start` on, which is set if it is the number."""
+    return equal_bits(address_of(numbers, start), number) | equal_bits(address_of(numbers, start + 16), number) << 16

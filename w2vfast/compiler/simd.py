@@ -18,6 +18,8 @@ from w2vfast.compiler.target import LANES
 
 VECTOR_BYTES = 4 * LANES
 SCORE_LANES = max(8, LANES)
+#: The lanes of a vector that holds the few scores of one row.
+DOT_LANES = 8
 _I32 = ir.IntType(32)
 _FUSE = ("contract",)  # a * b + c may become one instruction; nothing may be reordered, and NaN stays NaN
 _EXP_LIMIT = 50.0  # far beyond where a probability matters, and short of slow denormal products
@@ -106,6 +108,7 @@ def _loader(lanes: int) -> Any:
 
 load = _loader(LANES)
 load_scores = _loader(SCORE_LANES)
+load_dots = _loader(DOT_LANES)
 
 
 @intrinsic
@@ -200,3 +203,15 @@ def equal_bits(_: Any, address: Any, value: Any) -> Any:
         )
 
     return types.int64(types.int64, types.uint32), emit
+
+
+@intrinsic
+def where_set(_: Any, bits: Any, number: Any) -> Any:
+    """A vector of DOT_LANES, which has the number in lane j if bit j is set, and else 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lowest = builder.trunc(arguments[0], ir.IntType(DOT_LANES))
+        mask = builder.bitcast(lowest, ir.VectorType(ir.IntType(1), DOT_LANES))
+        return builder.select(mask, emit_splat(builder, arguments[1], DOT_LANES), llvm_vector(DOT_LANES)(None))
+
+    return Vector(DOT_LANES)(types.int64, types.float32), emit

@@ -17,9 +17,11 @@ from w2vfast.system.progress import bar
 from w2vfast.system.threads import ThreadPool
 from w2vfast.text.characters import OTHER, character_kinds
 
-BLOCK_BYTES = 1 << 19
+BLOCK_BYTES = 1 << 20
 # A decoder trims its result by a few bytes. With large results, those scraps fragment the heap by 150 MB.
 _DECODED_AT_ONCE = 1 << 15
+#: The end of a piece that may hold an unfinished token.
+_TAIL_BYTES = MAX_TOKEN_BYTES + 8
 
 
 class Block(NamedTuple):
@@ -96,7 +98,7 @@ def _pieces(reader: Reader, settings: TextSettings) -> Iterator[tuple[bytes, str
 
 def _unfinished_bytes(data: bytes, settings: TextSettings) -> int:
     """How many at the end may belong to a token, a character or a line end that goes on in the next piece."""
-    tail = data[-MAX_TOKEN_BYTES - 8 :]
+    tail = data[-_TAIL_BYTES:]
     gap = max(tail.rfind(b" "), tail.rfind(b"\n"))
     if gap >= 0:
         return len(tail) - gap - 1
@@ -119,13 +121,15 @@ def _cut(reader: Reader, settings: TextSettings) -> Iterator[Block]:
     first = True
     line_is_open = False
     for piece, fault in _pieces(reader, settings):
-        data = unfinished + piece
-        end = len(data) if fault else len(data) - _unfinished_bytes(data, settings)
-        unfinished = data[end:]
-        if data:
-            line_is_open = not data.endswith(b"\n")
-        if end or fault:
-            yield Block(data[:end], reader.name, first, fault)
+        if len(piece) < _TAIL_BYTES:
+            piece, unfinished = unfinished + piece, b""
+        waiting = 0 if fault else _unfinished_bytes(piece, settings)
+        text = b"".join([unfinished, memoryview(piece)[: len(piece) - waiting]])  # one copy
+        unfinished = piece[len(piece) - waiting :]
+        if piece:
+            line_is_open = not piece.endswith(b"\n")
+        if text or fault:
+            yield Block(text, reader.name, first, fault)
             first = False
     if line_is_open:
         yield Block(unfinished + b"\n", reader.name, first)

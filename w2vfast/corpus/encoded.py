@@ -11,31 +11,36 @@ from w2vfast.arrays import Array, batches
 from w2vfast.compiler.jit import kernel
 from w2vfast.corpus.decoding import Block
 from w2vfast.corpus.token_ids import UNKNOWN, starts_line, word_of
-from w2vfast.corpus.tokenizer import renumber
+from w2vfast.corpus.tokenizer import count, renumber
 from w2vfast.corpus.vocabulary import Vocabulary
 from w2vfast.corpus.word_table import Table
 from w2vfast.system.files import PathLike
 from w2vfast.system.scratch import ScratchArray
 from w2vfast.system.store import Store
-from w2vfast.system.threads import ThreadPool, in_background
+from w2vfast.system.threads import ThreadPool
 from w2vfast.text.preparation import Phrases, preparation_array, preparation_in
 
 FORMAT_VERSION = 2
 _RENUMBERED_AT_ONCE = 1 << 18
+_COUNTED_AT_ONCE = 1 << 22
+_COMMON_WORDS = 1 << 17
 
 
 @kernel
-def _mark_paired(ids: Array, is_paired: Array) -> None:
+def _mark_paired(ids: Array, stop: int, is_paired: Array) -> None:
+    """Mark the pairs whose first word lies before `stop`. A mark is set only once, since other threads read it."""
     last = -1
-    for token in ids:
-        word = word_of(token)
-        if starts_line(token):
+    for position in range(len(ids)):
+        word = word_of(ids[position])
+        if starts_line(ids[position]):
             last = -1
         if word < len(is_paired):
-            if last >= 0 and last != word:
+            if last >= 0 and last != word and not is_paired[word] & is_paired[last]:
                 is_paired[word] = True
                 is_paired[last] = True
             last = word
+        if position >= stop and (last < 0 or word < len(is_paired)):
+            return
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class Corpus:
     preset: str | None = None  # that its reading implies
     moments: Array | None = None  # of each id, if the text was a table of events; see moments.py
     scratch: ScratchArray | None = None
+    threads: int = 1  # for its own passes over the ids
 
     @property
     def tokens(self) -> int:
@@ -64,7 +70,11 @@ class Corpus:
     def is_paired(self) -> Array:
         """For each word, whether it ever stands beside another in a line. Training can learn nothing of the others."""
         is_paired = np.zeros(len(self.vocabulary), np.bool_)
-        in_background(_mark_paired, self.ids, is_paired)
+        ids = self.ids
+        with ThreadPool(self.threads) as pool:
+            pool.split(
+                lambda first, stop: _mark_paired(ids[first:], stop - first, is_paired), len(ids), _COUNTED_AT_ONCE
+            )
         return is_paired
 
     def renumbered(
@@ -74,7 +84,7 @@ class Corpus:
         kept = numbers != UNKNOWN
         occurrences = np.zeros(len(vocabulary), np.int64)
         occurrences[numbers[kept]] = self.occurrences[kept]
-        result = replace(self, vocabulary=vocabulary, occurrences=occurrences)
+        result = replace(self, vocabulary=vocabulary, occurrences=occurrences, threads=pool.size)
         size = len(vocabulary)
         if not self.scratch and size <= len(numbers) and np.array_equal(numbers[:size], np.arange(size)):
             return result
@@ -88,6 +98,15 @@ class Corpus:
 
         pool.split(rewrite, len(self.ids), _RENUMBERED_AT_ONCE)
         return replace(result, ids=scratch.mapped(len(self.ids)), scratch=scratch)
+
+
+def _counts(ids: Array, words: int, pool: ThreadPool) -> Array:
+    counts = np.zeros(words, np.int64)
+    common = min(words, _COMMON_WORDS)
+    pool.split(
+        lambda first, stop: count(ids[first:stop], counts, np.zeros(common, np.int32)), len(ids), _COUNTED_AT_ONCE
+    )
+    return counts
 
 
 def encode(blocks: Iterable[Block], temp_dir: PathLike | None, pool: ThreadPool) -> Corpus:
@@ -107,9 +126,10 @@ def encode(blocks: Iterable[Block], temp_dir: PathLike | None, pool: ThreadPool)
         return len(ids)
 
     length = sum(pool.stream(write, placed()))
-    _, word_bytes, starts, counts, size = table.words
-    vocabulary = Vocabulary(word_bytes[: starts[size]], counts[:size])
-    return Corpus(scratch.mapped(length), vocabulary, vocabulary.counts, table.line_ends, scratch=scratch)
+    ids = scratch.mapped(length)
+    _, word_bytes, starts, size = table.words
+    vocabulary = Vocabulary(word_bytes[: starts[size]], _counts(ids, size, pool))
+    return Corpus(ids, vocabulary, vocabulary.counts, table.line_ends, scratch=scratch)
 
 
 def corpus_store(directory: PathLike) -> Store:

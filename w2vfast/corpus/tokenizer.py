@@ -6,7 +6,7 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.compiler.hashtable import KEY, VALUE, first_slot, free_slot, probe
-from w2vfast.compiler.intrinsics import address_of, load_eight_bytes, prefetch
+from w2vfast.compiler.intrinsics import address_of, fetch_add, load_eight_bytes, prefetch
 from w2vfast.compiler.jit import inline, kernel
 from w2vfast.compiler.rng import random_bits
 from w2vfast.corpus.escapes import MAX_TOKEN_BYTES, SPACES
@@ -33,7 +33,6 @@ class WordTable(NamedTuple):
     slots: Array  # from a word's key to its number + 1
     word_bytes: Array  # the words, each followed by a line feed
     starts: Array  # of each word in the word_bytes, and of the next to come
-    counts: Array
     size: int
 
 
@@ -64,7 +63,7 @@ def _spelt_as(table: WordTable, word: int, address: int, length: int) -> bool:
 def _find(table: WordTable, size: int, key: int, address: int, length: int) -> Any:
     slot = first_slot(table.slots, key)
     while True:
-        slot = np.int64(probe(table.slots, key, slot, 1))
+        slot = np.int64(probe(table.slots, key, slot))
         word = table.slots[slot, VALUE] - 1
         if word < 0 or word >= size:
             return UNKNOWN
@@ -142,7 +141,7 @@ def scan(text: Array, table: WordTable, ids: Array, misses: Array, scratch: Arra
 
 @kernel
 def insert(text: Array, table: WordTable, ids: Array, misses: Array) -> int:
-    """Add the words that a scan missed, mend its ids, and count them all. Returns the table's new size."""
+    """Add the words that a scan missed, and mend its ids. Returns the table's new size."""
     size = table.size
     for miss in range(len(misses)):
         token = misses[miss, 0]
@@ -162,9 +161,20 @@ def insert(text: Array, table: WordTable, ids: Array, misses: Array) -> int:
             table.slots[slot, KEY] = key
             table.slots[slot, VALUE] = size
         ids[token] = token_id(word, starts_line(ids[token]))
-    for token in range(len(ids)):
-        table.counts[word_of(ids[token])] += 1
     return size
+
+
+@kernel
+def count(ids: Array, counts: Array, own: Array) -> None:
+    """Add to counts that all threads share. The first words are the common ones, and are summed in `own` first."""
+    for token in ids:
+        word = word_of(token)
+        if word < len(own):
+            own[np.uint64(word)] += 1
+        else:
+            fetch_add(address_of(counts, word), 1)
+    for word in range(len(own)):
+        fetch_add(address_of(counts, word), own[word])
 
 
 @kernel

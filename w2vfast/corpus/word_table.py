@@ -1,4 +1,4 @@
-"""Numbers and counts every distinct token, in one pass on all threads.
+"""Numbers every distinct token, in one pass on all threads.
 
 Threads scan blocks against the words known so far. Their results are inserted in the order of the text, so the
 numbering does not depend on the threads.
@@ -14,7 +14,7 @@ from w2vfast.compiler.hashtable import empty_slots, with_room
 from w2vfast.corpus import tokenizer
 from w2vfast.corpus.decoding import Block
 from w2vfast.corpus.escapes import MAX_TOKEN_BYTES
-from w2vfast.corpus.token_ids import UNKNOWN, starts_line, token_id, word_of
+from w2vfast.corpus.token_ids import UNKNOWN, token_id, word_of
 from w2vfast.errors import Error
 from w2vfast.system.threads import ThreadPool
 
@@ -40,9 +40,7 @@ def _at_least(array: Array, length: int) -> Array:
 
 class Table:
     def __init__(self) -> None:
-        self.words = tokenizer.WordTable(
-            empty_slots(), np.zeros(0, np.uint8), np.zeros(1, np.int64), np.zeros(0, np.int64), 0
-        )
+        self.words = tokenizer.WordTable(empty_slots(), np.zeros(0, np.uint8), np.zeros(1, np.int64), 0)
         self.line_ends = 0
 
     def _scan(self, block: Block) -> _Scan:
@@ -54,18 +52,16 @@ class Table:
         return _Scan(block, text, ids[:tokens], misses[:missed], line_ends, last_line, too_long)
 
     def _insert(self, scan: _Scan) -> None:
-        slots, word_bytes, starts, counts, size = self.words
+        slots, word_bytes, starts, size = self.words
         most = size + len(scan.misses)
         if most >= UNKNOWN:
             raise Error(f"{scan.block.source} has more distinct tokens than the limit of {UNKNOWN:,}")
         word_bytes = _at_least(word_bytes, starts[size] + len(scan.text))
-        roomy = tokenizer.WordTable(
-            with_room(slots, most), word_bytes, _at_least(starts, most + 1), _at_least(counts, most), size
-        )
+        roomy = tokenizer.WordTable(with_room(slots, most), word_bytes, _at_least(starts, most + 1), size)
         self.words = roomy._replace(size=tokenizer.insert(scan.text, roomy, scan.ids, scan.misses))
 
     def add(self, blocks: Iterable[Block], pool: ThreadPool) -> Iterator[Array]:
-        """Count the blocks' tokens, and yield their ids."""
+        """Add the blocks' words, and yield their tokens' ids."""
         line = 1
         at_line_start = True
         for scan in pool.stream(self._scan, blocks):
@@ -79,7 +75,8 @@ class Table:
                 raise Error(f"{scan.block.source}, line {line}: {scan.block.fault}")
             self._insert(scan)
             self.line_ends += scan.line_ends
-            scan.ids[:1] = token_id(word_of(scan.ids[:1]), starts_line(scan.ids[:1]) | at_line_start)
+            if at_line_start and len(scan.ids):
+                scan.ids[0] |= token_id(0, True)
             at_line_start = scan.line_ends > scan.last_line or (at_line_start and not len(scan.ids))
             yield scan.ids
 

@@ -5,17 +5,25 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.gemm import set_sum
 from w2vfast.compiler.intrinsics import get, put
-from w2vfast.compiler.jit import inline_methods
+from w2vfast.compiler.jit import inline, inline_methods
 from w2vfast.compiler.products import RowQueue, new_row_queue
-from w2vfast.compiler.rows import Rows, address_list, aligned_zeros
-from w2vfast.compiler.scores import new_table
+from w2vfast.compiler.rows import Rows, address_list
 from w2vfast.model.chunks import CHUNK_TOKENS
-from w2vfast.model.inputs import STEPS_AHEAD, HiddenVectors, new_hidden_vectors, prefetch_words
-from w2vfast.model.protocols import BLOCK_POSITIONS, MAX_TARGETS, Batch, Block, MatrixView, Model, Objective, Outcome
-from w2vfast.model.windows import Windows, context_word, new_windows, span
+from w2vfast.model.inputs import STEPS_AHEAD, prefetch_words
+from w2vfast.model.protocols import BLOCK_POSITIONS, Batch, MatrixView, Model, Objective, Outcome, Prediction
+from w2vfast.model.windows import Windows, new_windows, span
 from w2vfast.settings.hyperparameters import Hyperparameters
+
+#: So many windows have one radius, so that the CPU can foresee where the loops over a context end.
+_WINDOWS_PER_RADIUS = 16
+
+
+@inline
+def _centres(batch: Batch, position: int) -> tuple[int, int]:
+    """The first centre of a block, and the gap to the next. Its windows lie far apart, so that they do not overlap."""
+    blocks = (batch.stop - batch.first + BLOCK_POSITIONS - 1) // BLOCK_POSITIONS
+    return batch.first + (position - batch.first) // BLOCK_POSITIONS, blocks
 
 
 @inline_methods
@@ -24,85 +32,67 @@ class Cbow(NamedTuple):
 
     inputs: MatrixView
     windows: Windows
-    hidden: HiddenVectors
-    weights: Array  # the identity: each window predicts its own centre
+    scales: Array  # per word, or empty: the share of its gradient that a word's vector takes
     upcoming: RowQueue
-    stride: int  # windows in a block: 1 or BLOCK_POSITIONS
+    stride: int
     mean: bool  # or else the sum, whose gradient is then divided among the words
-    context: Rows  # room for the rows of the context words, window after window
-    context_words: Array
-    ends: Array  # room for where each window's context ends in those two
+    rows: Rows  # the input row of the word at each position of the chunk
+    context_scales: Array  # room for those of a context's words, if there are scales
 
     def train(self, objective: Objective, batch: Batch, position: int, rate: float, measured: bool) -> Outcome:
-        size = 0
-        window = batch.words[:0]
-        centre, gap = self.centres(batch, position)
-        radius = self.windows.radius(batch, position)  # one for all, so that the CPU can foresee the loops' ends
+        reach = self.windows.window
+        radius = self.windows.radius(batch, position // _WINDOWS_PER_RADIUS)
+        centre, gap = _centres(batch, position)
+        loss = 0.0
+        trained = 0
         while centre < batch.stop:
-            first, stop = span(batch, centre, centre, radius, radius)
-            window = batch.words[first:stop]
-            if stop - first > 1:
-                self.average_context(size, batch, first, centre, stop)
-                self.hidden.words[size] = get(batch.words, centre)
-                size += 1
-            centre += gap
-        if not size:
-            return Outcome(0.0, 0.0)
-        means = self.hidden.copies.head(min(size, BLOCK_POSITIONS))  # it is no more, so taller tiles are not compiled
-        loss = objective.step(
-            Block(means, self.hidden.words, size, self.weights, window, rate, measured, self.upcoming)
-        )
-        for i in range(size):
-            self.move_context(i)
-        return Outcome(loss, float(size))
-
-    def average_context(self, i: int, batch: Batch, first: int, centre: int, stop: int) -> None:
-        """Into hidden vector i."""
-        start = self.ends[i]
-        size = stop - first - 1
-        for at in range(size):
-            word = context_word(batch, first, centre, at)
-            put(self.context_words, start + at, word)
-            put(self.context.addresses, start + at, self.inputs.row(word))
-        self.ends[i + 1] = start + size
-        set_sum(self.hidden.copies.addresses[i], size if self.mean else 1, self.context.part(start, size))
-        self.hidden.note_start(i)
-
-    def move_context(self, i: int) -> None:
-        """As the step has moved hidden vector i."""
-        change = self.hidden.change(i)
-        factor = 1.0 if self.mean else 1 / (self.ends[i + 1] - self.ends[i])
-        for at in range(self.ends[i], self.ends[i + 1]):
-            self.hidden.move(get(self.context_words, at), get(self.context.addresses, at), factor, change)
-
-    def centres(self, batch: Batch, position: int) -> tuple[int, int]:
-        """The first, and the gap to the next. A block's windows lie far apart in the batch, so as not to overlap."""
-        if self.stride == 1:
-            return position, batch.stop
-        blocks = (batch.stop - batch.first + BLOCK_POSITIONS - 1) // BLOCK_POSITIONS
-        return batch.first + (position - batch.first) // BLOCK_POSITIONS, blocks
-
-    def prefetch_ahead(self, objective: Objective, batch: Batch, position: int) -> None:
-        centre, gap = self.centres(batch, position)
-        while centre < batch.stop:
+            # Each window slides on by one word, so only at a batch's start are all of its words new.
+            self.look_up(batch, centre - reach if position == batch.first else centre + reach, centre + reach + 1)
             later = centre + STEPS_AHEAD
-            prefetch_words(self.inputs, objective, batch, later + self.windows.window, later, self.upcoming)
+            prefetch_words(self.inputs, objective, batch, later + reach, later, self.upcoming)
+            first, stop = span(batch, centre, centre, radius, radius)
+            if stop - first > 1:
+                centre_row = get(self.rows.addresses, centre)
+                prediction = Prediction(
+                    self.context(batch, first, centre, stop),
+                    stop - first - 1 if self.mean else 1,
+                    1.0 if self.mean else 1 / (stop - first - 1),
+                    self.context_scales,
+                    get(batch.words, centre),
+                    batch.words[first:stop],
+                    trained == 0,
+                    rate,
+                    measured,
+                    self.upcoming,
+                )
+                loss += objective.predict(prediction)
+                put(self.rows.addresses, centre, centre_row)
+                trained += 1
             centre += gap
+        return Outcome(loss, float(trained))
+
+    def look_up(self, batch: Batch, first: int, stop: int) -> None:
+        for position in range(max(0, first), min(stop, batch.size)):
+            put(self.rows.addresses, position, self.inputs.row(get(batch.words, position)))
+
+    def context(self, batch: Batch, first: int, centre: int, stop: int) -> Rows:
+        """The window's first word takes the centre's place in `rows`, so that the context needs no list of its own."""
+        put(self.rows.addresses, centre, get(self.rows.addresses, first))
+        if len(self.scales):
+            for position in range(first + 1, stop):
+                word = get(batch.words, first if position == centre else position)
+                put(self.context_scales, position - first - 1, get(self.scales, word))
+        return self.rows.part(first + 1, stop - first - 1)
 
 
 def new_cbow(inputs: MatrixView, scales: Array, hyper: Hyperparameters) -> Model:
-    weights = new_table(BLOCK_POSITIONS, MAX_TARGETS)
-    np.fill_diagonal(weights, 1)
-    room = BLOCK_POSITIONS * min(2 * hyper.window, CHUNK_TOKENS)
     return Cbow(
         inputs,
         new_windows(hyper),
-        new_hidden_vectors(hyper.dim, scales),
-        weights,
+        scales,
         new_row_queue(hyper.dim),
-        stride=BLOCK_POSITIONS if hyper.in_blocks else 1,
+        stride=BLOCK_POSITIONS,
         mean=hyper.cbow_mean,
-        context=address_list(room, hyper.dim),
-        context_words=aligned_zeros(room, np.uint32),
-        ends=aligned_zeros(1 + BLOCK_POSITIONS, np.int64),
+        rows=address_list(CHUNK_TOKENS, hyper.dim),
+        context_scales=np.zeros(CHUNK_TOKENS if len(scales) else 0, np.float32),
     )

@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
+from w2vfast.compiler.intrinsics import put
 from w2vfast.compiler.jit import inline_methods
 from w2vfast.compiler.products import RowQueue
 from w2vfast.compiler.scores import fill_cells
 from w2vfast.model.huffman import Paths
 from w2vfast.model.logistic import MAX_OUTPUTS, Logistic, new_logistic
-from w2vfast.model.protocols import Batch, Block, MatrixView, ObjectiveSpec
+from w2vfast.model.protocols import Batch, Block, MatrixView, ObjectiveSpec, Prediction
 from w2vfast.settings.hyperparameters import Hyperparameters
 
 #: Of a path, from its end. The others are in the cache, and a fixed number spares the CPU a wrong guess.
-_PREFETCHED_NODES = 6
+_PREFETCHED_NODES = {"skipgram": 6, "cbow": 4}
+_ALL = (1 << MAX_OUTPUTS) - 1
 
 
 @inline_methods
@@ -25,6 +27,7 @@ class HierarchicalSoftmax(NamedTuple):
     outputs: MatrixView
     logistic: Logistic
     paths: Paths
+    prefetched_nodes: int
 
     def step(self, block: Block) -> float:
         logistic = self.logistic
@@ -41,6 +44,18 @@ class HierarchicalSoftmax(NamedTuple):
                 loss += logistic.learn(block, size)
         return loss
 
+    def predict(self, prediction: Prediction) -> float:
+        start, stop = self.paths.of_word(prediction.target)
+        loss = 0.0
+        for first in range(start, stop, MAX_OUTPUTS):
+            size = min(MAX_OUTPUTS, stop - first)
+            labels = 0
+            for j in range(size):
+                put(self.logistic.outputs.addresses, j, self.outputs.row(self.paths.node(first + j)))
+                labels |= self.paths.branch(first + j) << j
+            loss += self.logistic.learn_one(prediction, 0, size, labels, _ALL)
+        return loss
+
     def begin(self, key: np.uint64) -> None:
         """Nothing is drawn."""
 
@@ -50,7 +65,7 @@ class HierarchicalSoftmax(NamedTuple):
 
     def prefetch(self, word: int, upcoming: RowQueue) -> None:
         _, stop = self.paths.of_word(word)
-        for back in range(1, _PREFETCHED_NODES + 1):
+        for back in range(1, self.prefetched_nodes + 1):
             upcoming.push(self.outputs.prefetch_address(self.paths.node(max(0, stop - back))))
 
     def merge(self, cumulative_rate: float, everything: bool) -> None:
@@ -61,7 +76,7 @@ def hierarchical_softmax(paths: Paths, hyper: Hyperparameters) -> ObjectiveSpec:
     depth = int(np.diff(paths.starts).max())
 
     def build(outputs: MatrixView) -> HierarchicalSoftmax:
-        return HierarchicalSoftmax(outputs, new_logistic(hyper.dim), paths)
+        return HierarchicalSoftmax(outputs, new_logistic(hyper.dim), paths, _PREFETCHED_NODES[hyper.model])
 
     def uses(chances: Array) -> Array:
         return np.bincount(paths.steps >> 1, np.repeat(chances, np.diff(paths.starts)))

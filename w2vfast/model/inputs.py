@@ -1,4 +1,4 @@
-"""The input vectors, as skip-gram and CBOW read and move them."""
+"""The input vectors, as skip-gram reads and moves them."""
 
 from typing import NamedTuple
 
@@ -34,12 +34,10 @@ class HiddenVectors(NamedTuple):
         add_row(self.copies.addresses[i], -1.0, self.starts.addresses[i], self.copies.layout)
         return self.copies.addresses[i]
 
-    def move(self, word: int, row: int, factor: float, change: int) -> None:
-        """Add factor · change to the word's row."""
-        if len(self.scales):
-            factor *= self.scales[word]
-        if factor:
-            add_row(row, factor, change, self.copies.layout)
+    def move(self, word: int, row: int, change: int) -> None:
+        """Add the word's share of the change to its row."""
+        if self.scales[word]:
+            add_row(row, self.scales[word], change, self.copies.layout)
 
 
 def new_hidden_vectors(dim: int, scales: Array) -> HiddenVectors:
@@ -62,7 +60,7 @@ def step_from_words(inputs: MatrixView, hidden: HiddenVectors, objective: Object
     loss = objective.step(block)
     if is_scaled:
         for i in range(block.hidden.size):
-            hidden.move(hidden.words[i], inputs.row(hidden.words[i]), 1.0, hidden.change(i))
+            hidden.move(hidden.words[i], inputs.row(hidden.words[i]), hidden.change(i))
     return loss
 
 

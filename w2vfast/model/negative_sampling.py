@@ -11,11 +11,20 @@ from w2vfast.compiler.intrinsics import get, put
 from w2vfast.compiler.jit import inline, inline_methods
 from w2vfast.compiler.products import RowQueue
 from w2vfast.compiler.rows import aligned_zeros, round_up
-from w2vfast.compiler.scores import cells, fill, fill_cells, is_among_first, set_cells
+from w2vfast.compiler.scores import PLACES_AT_ONCE, cells, fill, fill_cells, is_among_first, places_of, set_cells
 from w2vfast.compiler.simd import SCORE_LANES, splat, total
 from w2vfast.model.logistic import Logistic, new_logistic
 from w2vfast.model.noise import NoiseStream, new_noise_stream
-from w2vfast.model.protocols import BLOCK_POSITIONS, MAX_HIDDEN, MAX_TARGETS, Batch, Block, MatrixView, ObjectiveSpec
+from w2vfast.model.protocols import (
+    BLOCK_POSITIONS,
+    MAX_HIDDEN,
+    MAX_TARGETS,
+    Batch,
+    Block,
+    MatrixView,
+    ObjectiveSpec,
+    Prediction,
+)
 from w2vfast.model.sampling import alias_table, log_noise_probabilities, log_target_probabilities
 from w2vfast.settings.hyperparameters import Hyperparameters
 
@@ -24,6 +33,7 @@ _NOISE_SHARE = 0.55
 #: Noise words in one step, at most. More gradients from the same weights can overshoot.
 _NOISE_PER_STEP = 24
 _MAX_REDRAWS = 64
+_NO_WORD = 2**32 - 1
 
 
 @inline
@@ -52,6 +62,8 @@ class NegativeSampling(NamedTuple):
     nce_offsets: Array  # per word; empty for ns
     exclude_window: bool
     predictions: Array  # room for the summed weights of each hidden vector
+    sharers: int  # the predictions of CBOW that share their noise words
+    noise_words: Array  # those words, from place 1 on
 
     def step(self, block: Block) -> float:
         self.set_targets(block)
@@ -64,6 +76,32 @@ class NegativeSampling(NamedTuple):
             loss += self.logistic.learn(block, targets + count)
             targets = 0  # they take part only once
         return loss
+
+    def predict(self, prediction: Prediction) -> float:
+        """Output 0 is the target, and the k after it are noise."""
+        self.set_output(0, prediction.target)
+        if prediction.is_first or self.sharers == 1:
+            self.draw_noise(prediction)
+        loss = 0.0
+        for first in range(0, 1 + self.negative, _NOISE_PER_STEP):
+            skipped = 0
+            if not len(self.nce_offsets):
+                skipped = places_of(self.noise_words, first, prediction.target)
+            size = min(_NOISE_PER_STEP, 1 + self.negative - first)
+            loss += self.logistic.learn_one(prediction, first, size, int(first == 0), ~skipped)
+        return loss
+
+    def draw_noise(self, prediction: Prediction) -> None:
+        for done in range(0, self.negative, _NOISE_PER_STEP):
+            count = min(_NOISE_PER_STEP, self.negative - done)
+            first = self.noise.take(count, self.outputs, prediction.upcoming)
+            for j in range(count):
+                word = self.noise.word_at(first + j)
+                if self.exclude_window:
+                    word = self.outside_window(prediction.window, prediction.target, word, prediction.upcoming)
+                put(self.noise_words, 1 + done + j, word)
+                self.set_output(1 + done + j, word)
+                self.outputs.add_uses(word, self.sharers - 1)
 
     def set_targets(self, block: Block) -> None:
         """The first outputs, with label 1 and the block's weights."""
@@ -86,7 +124,7 @@ class NegativeSampling(NamedTuple):
         for j in range(count):
             word = self.noise.word_at(first + j)
             if self.exclude_window:
-                word = self.outside_window(block, word)
+                word = self.outside_window(block.context, block.targets[0], word, block.upcoming)
             self.set_output(start + j, word)
             if not len(self.nce_offsets) and is_among_first(block.targets, block.size, word):
                 self.skip_for_own_target(block, word, start + j, share)
@@ -115,13 +153,13 @@ class NegativeSampling(NamedTuple):
                     others += block.weights[i, j]
             self.logistic.weights[i, column] = share * others
 
-    def outside_window(self, block: Block, word: int) -> int:
+    def outside_window(self, window: Array, target: int, word: int, upcoming: RowQueue) -> int:
         """Draw again while the word is in the window. One that keeps hitting it becomes the target, and is skipped."""
         for _ in range(_MAX_REDRAWS):
-            if not _is_among(block.context, word):
+            if not _is_among(window, word):
                 return word
-            word = self.noise.word_at(self.noise.take(1, self.outputs, block.upcoming))
-        return int(block.targets[0])
+            word = self.noise.word_at(self.noise.take(1, self.outputs, upcoming))
+        return int(target)
 
     def begin(self, key: np.uint64) -> None:
         self.noise.restart(key)
@@ -153,7 +191,11 @@ def negative_sampling(counts: Array, hyper: Hyperparameters, nce: bool) -> Objec
         # With subwords, reused draws cost 7 points in analogies.
         noise = new_noise_stream(table, not (hyper.independent_negatives or hyper.exclude_window or hyper.subwords))
         sums = aligned_zeros(MAX_HIDDEN, np.float32)
-        return NegativeSampling(outputs, new_logistic(hyper.dim), noise, k, offsets, hyper.exclude_window, sums)
+        logistic = new_logistic(hyper.dim, 1 + k)
+        sharers = 1 if hyper.independent_negatives or hyper.exclude_window else BLOCK_POSITIONS
+        words = aligned_zeros(1 + k + PLACES_AT_ONCE, np.uint32)
+        words[0] = _NO_WORD
+        return NegativeSampling(outputs, logistic, noise, k, offsets, hyper.exclude_window, sums, sharers, words)
 
     return ObjectiveSpec(1 + k, _draws_per_token(hyper), loss, build, lambda p: p + k * np.exp(log_q))
 

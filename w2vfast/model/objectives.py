@@ -10,7 +10,7 @@ from w2vfast.compiler.products import RowQueue
 from w2vfast.model.hierarchical_softmax import hierarchical_softmax
 from w2vfast.model.huffman import Paths, huffman_paths
 from w2vfast.model.negative_sampling import negative_sampling
-from w2vfast.model.protocols import Batch, Block, Objective, ObjectiveSpec
+from w2vfast.model.protocols import Batch, Block, Objective, ObjectiveSpec, Prediction
 from w2vfast.model.sampling import log_noise_probabilities, log_target_probabilities
 from w2vfast.model.softmax import softmax
 from w2vfast.settings.hyperparameters import Hyperparameters
@@ -54,6 +54,9 @@ class SumObjective(NamedTuple):
 
     def step(self, block: Block) -> float:
         return self.one.step(block) + self.other.step(block)
+
+    def predict(self, prediction: Prediction) -> float:
+        return self.one.predict(prediction) + self.other.predict(prediction)
 
     def merge(self, cumulative_rate: float, everything: bool) -> None:
         self.one.merge(cumulative_rate, everything)

@@ -44,6 +44,21 @@ class Block(NamedTuple):
     upcoming: RowQueue
 
 
+class Prediction(NamedTuple):
+    """What one step of CBOW learns from: the context's sum / divisor is the hidden vector, and predicts the target."""
+
+    context: Rows
+    divisor: float
+    share: float  # of the hidden vector's gradient, that each context row gets
+    scales: Array  # empty, or a further factor of that for each of the rows
+    target: int
+    window: Array  # the words of the context, and the target
+    is_first: bool  # of the BLOCK_POSITIONS that may share their noise words
+    rate: float
+    measured: bool
+    upcoming: RowQueue
+
+
 class Outcome(NamedTuple):
     loss: float  # summed, if it was measured
     predictions: float
@@ -93,6 +108,9 @@ class Objective(Protocol):
     def step(self, block: Block) -> float:
         """Add rate · (−∂loss) to the output rows and to the hidden vectors. Returns the loss, if it is measured."""
 
+    def predict(self, prediction: Prediction) -> float:
+        """Take the same step for one hidden vector, and pass its gradient on to the context's rows."""
+
     def merge(self, cumulative_rate: float, everything: bool) -> None:
         """Pass the call on to the output matrix's view."""
 
@@ -110,11 +128,8 @@ class Model(Protocol):
     def stride(self) -> int:
         """The positions that one call of `train` covers."""
 
-    def prefetch_ahead(self, objective: Objective, batch: Batch, position: int) -> None:
-        """Queue the rows that later calls of `train` will need. It changes no result."""
-
     def train(self, objective: Objective, batch: Batch, position: int, rate: float, measured: bool) -> Outcome:
-        """Form blocks, and let the objective step on each."""
+        """Form blocks or predictions, and let the objective learn from each."""
 
 
 class ObjectiveSpec(NamedTuple):

@@ -120,7 +120,6 @@ def train_batch(worker: Worker, epoch: Epoch) -> None:
     for position in range(batch.first, batch.stop, model.stride):
         rate = task.first_rate - task.fall_per_word * (position - task.start)
         measured = uniform_u32(random_bits(measuring, position)) < epoch.measured
-        model.prefetch_ahead(worker.objective, batch, position)
         outcome = model.train(worker.objective, batch, position, rate, measured)
         model.upcoming.drain()
         if outcome.predictions:

@@ -37,6 +37,7 @@ class SkipGramByWindow(NamedTuple):
     is_symmetric: bool  # needed where the noise depends on the whole window. Else each pair's chance is all that counts
 
     def train(self, objective: Objective, batch: Batch, position: int, rate: float, measured: bool) -> Outcome:
+        self.prefetch_ahead(objective, batch, position)
         radius = self.windows.radius(batch, position)
         after = radius if self.is_symmetric else self.windows.opposite(radius)
         first, stop = span(batch, position, position, radius, after)
@@ -72,6 +73,7 @@ class SkipGram(NamedTuple):
     stride: int
 
     def train(self, objective: Objective, batch: Batch, position: int, rate: float, measured: bool) -> Outcome:
+        self.prefetch_ahead(objective, batch, position)
         hidden = self.hidden.rows.head(min(BLOCK_POSITIONS, batch.stop - position))
         for i in range(hidden.size):
             self.hidden.words[i] = get(batch.words, position + i)

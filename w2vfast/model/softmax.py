@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
+from w2vfast.compiler.gemm import set_sum
 from w2vfast.compiler.intrinsics import address_of
 from w2vfast.compiler.jit import inline_methods
 from w2vfast.compiler.products import RowQueue, add_products, set_dot_products
-from w2vfast.compiler.rows import Rows, address_list, copy_row, round_up, scratch_rows
+from w2vfast.compiler.rows import Rows, add_row, address_list, copy_row, round_up, scratch_rows
 from w2vfast.compiler.scores import new_table
 from w2vfast.compiler.simd import SCORE_LANES, exp, load, store, total, zeros
 from w2vfast.compiler.target import LANES
-from w2vfast.model.protocols import MAX_HIDDEN, Batch, Block, MatrixView, ObjectiveSpec
+from w2vfast.model.protocols import MAX_HIDDEN, Batch, Block, MatrixView, ObjectiveSpec, Prediction
 from w2vfast.settings.hyperparameters import Hyperparameters
 
 #: Output rows that softmax updates at once, few enough to stay in the first-level cache.
@@ -28,6 +29,9 @@ class Softmax(NamedTuple):
     rows: Rows  # room for every word's address
     errors: Array  # room for a score per hidden vector and word, padded to whole vectors
     before: Rows  # room for the hidden vectors as they were scored
+    mean: Rows  # room for a prediction's hidden vector, and for a copy
+    target: Array  # and for its target
+    weight: Array  # a table with a single 1
 
     def begin(self, key: np.uint64) -> None:
         """Nothing is drawn."""
@@ -78,6 +82,24 @@ class Softmax(NamedTuple):
             add_products(block.hidden, self.errors[:, first:], before, rows, block.upcoming)
         return loss
 
+    def predict(self, prediction: Prediction) -> float:
+        """A block of one hidden vector, whose change is then passed on."""
+        hidden = self.mean.addresses[0]
+        set_sum(hidden, prediction.divisor, prediction.context)
+        copy_row(self.mean.addresses[1], hidden, self.mean.layout)
+        self.target[0] = prediction.target
+        loss = self.step(
+            Block(
+                self.mean.head(1), self.target, 1, self.weight, self.target, prediction.rate, True, prediction.upcoming
+            )
+        )
+        add_row(hidden, -1.0, self.mean.addresses[1], self.mean.layout)
+        for at in range(prediction.context.size):
+            factor = prediction.share * (prediction.scales[at] if len(prediction.scales) else 1)
+            if factor:
+                add_row(prediction.context.addresses[at], factor, hidden, self.mean.layout)
+        return loss
+
     def merge(self, cumulative_rate: float, everything: bool) -> None:
         self.outputs.merge(cumulative_rate, everything)
 
@@ -87,6 +109,9 @@ def softmax(words: int, hyper: Hyperparameters) -> ObjectiveSpec:
 
     def build(outputs: MatrixView) -> Softmax:
         errors = new_table(MAX_HIDDEN, width)
-        return Softmax(outputs, address_list(width, hyper.dim).head(words), errors, scratch_rows(MAX_HIDDEN, hyper.dim))
+        rows = address_list(width, hyper.dim).head(words)
+        before = scratch_rows(MAX_HIDDEN, hyper.dim)
+        mean = scratch_rows(2, hyper.dim)
+        return Softmax(outputs, rows, errors, before, mean, np.zeros(1, np.uint32), np.ones((1, 1), np.float32))
 
     return ObjectiveSpec(words, words, math.log(words), build, lambda p: 2 * p)

@@ -1,5 +1,6 @@
 """The model's matrices: W_in, and an output matrix for each objective."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -56,8 +57,15 @@ def _uniform(rows: int, dim: int, limit: float, key: np.uint64, pool: ThreadPool
     return matrix
 
 
+def _first_limit(hyper: Hyperparameters) -> float:
+    """The input vectors start within ± this. CBOW averages them, so with the usual limit it starts slowly."""
+    if hyper.model == "cbow" and hyper.objective == "ns":
+        return max(1 / hyper.dim, 0.5 / math.sqrt(hyper.dim))
+    return 1 / hyper.dim
+
+
 def new_weights(words: int, hyper: Hyperparameters, pool: ThreadPool, ngram_rows: int | None = None) -> Weights:
-    limits = {INPUT: 1 / hyper.dim} | dict.fromkeys(hyper.objectives, 0.0)
+    limits = {INPUT: _first_limit(hyper)} | dict.fromkeys(hyper.objectives, 0.0)
     matrices = {name: _uniform(words, hyper.dim, limits[name], derive_key(hyper.seed, 0), pool) for name in limits}
     if ngram_rows is not None:
         matrices[NGRAMS] = _uniform(ngram_rows, hyper.dim, 1 / hyper.dim, derive_key(hyper.seed, 0, 1), pool)

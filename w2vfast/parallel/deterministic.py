@@ -10,12 +10,12 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.compiler.jit import kernel
-from w2vfast.compiler.rows import aligned_zeros, counters, fitted_to_width, round_up
+from w2vfast.compiler.rows import aligned_zeros, counters, fitted_to_width, round_up, row_type
 from w2vfast.compiler.synchronisation import Barrier, new_barrier
 from w2vfast.compiler.target import CACHE_LINE
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
 from w2vfast.model.sgd import BATCH_SIZE, Worker, train_task
-from w2vfast.parallel.replica import FOUND, SLOT_SIZE, Copies, Replica, drop_copies, merge_replicas
+from w2vfast.parallel.replica import ENTRY, FOUND, Copies, Replica, drop_copies, merge_replicas
 from w2vfast.parallel.schedule import MERGED_EACH_BATCH, MergeSchedule, merge_schedule
 from w2vfast.parallel.sharing import RoundSize, Usage
 from w2vfast.system.cores import Threads
@@ -69,11 +69,12 @@ def _train_replica(
 class Deterministic:
     """Each replica has a thread."""
 
-    def __init__(self, threads: Threads, tokens: int) -> None:
+    def __init__(self, threads: Threads, tokens: int, dim: int) -> None:
         """An epoch has so many tokens."""
         self.replicas = threads.size
         self.longest_task = tokens_per_replica(tokens, threads.size)
         self._threads = threads
+        self._row_bytes = row_type(dim).itemsize
         self._round_size = RoundSize(1, threads.clock)
         self._share = max(1, self.longest_task // CHUNK_TOKENS)  # a replica's tasks in a step
         self._matrices: tuple[Copies, ...] = ()
@@ -81,18 +82,22 @@ class Deterministic:
     def batch_schedule(self, usage: Usage) -> MergeSchedule:
         return merge_schedule(usage.uses, MERGED_EACH_BATCH, CHUNK_TOKENS / BATCH_SIZE)
 
-    def extra_rows(self, usage: Usage) -> int:
+    def _most_copies(self, usage: Usage) -> int:
         tokens_per_cycle = STEPS_PER_CYCLE * self._share * usage.task_tokens
-        return self.replicas * min(usage.rows, tokens_per_cycle * usage.rows_per_token)
+        return min(usage.rows, tokens_per_cycle * usage.rows_per_token)
+
+    def extra_rows(self, usage: Usage) -> int:
+        entries = usage.rows * ENTRY.itemsize // self._row_bytes
+        return self.replicas * (self._most_copies(usage) + entries)
 
     def views(self, matrix: Array, usage: Usage) -> list[Replica]:
-        most = self.extra_rows(usage) // self.replicas
+        most = self._most_copies(usage)
         touched = np.zeros(len(matrix), np.bool_)
         has_copy = np.zeros((self.replicas, round_up(len(matrix), 8 * CACHE_LINE) // 8), np.uint8)
-        slots = np.zeros((self.replicas, 1 << min(len(matrix), 3 * most // 2).bit_length(), SLOT_SIZE), np.uint32)
+        entries = np.zeros((self.replicas, 8 * has_copy.shape[1]), ENTRY)
         used = counters(self.replicas)
         views = [
-            Replica(matrix, touched, has_copy[own], slots[own], aligned_zeros(1 + most, matrix.dtype), used[own])
+            Replica(matrix, touched, has_copy[own], entries[own], aligned_zeros(1 + most, matrix.dtype), used[own])
             for own in range(self.replicas)
         ]
         addresses = np.array([view.copies.ctypes.data for view in views])
@@ -100,7 +105,7 @@ class Deterministic:
         shape = self.replicas, max(2, _COPIES_PER_STRIPE // self.replicas), self.replicas
         found = aligned_zeros(math.prod(shape), FOUND).reshape(shape)
         copies = Copies(
-            matrix, touched, has_copy, slots, used, addresses, most, usage.updates_per_lookup, schedule, found
+            matrix, touched, has_copy, entries, used, addresses, most, usage.updates_per_lookup, schedule, found
         )
         self._matrices += (copies,)
         return views

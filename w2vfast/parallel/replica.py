@@ -1,67 +1,56 @@
 """A view of a matrix that keeps its changes to itself, so that no thread's timing can affect another's work."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.hashtable import KEY, VALUE, probe
 from w2vfast.compiler.intrinsics import address_of, choose, prefetch
 from w2vfast.compiler.jit import inline, inline_methods
 from w2vfast.compiler.rows import copy_row, prefetch_row
 from w2vfast.parallel.merge import merge_row
 from w2vfast.parallel.schedule import MergeSchedule
 
-#: A slot holds a row's number, the place of its copy, and its uses since it was merged. Place 0 marks a free slot.
-_ROW = KEY
-_PLACE = VALUE
-_USES = 2
-SLOT_SIZE = 3
-
-
-@inline
-def _slot(slots: Array, index: int) -> Any:
-    """Row numbers are dense, so they serve as their own hash."""
-    return probe(slots, index, index, 7919)
+#: What a replica knows of a row: the place of its copy, or 0 if it has none, and its uses since it was merged.
+ENTRY = np.dtype([("place", np.uint32), ("uses", np.uint32)])
 
 
 @inline_methods
 class Replica(NamedTuple):
-    """A row is copied when it is first used, so memory follows the rows of one cycle."""
+    """A row is copied when it is first used, so the copies' memory follows the rows of one cycle."""
 
     shared: Array
     touched: Array  # per row: whether any replica has a copy
-    has_copy: Array  # a bit per row: whether this one has. A merge reads these far faster than the slots
-    slots: Array
+    has_copy: Array  # a bit per row: whether this one has. A merge reads these far faster than the entries
+    entries: Array
     copies: Array
     used: Array  # its first element counts the copies, and reaches len(copies) if they did not fit
 
     def row(self, index: int) -> int:
-        slot = _slot(self.slots, index)
-        if not self.slots[slot, _PLACE]:
+        entry = self.entries[np.uint64(index)]
+        if not entry.place:
             self.used[0] += 1
             if self.used[0] >= len(self.copies):
                 return address_of(self.copies, 0)
-            self.slots[slot, _ROW] = index
-            self.slots[slot, _PLACE] = self.used[0]
-            copy_row(address_of(self.copies, self.used[0]), address_of(self.shared, index), self.shared)
-            prefetch_row(address_of(self.copies, self.used[0] + 4), self.shared)
+            entry.place = self.used[0]
+            entry.uses = 0
+            copy_row(address_of(self.copies, entry.place), address_of(self.shared, index), self.shared)
+            prefetch_row(address_of(self.copies, entry.place + 4), self.shared)
             self.has_copy[index >> 3] |= 1 << (index & 7)
             if not self.touched[index]:
                 self.touched[index] = True
-        self.slots[slot, _USES] += 1
-        return address_of(self.copies, self.slots[slot, _PLACE])
+        entry.uses += 1
+        return address_of(self.copies, entry.place)
 
     def prefetch_lookup(self, index: int) -> None:
-        prefetch(address_of(self.slots, np.uint64(index) & np.uint64(len(self.slots) - 1)))
+        prefetch(address_of(self.entries, index))
 
     def prefetch_address(self, index: int) -> int:
-        place = self.slots[_slot(self.slots, index), _PLACE]
+        place = self.entries[np.uint64(index)].place
         return choose(place > 0, address_of(self.copies, place), address_of(self.shared, index))
 
     def add_uses(self, index: int, uses: int) -> None:
-        slot = _slot(self.slots, index)
-        self.slots[slot, _USES] += uses if self.slots[slot, _PLACE] else 0
+        self.entries[np.uint64(index)].uses += uses
 
     def end_task(self) -> None:
         """Copies are dropped at fixed points."""
@@ -76,7 +65,7 @@ class Copies(NamedTuple):
     shared: Array
     touched: Array
     has_copy: Array
-    slots: Array
+    entries: Array
     used: Array
     addresses: Array
     capacity: int
@@ -96,11 +85,10 @@ def _find_copies(copies: Copies, index: int, found: Array) -> None:
     for replica in range(len(found)):
         found[replica].address = 0
         if copies.has_copy[replica, index >> 3] >> (index & 7) & 1:
-            slots = copies.slots[replica]
-            slot = _slot(slots, index)
-            found[replica].address = copies.addresses[replica] + slots[slot, _PLACE] * copies.shared.strides[0]
-            found[replica].uses = slots[slot, _USES]
-            slots[slot, _USES] = 0
+            entry = copies.entries[replica, index]
+            found[replica].address = copies.addresses[replica] + entry.place * copies.shared.strides[0]
+            found[replica].uses = entry.uses
+            entry.uses = 0
             prefetch_row(found[replica].address, copies.shared)
 
 
@@ -144,12 +132,11 @@ def merge_replicas(copies: Copies, step: int, final: bool, rate: float, thread: 
 @inline
 def drop_copies(copies: Copies, replica: int) -> bool:
     """Returns whether they had all fitted."""
-    slots = copies.slots[replica]
-    for slot in range(len(slots)):
-        copies.has_copy[replica, slots[slot, _ROW] >> 3] = 0
-        slots[slot, _ROW] = 0
-        slots[slot, _PLACE] = 0
-        slots[slot, _USES] = 0
+    for byte in range(copies.has_copy.shape[1]):
+        if copies.has_copy[replica, byte]:
+            copies.has_copy[replica, byte] = 0
+            for index in range(8 * byte, 8 * byte + 8):
+                copies.entries[replica, index].place = 0
     fitted: bool = copies.used[replica, 0] <= copies.capacity
     copies.used[replica, 0] = 0
     return fitted

@@ -144,5 +144,5 @@ class Hyperparameters:
 
     @property
     def in_blocks(self) -> bool:
-        """Whether a step takes several targets. A tree, or noise that depends on the window, allows only one."""
+        """Whether skip-gram's steps take several targets. A tree, or noise that depends on the window, allows one."""
         return not ("hs" in self.objectives or self.independent_negatives or self.exclude_window)

@@ -5,11 +5,13 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from w2vfast.compiler import cache
+from w2vfast.compiler.decimals import labelled_lines
 from w2vfast.compiler.hashtable import empty_slots, with_room
 from w2vfast.compiler.rows import aligned_zeros, row_type
 from w2vfast.corpus.decoding import Block
@@ -99,6 +101,15 @@ def _start_helper(settings: Settings) -> subprocess.Popen[bytes] | None:
     return None
 
 
+def _compile_writer() -> None:
+    labelled_lines([b""], np.zeros((1, 1), np.float32))
+
+
+def _wait_for(helper: subprocess.Popen[bytes]) -> None:
+    _compile_writer()  # this process has nothing else to do meanwhile
+    helper.wait()
+
+
 @contextmanager
 def compiling_beside(settings: Settings) -> Iterator[Callable[[], object]]:
     """Yields a function that waits for the helper. If that fails, this process just compiles what it needs."""
@@ -108,7 +119,7 @@ def compiling_beside(settings: Settings) -> Iterator[Callable[[], object]]:
         return
     with helper:
         try:
-            yield helper.wait
+            yield partial(_wait_for, helper)
         except BaseException:
             helper.kill()
             raise
@@ -122,6 +133,7 @@ def compile_all(settings: Settings) -> None:
         _ = corpus.is_paired
         with_room(empty_slots(), 10_000)
         new_weights(2, settings.hyper, pool)
+        _compile_writer()
         compile_training(settings, own_width=True)
         wait()
     compile_training(settings, own_width=False)

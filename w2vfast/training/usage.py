@@ -28,7 +28,9 @@ def matrix_usage(
         words_per_token += math.ceil(2 * hyper.window * tasks / CHUNK_TOKENS)
     context = _context_size(hyper.window, hyper.fixed_window)
     updates_per_lookup = 1.0
-    if hyper.model == "skipgram" and hyper.in_blocks:  # a block looks an input row up once for all its pairs
+    if hyper.model == "cbow":  # a row is looked up once for all the windows that it is in
+        updates_per_lookup = context
+    elif hyper.in_blocks:  # a block looks an input row up once for all its pairs
         updates_per_lookup = _context_size(min(hyper.window, MAX_TARGETS // 2), hyper.fixed_window)
 
     usage = {}

@@ -26,6 +26,6 @@ def sharing_for(
         if isinstance(cluster, MpiCluster):
             yield Distributed(threads, cluster, tokens, settings.hyper)
         elif settings.job.deterministic and count > 1:
-            yield Deterministic(threads, tokens)
+            yield Deterministic(threads, tokens, settings.hyper.dim)
         else:
             yield Hogwild(cores or threads, tokens, tokens * settings.hyper.epochs, settings.hyper.dim)

@@ -52,7 +52,7 @@ def _slot(slots: Array, ids: Array, position: int, scoring: Scoring, shard: int)
     if scoring.is_connector[b] or not _is_phrase(scoring, a, b, min(scoring.counts[a], scoring.counts[b])):
         return -1, end
     key = (a << 32 | b) ^ np.int64(between >> np.uint64(1))
-    slot = np.int64(probe(slots, key, first_slot(slots, key), 1))
+    slot = np.int64(probe(slots, key, first_slot(slots, key)))
     slots[slot, KEY] = key
     return slot, end
 

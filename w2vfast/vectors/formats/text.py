@@ -6,7 +6,6 @@ from itertools import chain, islice, takewhile
 from typing import BinaryIO
 
 import numpy as np
-import orjson
 
 from w2vfast.arrays import Array, batches
 from w2vfast.errors import Error, flag
@@ -17,33 +16,21 @@ from w2vfast.text.tokens import NUMBER
 from w2vfast.vectors.formats.collector import BLOCK_BYTES, RowCollector
 
 SAMPLE_BYTES = 1 << 16
-_WRITING_THREADS = 4  # orjson holds the GIL, so more would only wait
+WRITING_THREADS = 16  # more would only wait for the file
 HEADER = re.compile(r"[ \t]*([0-9]{1,20})[ \t]+([0-9]{1,20})[ \t\r]*\n?")
 _LONG_HEADER = re.compile(r" *([0-9]{1,20}) +([0-9]{1,20})(?: +[0-9]+){1,3}")
 _GAP = re.compile(r"[ \t]+")
 _NUMBER = re.compile(NUMBER.pattern + "|[-+]?(nan|inf|infinity)", re.ASCII | re.IGNORECASE)
-#: The shortest decimal of this one float32 is misread by every parser that rounds to float64 first.
-_TWICE_ROUNDED = b"7.038531e-26", b"7.0385307e-26"
-
-
-def _lines(words: list[str], matrix: Array) -> bytes:
-    # orjson writes the shortest decimals that read back exactly, many times faster than Python does.
-    nested = orjson.dumps(np.ascontiguousarray(matrix), option=orjson.OPT_SERIALIZE_NUMPY)
-    if (np.abs(matrix) == np.float32(float(_TWICE_ROUNDED[1]))).any():
-        nested = nested.replace(*_TWICE_ROUNDED)
-    # NumPy does the rest of the work on the bytes, since it releases the GIL.
-    text = np.frombuffer(nested, np.uint8).copy()
-    text -= (text == ord(",")).view(np.uint8) * np.uint8(ord(",") - ord(" "))
-    starts = np.flatnonzero(text == ord("["))[1:] + 1
-    ends = np.append(starts[1:] - 3, len(text) - 2)
-    rows = zip(words, starts.tolist(), ends.tolist(), strict=True)
-    numbers = text.tobytes()
-    return b"".join([b"%b %b\n" % (word.encode(), numbers[start:end]) for word, start, end in rows])
 
 
 def write_text(file: BinaryIO, words: list[str], matrix: Array) -> None:
-    with ThreadPool(min(usable_cpus(), _WRITING_THREADS)) as pool:
-        file.writelines(pool.stream(lambda rows: _lines(words[rows], matrix[rows]), batches(matrix)))
+    from w2vfast.compiler.decimals import labelled_lines  # only now, so that queries start without Numba
+
+    def lines(rows: slice) -> memoryview:
+        return labelled_lines(list(map(str.encode, words[rows])), matrix[rows])
+
+    with ThreadPool(min(usable_cpus(), WRITING_THREADS)) as pool:
+        file.writelines(pool.stream(lines, batches(matrix)))
 
 
 def _fields(line: str) -> list[str]:
