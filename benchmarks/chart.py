@@ -1,4 +1,4 @@
-"""The README's chart, from the JSON that benchmarks.peers writes."""
+"""The chart of docs/performance.md, from the JSON that benchmarks.peers writes."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Writes every table of docs/performance.md, and the README's chart, in one run on this machine."""
+"""Writes every table of docs/performance.md, and its chart, in one run on this machine."""
 
 import json
 import re

@@ -88,7 +88,7 @@ def _merge_first_block(view: HogwildMatrix, times: int) -> None:
 
 
 def _hogwild(corpus: Corpus, cores: int) -> tuple[float, float]:
-    """One core's seconds for a token while it takes part among so many, and for which it holds a lock."""
+    """One core's seconds for a token while it takes part among this many, and for which it holds a lock."""
     tokens = len(corpus.ids)
     sharing = Hogwild(SimulatedCores(cores, TIMINGS["staggered"], 1), tokens, 5 * tokens, 100)
     trainer = trainer_on(corpus, resolve({}), sharing)

@@ -12,8 +12,8 @@ from w2vfast.settings.settings import Settings
 from w2vfast.system.cluster import SingleProcess
 from w2vfast.system.threads import ThreadPool
 from w2vfast.training.defaults import fitted_to
+from w2vfast.training.strategies import sharing_for
 from w2vfast.training.trainer import Trainer
-from w2vfast.training.ways import sharing_for
 
 
 def trainer_on(corpus: Corpus, settings: Settings, sharing: Sharing) -> Trainer:

@@ -67,7 +67,7 @@ class SimulatedCores:
 
 
 def simulate(corpus: Any, threads: int, timing: str, **keywords: Any) -> w2vfast.Vectors:
-    """As `w2vfast.train`, on so many simulated cores. The same arguments give the same bytes."""
+    """As `w2vfast.train`, on this many simulated cores. The same arguments give the same bytes."""
     given = given_values(keywords | {"threads": 1}, TRAIN)
     cores = SimulatedCores(threads, TIMINGS[timing], given.get("seed", 1))
     return Job(partial(source_of, corpus), given, cores=cores).run()
@@ -87,7 +87,7 @@ def simulate(corpus: Any, threads: int, timing: str, **keywords: Any) -> w2vfast
 @click.option("--config", type=options.EXISTING, help="Further options of `w2vfast train`.")
 @options.test_sets
 def main(corpus: Path, threads: int, timing: str, test_sets: tuple[Path, ...], **keywords: Any) -> None:
-    """Train on CORPUS as so many cores would. It shows their quality, and not their speed."""
+    """Train on CORPUS as this many cores would. It shows their quality, and not their speed."""
     try:
         vectors = simulate(corpus, threads, timing, **keywords)
     except w2vfast.Error as error:

@@ -16,7 +16,18 @@ settings.load_profile("seeded")
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # in each process that a test starts, its other threads would only spin
 gc.set_threshold(50_000)  # compiling makes millions of objects, and the collector would keep walking them
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with SIGINT ignored
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
+if hasattr(signal, "SIGHUP"):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+#: The tests of `-m quick`. They touch every package, and start few processes.
+QUICK = """test_sgd test_tables test_decimals test_defaults test_encoded test_phrases test_pooling test_fitting
+    test_layout test_links test_training test_warm_start test_formats test_vectors test_evaluate test_options"""
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.stem in QUICK.split():
+            item.add_marker("quick")
 
 
 @pytest.fixture(autouse=True)

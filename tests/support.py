@@ -2,17 +2,22 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
+from string import Template
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 
 import w2vfast
+from w2vfast.cli.main import run as run_in_process
 from w2vfast.corpus.reading import read_corpus
 from w2vfast.model.weights import new_weights
 from w2vfast.parallel.hogwild import Hogwild
@@ -29,7 +34,10 @@ MAIN_MODES = [mode for mode in MODES if mode[1] in ("ns", "hs")]
 #: One width for most tests, because each width is compiled anew.
 SMALL = {"dim": 16, "threads": 1, "min_count": 1, "sample": 0}
 FLAGS = "--dim 16 --threads 1 --min-count 1 --sample 0"
-COMMAND = f"{sys.executable} -m w2vfast"
+PYTHON = f'"{sys.executable}"'
+COMMAND = f"{PYTHON} -m w2vfast"
+MPIEXEC = Path(sys.executable).with_name("mpiexec")
+IS_WINDOWS = sys.platform == "win32"
 
 
 class Ended(NamedTuple):
@@ -44,13 +52,63 @@ class Ended(NamedTuple):
         return len(message.splitlines()) <= 2 and all(part in message for part in parts)
 
 
+def needs(feature, present):
+    return pytest.mark.skipif(not present, reason=f"this platform has no {feature}")
+
+
+needs_posix_signals = needs("POSIX signals", not IS_WINDOWS)
+needs_mpi = needs("mpiexec beside Python", MPIEXEC.exists())
+
+
+def words_of(line):
+    """As a shell splits them, except that a backslash is a part of a path."""
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split = True
+    lexer.escape = ""
+    return list(lexer)
+
+
+def require_processes():
+    if os.environ.get("W2VFAST_TESTS_EMULATED"):
+        pytest.skip("the emulator cannot start a second Python")
+
+
+def run(line, stdin=b"", cwd=None, **environment):
+    """One program, without a shell."""
+    require_processes()
+    return _ended(words_of(line), input=stdin, cwd=cwd, env=os.environ | environment)
+
+
 def shell(line, **environment):
-    ended = subprocess.run(["bash", "-c", line], capture_output=True, env=os.environ | environment, timeout=500)
-    return Ended(ended.returncode, ended.stdout.decode(), ended.stderr.decode())
+    """For pipes, redirections and ulimit."""
+    require_processes()
+    if IS_WINDOWS:
+        pytest.skip("this platform has no POSIX shell")
+    return _ended(["bash", "-c", line], env=os.environ | environment)
+
+
+def _ended(arguments, **options):
+    ended = subprocess.run(arguments, capture_output=True, timeout=500, **options)
+    streams = (stream.decode(errors="replace").replace(os.linesep, "\n") for stream in (ended.stdout, ended.stderr))
+    return Ended(ended.returncode, *streams)
 
 
 def start(line, **options):
-    return subprocess.Popen(f"{COMMAND} {line}".split(), stderr=subprocess.PIPE, text=True, **options)
+    require_processes()
+    return subprocess.Popen(words_of(f"{COMMAND} {line}"), stderr=subprocess.PIPE, encoding="utf-8", **options)
+
+
+def run_example(script):
+    """A shell script of the manual. Its plain lines run in this process, so that they need no shell."""
+    variables = {}
+    for line in filter(None, script.splitlines()):
+        if assignment := re.fullmatch(r'(\w+)="(.*)"', line):
+            variables[assignment[1]] = assignment[2]
+        elif line.startswith("w2vfast") and ">" not in line:
+            assert run_in_process(words_of(Template(line).substitute(variables))[1:]) == 0, line
+        elif not IS_WINDOWS:
+            ended = shell(line, PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+            assert ended.status == 0, ended.err
 
 
 def wait_until(condition):
@@ -97,7 +155,7 @@ def epoch_records(corpus, **settings):
 
 
 def read_records(path):
-    return list(map(json.loads, Path(path).read_text().splitlines()))
+    return list(map(json.loads, Path(path).read_text("utf-8").splitlines()))
 
 
 def planted_lines(lines=1500, length=12, groups="abcde", size=6, seed=1):
@@ -112,7 +170,7 @@ def purity(vectors, words=None):
 
 
 def write_lines(path, lines):
-    Path(path).write_text("".join(" ".join(line) + "\n" for line in lines))
+    Path(path).write_text("".join(" ".join(line) + "\n" for line in lines), "utf-8", newline="\n")
     return Path(path)
 
 

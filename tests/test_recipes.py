@@ -1,8 +1,6 @@
 """The recipes in docs/, run as they are written."""
 
-import os
 import re
-import sys
 from pathlib import Path
 
 import networkx as nx
@@ -11,21 +9,20 @@ import pandas as pd
 import pytest
 
 import w2vfast
-from tests.support import planted_lines, purity, shell, write_lines
+from tests.support import planted_lines, purity, run_example, write_lines
 
 DOCS = Path(__file__).parents[1] / "docs"
 
 
 def blocks(page, language):
-    found = re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+    found = re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
     assert all(block.count("\n") <= 15 for block in found)
     return found
 
 
 def run_shell(page):
     (script,) = blocks(page, "sh")
-    ended = shell(f"set -e\n{script}", PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    assert ended.status == 0, ended.err
+    run_example(script)
 
 
 def run_python(page):
@@ -99,8 +96,8 @@ def test_serving_and_sweeps(sign, epochs, caplog):
     w2vfast.Vectors(["the", "king", "queen"], np.eye(3)).save("model.npz")
     write_lines("corpus.txt", planted_lines())
     write_lines("held-out.txt", planted_lines(seed=2))
-    Path("base.toml").write_text(blocks("serving.md", "toml")[0])
-    Path("ws353.txt").write_text(f"a1 a2 {sign}\na1 b2 0\nc1 c2 {sign}\nc1 d2 0\n")
+    Path("base.toml").write_text(blocks("serving.md", "toml")[0], "utf-8", newline="")
+    Path("ws353.txt").write_text(f"a1 a2 {sign}\na1 b2 0\nc1 c2 {sign}\nc1 d2 0\n", "utf-8", newline="")
     serving, sweep = run_python("serving.md")
     assert (serving["batch"].tolist(), serving["maybe"], serving["ids"]) == ([[0, 1, 0], [0, 0, 1]], None, [2, 3, 1])
     assert (len(sweep["models"]), caplog.text.count("valid_loss") // 2 in epochs) == (2, True)

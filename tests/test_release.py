@@ -78,7 +78,7 @@ def test_every_keyword_and_its_flag_do_the_same(cli):
     vectors = w2vfast.train(corpus=TEXT, progress=False, on_epoch=lambda record, _: epochs.append(record), **KEYWORDS)
     assert [record["epoch"] for record in epochs] == [1, 2]
     assert vectors.words[:4] == ["a1", "a2", "b1", "b2"]
-    assert Path("saved").read_text() == Path("vocab").read_text()
+    assert Path("saved").read_text("utf-8") == Path("vocab").read_text("utf-8")
     assert read_records("metrics")[0].keys() >= KEYWORDS.keys()
     shutil.rmtree("run")
     flags = [f"--{name.replace('_', '-')}" + f"={value}" * (value is not True) for name, value in KEYWORDS.items()]

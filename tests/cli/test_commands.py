@@ -1,15 +1,13 @@
 import json
 import os
-import pty
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import w2vfast
-from tests.support import COMMAND, FLAGS, same, shell, train
+from tests.support import COMMAND, FLAGS, IS_WINDOWS, PYTHON, needs, run, same, shell, train
 from w2vfast.cli.main import cli as group
 
 
@@ -28,8 +26,9 @@ def test_train_writes_beside_you_and_reports_on_stderr(cli, vectors):
     assert cli(f"train elsewhere {FLAGS} -q") == (0, "", "")
 
 
+@needs("pseudo-terminals", hasattr(os, "openpty"))
 def test_a_terminal_gets_a_bar(corpus):
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     subprocess.run(
         f"stty cols 120 rows 24 <&2; {COMMAND} train corpus.txt {FLAGS}", shell=True, stderr=terminal, check=True
     )
@@ -67,7 +66,7 @@ def test_version_and_grouped_help(cli):
 
 @pytest.mark.parametrize("arguments", ["--help", "train --help", "similar v.bin a1"])
 def test_quick_commands_never_import_numba(vectors, arguments):
-    ended = shell(f"{COMMAND} {arguments}", PYTHONPROFILEIMPORTTIME="1")
+    ended = run(f"{COMMAND} {arguments}", PYTHONPROFILEIMPORTTIME="1")
     assert (ended.status, "click" in ended.err, "numba" in ended.err) == (0, True, False)
 
 
@@ -79,7 +78,7 @@ def test_similar_and_analogy(cli, vectors):
 
 
 def test_words_on_stdin_are_all_answered(vectors):
-    ended = shell(f"printf 'a1\\r\\nnope\\n\\nb1' | {COMMAND} similar v.bin --json")
+    ended = run(f"{COMMAND} similar v.bin --json", b"a1\r\nnope\n\nb1")
     assert [json.loads(line)["word"] for line in ended.out.splitlines()] == ["a1", "b1"]
     assert ended.failed_with("'nope'")
 
@@ -91,7 +90,7 @@ def test_a_closed_pipe_is_quiet(vectors):
 
 def test_convert(cli, vectors):
     assert cli("convert v.bin glove.txt --format glove").status == cli("convert glove.txt v.npz --limit 7").status == 0
-    assert Path("glove.txt").read_text().startswith(vectors.words[0])
+    assert Path("glove.txt").read_text("utf-8").startswith(vectors.words[0])
     np.testing.assert_array_equal(np.load("v.npz")["vectors"], vectors.matrix[:7])
 
 
@@ -99,12 +98,12 @@ def test_convert(cli, vectors):
 def test_streams_are_the_descriptors_of_the_process(vectors, stream):
     shell(f"{{ echo START; {COMMAND} convert v.bin {stream}; echo DONE; }} > f")
     vectors.save("v.vec")
-    assert Path("f").read_text() == f"START\n{Path('v.vec').read_text()}DONE\n"
+    assert Path("f").read_text("utf-8") == f"START\n{Path('v.vec').read_text('utf-8')}DONE\n"
 
 
 def test_metrics_and_vocabulary_on_streams(corpus):
     shell(f"{{ echo 1; {COMMAND} train corpus.txt {FLAGS} --metrics - --save-vocab /dev/fd/3 3>&1; echo 2; }} > f")
-    first, *lines, last = Path("f").read_text().splitlines()
+    first, *lines, last = Path("f").read_text("utf-8").splitlines()
     assert (first, last, len(lines), json.loads(lines[-1])["event"]) == ("1", "2", 30 + 7, "end")
 
 
@@ -114,19 +113,20 @@ def test_lost_messages_do_not_cost_the_job(vectors, ending):
     assert same(w2vfast.load("corpus.vec"), vectors)
 
 
+@needs("/dev/full", not IS_WINDOWS and os.path.exists("/dev/full"))
 def test_lost_metrics_cost_only_the_status(vectors):
-    assert shell(f"{COMMAND} train corpus.txt {FLAGS} --metrics /dev/full").failed_with("other outputs are written")
+    assert run(f"{COMMAND} train corpus.txt {FLAGS} --metrics /dev/full").failed_with("other outputs are written")
     assert same(w2vfast.load("corpus.vec"), vectors)
 
 
 def test_words_that_stdout_cannot_encode_are_escaped():
     w2vfast.Vectors(["a", "中"], [[1], [2]]).save("v")
-    assert shell(f"{COMMAND} similar v a", PYTHONIOENCODING="latin-1").out == "\\u4e2d\t1.0000\n"
+    assert run(f"{COMMAND} similar v a", PYTHONIOENCODING="latin-1").out == "\\u4e2d\t1.0000\n"
 
 
 def test_without_the_compiler(corpus):
-    assert shell(f"{COMMAND} train corpus.txt", NUMBA_DISABLE_JIT="1").failed_with("unset NUMBA_DISABLE_JIT")
+    assert run(f"{COMMAND} train corpus.txt", NUMBA_DISABLE_JIT="1").failed_with("unset NUMBA_DISABLE_JIT")
 
 
 def test_the_help_loads_no_numpy():
-    assert "numpy" not in shell(f"{sys.executable} -X importtime -m w2vfast --help").err
+    assert "numpy" not in run(f"{PYTHON} -X importtime -m w2vfast --help").err

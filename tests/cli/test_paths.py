@@ -64,7 +64,7 @@ def test_no_output_may_be_an_input(cli, corpus, name, read, written):
     if name in CALLS and read.name in ("corpus", "edges", "config", "test_sets", *getattr(commands, name.upper())):
         with pytest.raises(w2vfast.Error, match="would overwrite"):
             CALLS[name](keywords.pop("corpus", keywords.pop("edges", "corpus.txt")), **keywords)
-    assert Path("precious").read_text() == "# my only copy\n"
+    assert Path("precious").read_text("utf-8") == "# my only copy\n"
 
 
 @pytest.mark.parametrize(

@@ -36,16 +36,16 @@ def test_both_objectives_train_together(cli, corpus):
 
 def test_classes(cli, corpus):
     cli(f"{WORD2VEC} -output out -classes 12")
-    first, *rows = map(str.split, Path("out").read_text().splitlines())
+    first, *rows = map(str.split, Path("out").read_text("utf-8").splitlines())
     assert (first[0], len(rows)) == ("</s>", 30)
     assert len({(word[0], number) for word, number in rows}) == len({number for _, number in rows}) >= 5
 
 
 def test_vocabulary_files(cli, corpus):
     assert cli(f"{WORD2VEC} -save-vocab vocab -debug 0") == (0, "", "")
-    lines = Path("vocab").read_text().splitlines(keepends=True)
+    lines = Path("vocab").read_text("utf-8").splitlines(keepends=True)
     assert (lines[0], len(lines)) == ("</s> 1500\n", 31)
-    Path("vocab").write_text("".join(lines[:11]))
+    Path("vocab").write_text("".join(lines[:11]), "utf-8", newline="")
     cli(f"{WORD2VEC} -read-vocab vocab -output out")
     assert w2vfast.load("out").words == [line.split()[0] for line in lines[:11]]
 

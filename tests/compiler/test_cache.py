@@ -6,7 +6,7 @@ import numba
 import pytest
 
 import w2vfast
-from tests.support import COMMAND, hyperparameters, planted_lines, purity, same, shell, start, train, write_lines
+from tests.support import COMMAND, hyperparameters, planted_lines, purity, run, same, shell, start, train, write_lines
 from w2vfast.compiler import cache
 from w2vfast.compiler.synchronisation import new_barrier
 from w2vfast.model.windows import new_windows
@@ -15,7 +15,7 @@ ENCODE = f"{COMMAND} encode corpus.txt -o encoded"
 
 
 def compiles(line=ENCODE, **environment):
-    ended = shell(line, W2VFAST_CACHE_DIR="cache", **environment)
+    ended = run(line, W2VFAST_CACHE_DIR="cache", **environment)
     assert ended.status == 0, ended.err
     return ended.err.count("Compiling")
 

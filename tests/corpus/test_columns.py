@@ -98,7 +98,9 @@ def test_times_are_not_guessed(times, message):
 
 
 def test_empty_cells_are_skipped_and_counted(caplog):
-    Path("a.csv").write_text("user,time,item\r\nu,1,a\r\n,2,b\r\nu,,c\r\nu,3,\r\n\r\nu,4,NA\r\nu,5,null\r\n")
+    Path("a.csv").write_text(
+        "user,time,item\r\nu,1,a\r\n,2,b\r\nu,,c\r\nu,3,\r\n\r\nu,4,NA\r\nu,5,null\r\n", "utf-8", newline=""
+    )
     assert lines_of("a.csv", **EVENTS, missing="") == [["a", "NA", "null"]]
     assert "skipped 3 rows" in caplog.text
     assert lines_of(frame([("u", 1, 7), ("u", 2, None), ("u", 3, 8)]), **EVENTS) == [["7", "8"]]
@@ -107,7 +109,7 @@ def test_empty_cells_are_skipped_and_counted(caplog):
 def test_a_column_may_hold_lists(caplog):
     caplog.set_level("INFO", "w2vfast")
     documents = [["New York", "is"], None, [], ["007", "big"]]
-    Path("a.jsonl").write_text("".join(json.dumps({"a/b": tokens}) + "\n" for tokens in documents))
+    Path("a.jsonl").write_text("".join(json.dumps({"a/b": tokens}) + "\n" for tokens in documents), "utf-8", newline="")
     for table in "a.jsonl", pd.DataFrame({"a/b": documents}), write("a.parquet", pd.DataFrame({"a/b": documents})):
         assert lines_of(table, column="a/b", lowercase=True) == [["new york", "is"], ["007", "big"]]
     assert caplog.text.count("4 rows, of which 2 are empty") == 3

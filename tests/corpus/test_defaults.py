@@ -17,7 +17,7 @@ SMALL = {"dim": 16, "threads": 1}
 
 
 def saved(text, name="corpus.txt"):
-    Path(name).write_text(text)
+    Path(name).write_text(text, "utf-8", newline="")
     return name
 
 

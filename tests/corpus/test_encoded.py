@@ -29,7 +29,7 @@ def test_a_damaged_or_newer_one_is_refused_by_name(encoded, cli):
     manifest = Path("encoded/w2vfast.json")
     Path("encoded/ids-1.w2v").unlink()
     assert cli("train encoded").failed_with("encoded is damaged", "ids-1.w2v")
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 3}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text("utf-8")) | {"version": 3}), "utf-8", newline="")
     assert cli("train encoded").failed_with("encoded has format version 3")
     manifest.unlink()
     assert cli("train encoded").failed_with("encoded is damaged", "w2vfast.json")

@@ -38,7 +38,7 @@ def test_phrases_follow_the_score(lines, batch, **settings):
         learn_phrases(write_lines("in", lines), output="out", **settings)
     for _ in range(settings["passes"]):
         lines = list(joined(lines, settings["min_count"], settings["threshold"]))
-    assert Path("out").read_text() == write_lines("expected", lines).read_text()
+    assert Path("out").read_text("utf-8") == write_lines("expected", lines).read_text("utf-8")
 
 
 def test_command(cli):

@@ -38,7 +38,7 @@ PIECES = [
 )
 def test_words_are_those_of_a_regular_expression(pieces, lowercase):
     text = "".join(pieces) + "\nx y"
-    Path("raw").write_text(text)
+    Path("raw").write_text(text, "utf-8", newline="")
     cased = text.lower() if lowercase else text
     visible = regex.sub(r"(?![\u200b-\u200d])[\p{Cf}\ufe00-\ufe0f]", "", cased)
     tidied = regex.sub(r"(?<=['_\u200c\u200d])[\u200c\u200d]", "", regex.sub("[’‘ʼ＇′´`]", "'", visible))
@@ -54,13 +54,13 @@ OLD_WORDS = ["Donau", "dampfer", "می", "روم", "don't", "don’t", "donʼt",
 
 
 def test_invisible_characters_and_apostrophes():
-    Path("raw").write_text(WEB_TEXT)
+    Path("raw").write_text(WEB_TEXT, "utf-8", newline="")
     assert lines_of("raw", tokenize="words") == [["Donaudampfer", "می\u200cروم", "don't", "don't", "don't"]]
     assert train("raw", tokenize="words", output="v.npz").preparation == w2vfast.load("v.npz").preparation
 
 
 def test_what_a_release_stored_keeps_its_rule_for_words():
-    Path("raw").write_text(WEB_TEXT + "at war\n")
+    Path("raw").write_text(WEB_TEXT + "at war\n", "utf-8", newline="")
     shutil.copytree(FIXTURES / "checkpoint-v2", "old")
     expected = {word.lower() for word in OLD_WORDS}
     assert set(train("raw", update="old", checkpoint="new")) > expected
@@ -80,7 +80,7 @@ def test_a_column_of_texts_is_a_corpus_and_a_list_of_them_is_explained():
 
 
 def test_a_long_text_without_spaces_is_cut_between_words():
-    Path("raw").write_text("it's,a—war;" * 150_000)
+    Path("raw").write_text("it's,a—war;" * 150_000, "utf-8", newline="")
     assert lines_of("raw", tokenize="words", threads=2) == [["it's", "a", "war"] * 150_000]
 
 
@@ -96,14 +96,17 @@ def test_phrases_with_connectors_in_bulk_and_one_by_one(cli, threads):
     text = write_lines("corpus", lines := documents())
     learn = f"phrases {text} --connectors english --threshold 20 --passes 2 --threads {threads}"
     assert cli(f"{learn} -o joined --save-phrases saved").status == 0
-    phrases, joined = w2vfast.Phrases.load("saved"), list(map(str.split, Path("joined").read_text().splitlines()))
+    phrases, joined = (
+        w2vfast.Phrases.load("saved"),
+        list(map(str.split, Path("joined").read_text("utf-8").splitlines())),
+    )
     sentence = "the secretary of state has been in new york city of bank of the west"
     assert (
         " ".join(phrases.apply(sentence.split()))
         == "the secretary_of_state has been in new_york_city of bank_of_the_west"
     )
     assert list(map(phrases.apply, lines)) == joined == lines_of(text, phrases="saved", threads=threads)
-    assert cli(f"phrases {text} --phrases saved -o -").out == Path("joined").read_text()
+    assert cli(f"phrases {text} --phrases saved -o -").out == Path("joined").read_text("utf-8")
     assert w2vfast.learn_phrases(lines, threshold=20).apply("has been") == ["has_been"]
 
 
@@ -118,7 +121,7 @@ def test_phrases_are_applied_as_gensim_applies_them(lines):
 
 
 def test_the_preparation_passes_through_every_store(cli):
-    Path("raw").write_text("The Secretary of State, at war.\n" * 9)
+    Path("raw").write_text("The Secretary of State, at war.\n" * 9, "utf-8", newline="")
     phrases = FIXTURES / "phrases-v1.json"
     assert cli(f"encode raw --phrases {phrases} -o ids").status == 0
     assert cli(f"train ids {FLAGS} -o model.npz --checkpoint run --valid raw").status == 0
@@ -133,6 +136,8 @@ def test_the_preparation_passes_through_every_store(cli):
 
 @pytest.mark.parametrize("change", [{"version": 3}, {"passes": [[[1, 2]]]}, {"kind": "other"}, {"connectors": None}])
 def test_a_wrong_file_of_phrases_is_refused(change):
-    Path("saved").write_text(json.dumps(json.loads((FIXTURES / "phrases-v1.json").read_text()) | change))
+    Path("saved").write_text(
+        json.dumps(json.loads((FIXTURES / "phrases-v1.json").read_text("utf-8")) | change), "utf-8", newline=""
+    )
     with pytest.raises(w2vfast.Error, match=r"upgrade|damaged"):
         w2vfast.Phrases.load("saved")

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from xopen import xopen
 
 import w2vfast
-from tests.support import COMMAND, FLAGS, epoch_records, same, shell, train
+from tests.support import COMMAND, FLAGS, IS_WINDOWS, epoch_records, needs, run, same, shell, train
 from w2vfast.corpus import decoding
 from w2vfast.corpus.encoded import encode
 from w2vfast.corpus.escapes import MAX_TOKEN_BYTES
@@ -107,7 +107,7 @@ def test_compressed_files_and_pipes(cli, corpus, suffix):
     with xopen(f"packed.{suffix}", "wb") as file:
         file.write(corpus.read_bytes())
     assert same(train(f"packed.{suffix}"), train(corpus))
-    assert shell(f"cat packed.{suffix} | {COMMAND} train - {FLAGS}").status == 0
+    assert run(f"{COMMAND} train - {FLAGS}", Path(f"packed.{suffix}").read_bytes()).status == 0
     assert same(w2vfast.load("vectors.vec"), train(corpus))
     saved(Path(f"packed.{suffix}").read_bytes()[:-20], f"cut.{suffix}")
     assert cli(f"train cut.{suffix}").failed_with(f"cut.{suffix}", "cut short")
@@ -179,7 +179,7 @@ def test_vocabulary_order_and_limits():
 
     assert words(min_count=1) == list("acbde")
     assert words(min_count=2, save_vocab="vocab") == list("acb")
-    assert Path("vocab").read_text() == "a 3\nc 2\nb 2\n"
+    assert Path("vocab").read_text("utf-8") == "a 3\nc 2\nb 2\n"
     assert words(min_count=1, max_vocab=2) == list("ac")
     assert words(min_count=1, read_vocab=saved(b"\xef\xbb\xbfe 1\r\nz\t9\r\n\r\nb 4", "vocab")) == list("zbe")
 
@@ -193,6 +193,7 @@ def test_a_bad_vocabulary_file_is_named(cli, corpus, line):
     assert cli(f"train corpus.txt --read-vocab {saved(b'a 1' + bytes([10]) + line, 'v')}").failed_with("v, line 2")
 
 
+@needs("files without a name", not IS_WINDOWS)
 def test_temporary_files_have_no_name_and_a_full_disk_is_explained(corpus):
     os.mkdir("temp")
     train(corpus, temp_dir="temp", on_epoch=lambda *_: os.listdir("temp") and pytest.fail("a file has a name"))

@@ -17,7 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import w2vfast
-from tests.support import COMMAND, lines_of, shell, train
+from tests.support import COMMAND, lines_of, run, shell, train
 from w2vfast.settings.running import JobSettings
 from w2vfast.tables.database import opened_database
 
@@ -389,4 +389,4 @@ def test_duckdb_gets_no_more_threads_than_its_memory_allows(monkeypatch):
 
 
 def test_plain_text_never_loads_duckdb(corpus):
-    assert "duckdb" not in shell(f"{COMMAND} train corpus.txt --dim 16", PYTHONPROFILEIMPORTTIME="1").err
+    assert "duckdb" not in run(f"{COMMAND} train corpus.txt --dim 16", PYTHONPROFILEIMPORTTIME="1").err

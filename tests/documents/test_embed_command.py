@@ -31,7 +31,7 @@ def test_a_row_for_each_row(cli, model, columns, suffix):
 
 def test_a_row_for_each_line(cli, model, monkeypatch):
     monkeypatch.setattr("w2vfast.documents.embedding._TOKENS_AT_ONCE", 3)
-    Path("new.txt").write_text("\nA1, b2.\r\n  \nc3")
+    Path("new.txt").write_text("\nA1, b2.\r\n  \nc3", "utf-8", newline="")
     assert cli("embed train.npz new.txt --pooling mean -o out.parquet").status == 0
     found = np.stack(pd.read_parquet("out.parquet")["vector"])
     assert np.array_equal(found, model.embed(["", "a1 b2", "", "c3"], pooling="mean"))
@@ -56,6 +56,6 @@ def test_groups_are_named(cli, model):
 )
 def test_what_is_refused_leaves_no_file(cli, model, rest, part, status):
     Path("empty.txt").write_text("\n")
-    Path("other.txt").write_text("ζζζ\n")
+    Path("other.txt").write_text("ζζζ\n", "utf-8", newline="")
     assert cli(f"embed train.npz {rest}").failed_with(part, status=status)
     assert not list(Path().glob("*out*"))

@@ -96,7 +96,7 @@ def test_an_earlier_file_gives_the_mean():
 
 def test_texts_in_any_form_give_one_model(model):
     pd.DataFrame({"text": TEXTS}).to_csv("texts.csv")
-    Path("texts.txt").write_text("\n".join(TEXTS))
+    Path("texts.txt").write_text("\n".join(TEXTS), "utf-8", newline="")
     forms = [tuple(TEXTS), iter(TEXTS), pd.Series(TEXTS), np.array(TEXTS), [None, *TEXTS], "texts.txt", ["texts.txt"]]
     models = [w2vfast.train(form, **QUICK) for form in forms] + [w2vfast.train("texts.csv", column="text", **QUICK)]
     assert [np.array_equal(other.matrix, model.matrix) for other in models] == [True] * 8

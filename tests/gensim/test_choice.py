@@ -1,10 +1,9 @@
-import sys
 from pathlib import Path
 
 import gensim.models
 import pytest
 
-from tests.support import planted_lines, shell
+from tests.support import PYTHON, planted_lines, run
 from w2vfast.gensim import Word2Vec, choice
 
 SMALL = {"vector_size": 16, "workers": 1, "min_count": 1, "sample": 0}
@@ -23,7 +22,7 @@ def test_a_small_script_does_not_load_numba():
         "for _ in range(50): model.train([['a', 'b']], total_examples=10**6, epochs=1)\n"
         "print('numba' in sys.modules)"
     )
-    assert shell(f"{sys.executable} -m w2vfast.gensim s.py").out == "False\n"
+    assert run(f"{PYTHON} -m w2vfast.gensim s.py").out == "False\n"
 
 
 def test_a_large_job_and_many_middling_ones_are_ours():

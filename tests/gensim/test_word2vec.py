@@ -1,7 +1,6 @@
 import copy
 import logging
 import pickle
-import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
@@ -13,7 +12,7 @@ import pytest
 from gensim.models.callbacks import CallbackAny2Vec
 
 import w2vfast
-from tests.support import planted_lines, purity, shell, write_lines
+from tests.support import PYTHON, planted_lines, purity, run, write_lines
 from w2vfast.gensim import FastText, Word2Vec, patch, unpatch
 
 Theirs = gensim.models.Word2Vec
@@ -177,12 +176,12 @@ def test_what_gensim_must_do_gets_one_warning():
     documents = [gensim.models.doc2vec.TaggedDocument(line, [number]) for number, line in enumerate(LINES)]
     patch()
     try:
-        for reason, run in {
+        for reason, call in {
             "Doc2Vec has a training step": lambda: gensim.models.Doc2Vec(documents, **SMALL),
             "max_vocab_size": lambda: Theirs(LINES, max_vocab_size=1000, **SMALL),
         }.items():
             with warnings.catch_warnings(record=True, action="always") as caught:
-                assert np.abs(run().wv.vectors).max() > 0.1
+                assert np.abs(call().wv.vectors).max() > 0.1
             assert [reason in str(warning.message) for warning in caught] == [True]
     finally:
         unpatch()
@@ -205,14 +204,14 @@ def test_a_script_runs_patched(target):
         "import sys; from gensim.models import Word2Vec\n"
         "print(__name__, sys.argv[1:], Word2Vec._train_epoch.__module__); sys.exit(7)"
     )
-    ended = shell(f"{sys.executable} -m w2vfast.gensim {target} -m --x")
+    ended = run(f"{PYTHON} -m w2vfast.gensim {target} -m --x")
     assert (ended.status, ended.out) == (7, "__main__ ['-m', '--x'] w2vfast.gensim.classes\n")
 
 
 def test_some_of_gensims_own_tests():
     script = Path(__file__).parents[2] / "scripts/gensim_tests.py"
     chosen = "test_cbow_neg_online or test_rule or test_build_vocab_from_freq"
-    ended = shell(f"{sys.executable} {script} gensim.test.test_word2vec -k '{chosen}'")
+    ended = run(f"{PYTHON} {script} gensim.test.test_word2vec -k '{chosen}'")
     assert (ended.status, "left to gensim: 0" in ended.out) == (0, True), ended.out
 
 
@@ -298,4 +297,4 @@ def test_repeated_calls_warn_of_alpha_only_where_gensim_does(caplog, from_file):
 
 def test_a_script_has_the_paths_that_python_gives_it():
     Path("s.py").write_text("import sys; print(__file__, sys.argv, sys.path[0], sys.modules['__main__'].__file__)")
-    assert shell(f"{sys.executable} -m w2vfast.gensim s.py x").out == shell(f"{sys.executable} s.py x").out != ""
+    assert run(f"{PYTHON} -m w2vfast.gensim s.py x").out == run(f"{PYTHON} s.py x").out != ""

@@ -13,7 +13,7 @@ from scipy import io, sparse
 import w2vfast
 from tests.support import train
 from w2vfast.graphs.adjacency import adjacency_of
-from w2vfast.graphs.inputs import read_edges
+from w2vfast.graphs.forms import read_edges
 from w2vfast.settings.resolving import resolve
 
 PLAIN = {("1", "2"): 1, ("2", "3"): 1}

@@ -11,9 +11,9 @@ import pytest
 from scipy.stats import chi2
 
 import w2vfast
-from tests.support import COMMAND, purity, same, shell, start, wait_until
+from tests.support import COMMAND, MPIEXEC, needs_mpi, purity, run, same, start, wait_until
 from w2vfast.graphs.adjacency import adjacency_of
-from w2vfast.graphs.inputs import read_edges
+from w2vfast.graphs.forms import read_edges
 from w2vfast.graphs.node2vec import Walker, walk_ids
 from w2vfast.settings.resolving import resolve
 
@@ -83,7 +83,7 @@ def test_walks_depend_only_on_the_seed_and_find_communities():
     assert (
         gzip.decompress(Path("3.txt.gz").read_bytes()) == Path("1.txt").read_bytes() != Path("other.txt").read_bytes()
     )
-    walks = list(map(str.split, Path("1.txt").read_text().splitlines()))
+    walks = list(map(str.split, Path("1.txt").read_text("utf-8").splitlines()))
     assert (Counter(walk[0] for walk in walks), set(map(len, walks))) == (dict.fromkeys(nodes, 10), {80})
     assert nx.is_path(communities(), walks[-1])
     assert purity(nodes) > 0.98
@@ -93,7 +93,7 @@ def test_a_walk_ends_at_a_dead_end_and_every_node_gets_a_vector(caplog):
     graph = nx.DiGraph([("a", "b"), ("b", "c")])
     graph.add_node("alone")
     nodes = w2vfast.train_graph(graph, walks=1, save_walks="walks", **SMALL)
-    assert sorted(Path("walks").read_text().splitlines()) == ["a b c", "alone", "b c", "c"]
+    assert sorted(Path("walks").read_text("utf-8").splitlines()) == ["a b c", "alone", "b c", "c"]
     assert (set(nodes), "1 of the 4 tokens, such as 'alone'" in caplog.text) == (set(graph), True)
 
 
@@ -102,7 +102,11 @@ def test_an_update_keeps_the_settings_of_the_walks():
     grown = communities()
     grown.add_edges_from(("anew", f"a{node}") for node in range(9))
     new = w2vfast.train_graph(grown, update="run", save_walks="walks", threads=1)
-    assert (new.words, new.dim, len(Path("walks").read_text().split())) == ([*old.words, "anew"], 16, 151 * 4 * 30)
+    assert (new.words, new.dim, len(Path("walks").read_text("utf-8").split())) == (
+        [*old.words, "anew"],
+        16,
+        151 * 4 * 30,
+    )
     assert purity(new, ["anew"]) == 1
 
 
@@ -122,12 +126,12 @@ def test_a_killed_run_ends_with_the_bytes_of_an_unbroken_one(cli, moment):
     ended = cli(line)
     assert same(w2vfast.load("out.npz"), w2vfast.load("whole.npz"))
     assert "resuming" in ended.err or moment == "walking"
-    Path("edges.txt").write_text(Path("edges.txt").read_text() + "a0 e149 {}\n")
+    Path("edges.txt").write_text(Path("edges.txt").read_text("utf-8") + "a0 e149 {}\n", "utf-8", newline="")
     assert cli(line).failed_with("another corpus")
 
 
+@needs_mpi
 def test_ranks_train_on_one_graph():
     nx.write_edgelist(communities(), "edges.txt")
-    mpiexec = Path(COMMAND.split()[0]).with_name("mpiexec")
-    ended = shell(f"timeout 200 {mpiexec} -n 2 {COMMAND} graph edges.txt --dim 16 --mpi --walks 30 --save-walks walks")
+    ended = run(f"{MPIEXEC} -n 2 {COMMAND} graph edges.txt --dim 16 --mpi --walks 30 --save-walks walks")
     assert (ended.status, purity(w2vfast.load("edges.vec")) > 0.98) == (0, True), ended.err

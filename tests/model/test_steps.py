@@ -1,7 +1,6 @@
 """The trainer at a tiny rate, against the equations."""
 
 import platform
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.model import reference
-from tests.support import MAIN_MODES, MODES, hyperparameters, one_thread_trainer, shell
+from tests.support import MAIN_MODES, MODES, PYTHON, hyperparameters, one_thread_trainer, run
 from w2vfast.compiler.target import LANES
 from w2vfast.model.weights import new_weights
 from w2vfast.system.threads import ThreadPool
@@ -75,7 +74,7 @@ def test_later_words_count_by_their_share(objective, share):
 
 def run_again(selection, **environment):
     tests = f"{__file__}::test_step_matches_numpy tests/compiler/test_gemm.py -k '{selection} or gemm'"
-    ended = shell(f"cd {Path(__file__).parents[2]} && {sys.executable} -m pytest -q {tests}", **environment)
+    ended = run(f"{PYTHON} -m pytest -q {tests}", cwd=Path(__file__).parents[2], **environment)
     return ended.status == 0 or pytest.fail(ended.out[-3000:])
 
 
@@ -84,7 +83,7 @@ def test_other_lane_counts(lanes):
     assert run_again("skipgram-ns-100 or cbow-hs-100", W2VFAST_LANES=str(lanes))
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 CPU")
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names an x86 CPU")
 def test_cpu_without_avx():
     assert run_again("skipgram-ns-100", NUMBA_CPU_NAME="x86-64", NUMBA_CPU_FEATURES="")
 

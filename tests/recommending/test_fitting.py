@@ -137,7 +137,7 @@ def test_the_fitted_score_is_stored(name):
 
 @pytest.mark.parametrize("release", ["0.3.0", "0.4.0"])
 def test_a_stored_model_gives_the_lists_that_it_gave(release):
-    stored = json.loads((FIXTURES / f"recommender-{release}-lists.json").read_text())
+    stored = json.loads((FIXTURES / f"recommender-{release}-lists.json").read_text("utf-8"))
     rows, scores = Recommender(w2vfast.load(FIXTURES / f"recommender-{release}.npz")).recommend(stored["histories"], 3)
     assert rows.tolist() == stored["rows"]
     np.testing.assert_allclose(scores, stored["scores"], rtol=1e-4)

@@ -1,7 +1,5 @@
 import os
-import pty
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +9,18 @@ from scipy.special import softmax
 from threadpoolctl import threadpool_info
 
 import w2vfast
-from tests.support import COMMAND, FLAGS, lines_of, planted_lines, purity, read_records, shell, train, write_lines
+from tests.support import (
+    COMMAND,
+    FLAGS,
+    PYTHON,
+    lines_of,
+    planted_lines,
+    purity,
+    read_records,
+    run,
+    train,
+    write_lines,
+)
 from w2vfast import Recommender
 from w2vfast.vectors.formats.contents import OutputSide
 
@@ -138,7 +147,7 @@ def test_the_commands_take_a_corpus_in_any_form_and_need_no_numba(items, cli):
     Path("recent.txt").write_text("zz\na1 b1\n\n")
     rows, scores = Recommender(items).recommend([["zz"], ["a1", "b1"]], 2)
     script = "import sys; from w2vfast.cli.main import run; run(sys.argv[1:]); print('numba' in sys.modules)"
-    ended = shell(f'{sys.executable} -c "{script}" recommend items.npz recent.csv {EV} --top 2 -o lists.parquet')
+    ended = run(f'{PYTHON} -c "{script}" recommend items.npz recent.csv {EV} --top 2 -o lists.parquet')
     table = pd.read_parquet("lists.parquet")
     assert (ended.out, list(table["group"]), list(table["rank"])) == ("False\n", ["-7"] * 2 + ["ann b"] * 2, [1, 2] * 2)
     assert list(table["item"]) == [items.words[row] for row in rows.ravel()]
@@ -203,8 +212,10 @@ def test_items_stay_text_in_every_kind_of_output(cli):
     assert set(pd.read_csv("l.csv")["item"]) == {"'=1+1", "\x1b[31mred", "-7", "a,b", "'@x"}
     assert set(pd.read_csv("l.tsv", sep="\t")["item"]) == set(pd.read_parquet("l.parquet")["item"]) == set(names)
     assert "\x1b[31mred" in cli("similar m.npz seen").out
+    if not hasattr(os, "openpty"):
+        pytest.skip("this platform has no pseudo-terminals")
     for line in "recommend m.npz h", "similar m.npz seen", "similar m.npz --all", "similar m.npz 31mred":
-        screen, terminal = pty.openpty()
+        screen, terminal = os.openpty()
         subprocess.run(f"{COMMAND} {line}", shell=True, stdout=terminal, stderr=terminal)
         shown = os.read(screen, 1 << 16)
         assert b"\\x1b[31mred" in shown

@@ -154,7 +154,7 @@ def test_init_from_takes_the_ngrams_of_a_file_or_reports_the_difference(caplog):
 
 
 def test_init_from_prepares_the_text_as_the_old_model_did(cli, caplog):
-    Path("raw").write_text("The Secretary of State, at war.\n" * 9)
+    Path("raw").write_text("The Secretary of State, at war.\n" * 9, "utf-8", newline="")
     old = train("raw", phrases=FIXTURES / "phrases-v1.json", output="old.npz")
     assert train("raw", init_from="old.npz").words == old.words
     assert not caplog.text

@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import multiprocessing
 import os
 import shutil
 import sys
@@ -14,7 +15,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import w2vfast
-from tests.support import planted_lines, shell, start, train, wait_until
+from tests.support import PYTHON, planted_lines, run, start, train, wait_until
 from w2vfast.system import outputs, scratch
 from w2vfast.vectors import ranking
 
@@ -22,8 +23,8 @@ PACKAGE = Path(w2vfast.__file__).parent
 
 
 def python(script, *flags, **environment):
-    Path("script.py").write_text(script)
-    ended = shell(f"timeout 300 {sys.executable} {' '.join(flags)} script.py", **environment)
+    Path("script.py").write_text(script, "utf-8", newline="")
+    ended = run(f"{PYTHON} {' '.join(flags)} script.py", **environment)
     assert ended.status == 0, ended.err
     return ended.out.split()
 
@@ -126,7 +127,7 @@ def test_outputs_with_long_and_like_names_keep_their_partial_files(corpus, monke
     with outputs.write_atomically("x" * 60 + "1.vec") as file:
         train(corpus, output="x" * 60 + "2.vec")
         file.write(b"whole")
-    assert Path("x" * 60 + "1.vec").read_text() == "whole"
+    assert Path("x" * 60 + "1.vec").read_text("utf-8") == "whole"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no flock")
@@ -144,7 +145,7 @@ KEY = """
 import sys
 sys.path.insert(0, {place!r})
 import w2vfast.corpus.tokenizer
-from w2vfast.compiler.sources import source_digest
+from w2vfast.compiler.source_digest import source_digest
 assert {place!r} in w2vfast.__file__
 {meanwhile}
 try:
@@ -166,13 +167,13 @@ def test_the_key_of_compiled_code_is_of_the_source_that_was_imported():
 
 
 def test_every_form_of_import_counts_for_that_key():
-    from w2vfast.compiler.sources import _imported_names
+    from w2vfast.compiler.source_digest import _imported_names
 
     source = "import os, w2vfast.a as a\nfrom . import b\nfrom ..c import (\n  x,\n)\nfrom w2vfast import d\n"
     assert set(_imported_names(source, "w2vfast.p")) >= {"w2vfast.a", "w2vfast.p.b", "w2vfast.c", "w2vfast.d"}
 
 
-@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+@pytest.mark.parametrize("method", sorted(set(multiprocessing.get_all_start_methods()) - {"fork"}))
 def test_the_workers_of_a_patched_script_are_patched(method):
     script = (
         "import multiprocessing\n"

@@ -3,17 +3,17 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import COMMAND, FLAGS, shell
+from tests.support import COMMAND, FLAGS, run, shell
 from w2vfast.system import resources
 
 
 @pytest.fixture
 def control_group(monkeypatch):
     def make(membership, files):
-        Path("own").write_text(membership)
+        Path("own").write_text(membership, "utf-8", newline="")
         for name, text in files.items():
             Path("groups", name).parent.mkdir(parents=True, exist_ok=True)
-            Path("groups", name).write_text(text + "\n")
+            Path("groups", name).write_text(text + "\n", "utf-8", newline="")
 
     monkeypatch.setattr(resources, "_OWN_GROUPS", Path("own"))
     monkeypatch.setattr(resources, "_GROUPS", Path("groups"))
@@ -38,15 +38,13 @@ def test_default_threads_follow_the_quota(control_group, membership, files, cpus
 
 def test_a_model_too_large_is_refused_with_the_flags_that_shrink_it(control_group, cli):
     control_group("0::/", {"memory.max": "1000000000"})
-    Path("corpus.txt").write_text(" ".join(map(str, range(20_000))))
+    Path("corpus.txt").write_text(" ".join(map(str, range(20_000))), "utf-8", newline="")
     assert cli("train corpus.txt --min-count 1 --dim 10000").failed_with("1.8 GB", "1.0 GB", "--dim", "--max-vocab")
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs taskset")
 def test_more_threads_than_allowed_cpus(corpus):
-    assert (
-        shell(f"taskset -c {min(os.sched_getaffinity(0))} {COMMAND} train corpus.txt {FLAGS} --threads 4").status == 0
-    )
+    assert run(f"taskset -c {min(os.sched_getaffinity(0))} {COMMAND} train corpus.txt {FLAGS} --threads 4").status == 0
 
 
 @pytest.mark.parametrize(("kilobytes", "threads"), [(1_000_000, 32), (1_500_000, 32), (1_500_000, 500)])

@@ -93,7 +93,7 @@ def test_tuning(spelling):
         Path("best.toml.trials").unlink(missing_ok=True)
         keywords = dict(zip(("group_by", "order_by", "column"), names, strict=True))
         w2vfast.tune(table, trials=1, dim=16, threads=1, output="best.toml", **keywords)
-        return Path("best.toml").read_text().splitlines()[0]
+        return Path("best.toml").read_text("utf-8").splitlines()[0]
 
     assert scores(*written(EVENTS, **spelling)) == scores(EVENTS, list(EVENTS))
 

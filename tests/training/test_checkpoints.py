@@ -15,9 +15,12 @@ from tests.support import (
     FIXTURES,
     FLAGS,
     MODES,
+    needs_posix_signals,
     planted_lines,
     purity,
     read_records,
+    require_processes,
+    run,
     same,
     shell,
     start,
@@ -83,6 +86,7 @@ def test_deterministic_runs_resume_exactly_on_other_threads_too(monkeypatch, cor
 
 
 def test_sigkill_loses_nothing(tmp_path):
+    require_processes()
     corpus = write_lines(tmp_path / "corpus.txt", planted_lines(20_000, size=5000))
     assert kill_and_resume(corpus, FLAGS.split(), 6, 1, tmp_path).kills.total() == 6
 
@@ -96,8 +100,13 @@ def test_the_same_content_resumes_without_encoding_again(stopped, corpus, monkey
 
 
 def test_piped_input_is_compared(stopped):
-    assert shell(f"head -999 corpus.txt | {COMMAND} train - {FLAGS} --checkpoint run").failed_with("another corpus")
-    assert "resuming from run at 40%" in shell(f"cat corpus.txt | {COMMAND} train - {FLAGS} --checkpoint run").err
+    assert run(f"{COMMAND} train - {FLAGS} --checkpoint run", Path("corpus.txt").read_bytes()[:9000]).failed_with(
+        "another corpus"
+    )
+    assert (
+        "resuming from run at 40%"
+        in run(f"{COMMAND} train - {FLAGS} --checkpoint run", Path("corpus.txt").read_bytes()).err
+    )
 
 
 def test_an_encoded_corpus_is_not_copied(cli, corpus):
@@ -146,7 +155,7 @@ def test_any_damage_is_detected(stopped, cli):
 
 def test_a_newer_format_is_refused(stopped, cli):
     manifest = Path("run/w2vfast.json")
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 5}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text("utf-8")) | {"version": 5}), "utf-8", newline="")
     assert cli(RESUMABLE).failed_with("version 5", "upgrade")
 
 
@@ -155,21 +164,24 @@ def test_a_failed_write_keeps_the_last_checkpoint_and_output(stopped, corpus):
     assert shell(f"ulimit -f 1; {COMMAND} {RESUMABLE}").failed_with("File too large")
     assert same(train(corpus, checkpoint="run"), train(corpus))
     assert shell(f"ulimit -f 1; {COMMAND} {RESUMABLE}").failed_with("corpus.vec", "File too large")
-    assert shell(f"{COMMAND} {RESUMABLE} -o /dev/full").failed_with("No space left")
-    assert Path("corpus.vec").read_text() == "older"
+    assert run(f"{COMMAND} {RESUMABLE} -o /dev/full").failed_with("No space left")
+    assert Path("corpus.vec").read_text("utf-8") == "older"
     assert not list(Path().rglob("*.partial"))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_saves_and_says_how_to_go_on(corpus, number):
+@needs_posix_signals
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_saves_and_says_how_to_resume(corpus, name):
+    number = getattr(signal, name)
     job = start(f"{RESUMABLE} --epochs 100000000 --metrics metrics -q")
-    wait_until(lambda: Path("metrics").exists() and '"epoch"' in Path("metrics").read_text())
+    wait_until(lambda: Path("metrics").exists() and '"epoch"' in Path("metrics").read_text("utf-8"))
     job.send_signal(number)
     assert "same command again" in job.communicate()[1]
     assert job.returncode == (-number if number == signal.SIGINT else 128 + number)  # only death ends a shell's loop
     assert checkpoint_store("run").manifest()["state"]["epochs"]
 
 
+@needs_posix_signals
 def test_a_signal_stops_a_job_that_waits_for_input():
     os.mkfifo("pipe")
     job = start("train pipe")
@@ -193,7 +205,7 @@ def test_format_version_1_resumes():
 def test_a_stopped_run_on_a_table_resumes(name, caplog):
     """The release that wrote version 2 read these ids as 7.0 and 8.0."""
     shutil.copytree(FIXTURES / name, "run")
-    Path("a.csv").write_text("user,item\n" + "1,7.0\n1,8.0\n" * 5)
+    Path("a.csv").write_text("user,item\n" + "1,7.0\n1,8.0\n" * 5, "utf-8", newline="")
     epochs = []
     vectors = w2vfast.train("a.csv", checkpoint="run", threads=1, on_epoch=lambda done, _: epochs.append(done["epoch"]))
     is_old = name != "checkpoint-v3"

@@ -14,7 +14,7 @@ import filelock
 import pytest
 
 import w2vfast
-from tests.support import FLAGS, planted_lines, same, start, train, wait_until, write_lines
+from tests.support import FLAGS, needs_posix_signals, planted_lines, same, start, train, wait_until, write_lines
 from w2vfast.system import outputs
 from w2vfast.system.store import Store
 from w2vfast.training import checkpoint
@@ -83,7 +83,7 @@ def test_the_partial_file_of_a_live_job_is_left_alone(corpus):
     with outputs.write_atomically("out.vec") as file:
         train(corpus, output="out.vec")
         file.write(b"later")
-    assert Path("out.vec").read_text() == "later"
+    assert Path("out.vec").read_text("utf-8") == "later"
 
 
 def test_a_disk_too_small_for_the_checkpoint_is_refused_before_training(cli, corpus, monkeypatch):
@@ -115,6 +115,7 @@ def test_an_error_of_ours_in_on_epoch_saves_too(corpus):
     assert len(checkpoint.checkpoint_store("run").manifest()["state"]["epochs"]) == 1
 
 
+@needs_posix_signals
 def test_nohup_is_respected(corpus):
     def ignore_hangups():
         signal.signal(signal.SIGHUP, signal.SIG_IGN)

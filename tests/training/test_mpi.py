@@ -3,7 +3,6 @@
 import json
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +10,28 @@ import psutil
 import pytest
 
 import w2vfast
-from tests.support import COMMAND, FLAGS, planted_lines, purity, read_records, shell, train, wait_until, write_lines
+from tests.support import (
+    COMMAND,
+    FLAGS,
+    MPIEXEC,
+    PYTHON,
+    needs_mpi,
+    planted_lines,
+    purity,
+    read_records,
+    run,
+    train,
+    wait_until,
+    write_lines,
+)
 from w2vfast.system.resources import allowed_cpus
 
-MPIEXEC = Path(sys.executable).with_name("mpiexec")
+pytestmark = needs_mpi
 TRAIN = f"{COMMAND} train corpus.txt {FLAGS} --mpi -o out.npz"
 
 
 def mpi(ranks, line):
-    return shell(f"timeout 200 {MPIEXEC} -n {ranks} {line}")
+    return run(f"{MPIEXEC} -n {ranks} {line}")
 
 
 @pytest.mark.parametrize(
@@ -46,7 +58,7 @@ def test_at_a_low_rate_the_ranks_changes_add_up_in_python():
     script = (
         f"import w2vfast, os; w2vfast.train('corpus.txt', mpi=True, **{settings}).save(os.environ['PMI_RANK'] + '.npz')"
     )
-    assert mpi(3, f'{sys.executable} -c "{script}"').status == 0
+    assert mpi(3, f'{PYTHON} -c "{script}"').status == 0
     first, *others = (w2vfast.load(f"{rank}.npz").matrix for rank in range(3))
     alone = train("corpus.txt", **settings, min_count=5).matrix
     assert [np.array_equal(first, other) for other in others] == [True, True]
@@ -62,7 +74,9 @@ def test_ranks_decay_their_rows_once():
 
 def saved_epochs():
     manifest = Path("run/w2vfast.json")
-    return len((json.loads(manifest.read_text()).get("state") or {}).get("epochs", [])) if manifest.exists() else 0
+    return (
+        len((json.loads(manifest.read_text("utf-8")).get("state") or {}).get("epochs", [])) if manifest.exists() else 0
+    )
 
 
 @pytest.mark.parametrize("ending", ["SIGTERM", "SIGUSR1", "SIGTERM to one", "SIGKILL to one"])
@@ -70,7 +84,7 @@ def test_a_stopped_job_resumes_on_other_ranks(corpus, ending):
     line = f"{TRAIN} --checkpoint run --epochs 60 --learning-rate 0.02 --metrics m"
     every = "--checkpoint-every 0" if "KILL" in ending else ""
     with subprocess.Popen(f"{MPIEXEC} -n 2 {line} {every}".split(), stderr=subprocess.PIPE, text=True) as job:
-        wait_until(lambda: Path("m").exists() and Path("m").read_text().count("\n") > 3)
+        wait_until(lambda: Path("m").exists() and Path("m").read_text("utf-8").count("\n") > 3)
         ranks = [child for child in psutil.Process(job.pid).children(True) if "--mpi" in child.cmdline()]
         (ranks[-1] if "one" in ending else job).send_signal(getattr(signal, ending[:7]))
         messages = job.communicate(timeout=60)[1]
@@ -130,5 +144,5 @@ def test_ranks_with_different_threads_finish(corpus):
 @pytest.mark.parametrize("is_bound", [False, True])
 def test_open_mpis_binding_and_haste_get_a_warning(corpus, is_bound):
     binding = f"taskset -c {min(allowed_cpus())}" if is_bound else ""
-    ended = shell(f"{binding} {TRAIN} --checkpoint run", OMPI_COMM_WORLD_SIZE="1")
+    ended = run(f"{binding} {TRAIN} --checkpoint run", OMPI_COMM_WORLD_SIZE="1")
     assert (ended.status, "--bind-to none" in ended.err, "SIGUSR1" in ended.err) == (0, is_bound, True)

@@ -17,6 +17,7 @@ from tests.support import (
     FLAGS,
     planted_lines,
     purity,
+    require_processes,
     same,
     shell,
     start,
@@ -45,12 +46,12 @@ def stopped(corpus):
         train(corpus, output="corpus.vec", on_epoch=stop_after(2))
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_the_same_command_resumes_with_the_bytes_of_an_unbroken_run(cli, corpus, number):
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+def test_the_same_command_resumes_with_the_bytes_of_an_unbroken_run(cli, corpus, ending):
     line = f"{TRAIN} --epochs 300 --lowercase --checkpoint-every 0.05"
     with start(line) as job:
         wait_until((HIDDEN / "w2vfast.json").exists)
-        job.send_signal(number)
+        getattr(job, ending)()
     assert "resuming" in cli(line).err
     assert sorted(os.listdir()) == ["corpus.npz", "corpus.txt", "corpus.vec"]
     assert cli(f"{line} -o whole.npz").status == 0
@@ -58,12 +59,14 @@ def test_the_same_command_resumes_with_the_bytes_of_an_unbroken_run(cli, corpus,
 
 
 def test_kills_at_any_moment(tmp_path):
+    require_processes()
     corpus = write_lines(tmp_path / "corpus.txt", planted_lines(20_000, size=5000))
     flags = [*FLAGS.split(), "--checkpoint-every", "0"]
     assert kill_and_resume(corpus, flags, 3, 1, tmp_path, names_checkpoint=False).kills.total() == 3
 
 
 def test_a_short_run_writes_and_hashes_nothing_but_its_output(corpus, monkeypatch):
+    monkeypatch.setattr(checkpoint, "_SHORTEST_INTERVAL", 600)  # so that it is short on a slow machine too
     monkeypatch.delattr(Store, "locked")
     monkeypatch.delattr(automatic_checkpoint, "digest")
     train(corpus, output="v.bin")

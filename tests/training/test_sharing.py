@@ -11,8 +11,8 @@ from tests.support import MAIN_MODES, planted_lines, purity, same, train
 from w2vfast.compiler.jit import kernel, specialised
 from w2vfast.compiler.rows import aligned_zeros, row_type
 from w2vfast.parallel.hogwild import Hogwild
+from w2vfast.parallel.merge_schedule import merge_schedule
 from w2vfast.parallel.private import BLOCK_ROWS
-from w2vfast.parallel.schedule import merge_schedule
 from w2vfast.parallel.sharing import Usage
 from w2vfast.system.cores import Threads
 

@@ -94,7 +94,7 @@ def test_gensims_fasttext_has_the_same_gradient(our_engine):
 
 def test_noise_words_are_not_used_again(monkeypatch):
     monkeypatch.setattr("w2vfast.model.noise.CACHED_WORDS", 1)
-    Path("vocab").write_text("".join(f"w{number} 1\n" for number in range(9000)))
+    Path("vocab").write_text("".join(f"w{number} 1\n" for number in range(9000)), "utf-8", newline="")
 
     def noise_words(**settings):
         train([["w0", "w1"] * 200], read_vocab="vocab", epochs=1, save_output="out.npz", **settings)

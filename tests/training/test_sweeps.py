@@ -1,14 +1,13 @@
 """Updates, early stopping, settings from a file, and what Python's users see."""
 
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import w2vfast
-from tests.support import FIXTURES, FLAGS, SMALL, planted_lines, purity, read_records, same, shell, train
+from tests.support import FIXTURES, FLAGS, PYTHON, SMALL, planted_lines, purity, read_records, run, same, train
 
 
 def test_updates_inherit_the_settings_and_keep_the_rows():
@@ -28,7 +27,7 @@ def test_updates_inherit_the_settings_and_keep_the_rows():
 @pytest.mark.parametrize("name", ["checkpoint-v1", "checkpoint-v2"])
 def test_a_stored_checkpoint_can_be_updated(name):
     shutil.copytree(FIXTURES / name, "old")
-    words = next(Path("old").glob("words-*")).read_text().split()
+    words = next(Path("old").glob("words-*")).read_text("utf-8").split()
     assert w2vfast.train([["new", "words", words[0]] * 9], update="old", threads=1, sample=0).words == [
         *words,
         "new",
@@ -76,17 +75,17 @@ def test_flags_win_over_a_config_file(cli, corpus):
         "dim: 2": "not a TOML",
         'dim = "2"': "whole number",
     }.items():
-        Path("c.toml").write_text(text)
+        Path("c.toml").write_text(text, "utf-8", newline="")
         assert cli(f"train {corpus} --config c.toml").failed_with(message, status=2)
 
 
 def test_keywords_are_typed():
     root = Path(w2vfast.__file__).parents[1]
     Path("use.py").write_text("import w2vfast\nw2vfast.train('a', dim=200).dim\nw2vfast.train('a', dimm=200)\n")
-    ended = shell(f"cd {root} && {sys.executable} -m mypy {Path('use.py').resolve()}")
+    ended = run(f"{PYTHON} -m mypy {Path('use.py').resolve()}", cwd=root)
     assert [line.split(":")[1] for line in ended.out.splitlines() if ": error" in line] == ["3"], ended.out
 
 
 def test_warnings_show_in_python_by_default():
     script = "import w2vfast; w2vfast.train([['a', 'b'] * 5, range(50)], dim=16, min_n=2)"
-    assert "min_n has no effect without subwords" in shell(f'{sys.executable} -c "{script}"').err
+    assert "min_n has no effect without subwords" in run(f'{PYTHON} -c "{script}"').err

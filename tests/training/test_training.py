@@ -13,8 +13,8 @@ from tests.support import (
     planted_lines,
     purity,
     read_records,
+    run,
     same,
-    shell,
     train,
     write_lines,
 )
@@ -44,7 +44,7 @@ def test_windows_stop_at_line_and_file_ends():
     """If none crosses, each word has one possible neighbour, and the loss can reach zero."""
     lines = write_lines("lines.txt", [["a", "b"], ["c", "d"]] * 3000)
     for n in range(600):
-        Path(f"{n}.part").write_text("c d" if n % 2 else "a b")
+        Path(f"{n}.part").write_text("c d" if n % 2 else "a b", "utf-8", newline="")
     for corpus in lines, sorted(Path().glob("*.part"), key=lambda path: int(path.stem)):
         assert epoch_records(corpus, objective="softmax", learning_rate=0.2)[-1]["loss"] < 0.01
 
@@ -74,7 +74,7 @@ def test_the_rate_falls_within_an_epoch():
 def test_one_thread_and_one_seed_give_the_same_bytes():
     write_lines("ties.txt", [list("qwertyuiop")] * 20)
     for name, seed in ("1", 1), ("2", 1), ("3", 2):
-        shell(f"{COMMAND} train ties.txt {FLAGS} --seed {seed} -o {name}", PYTHONHASHSEED=name)
+        run(f"{COMMAND} train ties.txt {FLAGS} --seed {seed} -o {name}", PYTHONHASHSEED=name)
     assert Path("1").read_bytes() == Path("2").read_bytes() != Path("3").read_bytes()
     assert w2vfast.load("1").words == list("qwertyuiop")
 
@@ -124,7 +124,7 @@ def test_a_given_sample_that_drops_most_tokens_is_warned_of(cli):
     ],
 )
 def test_nothing_to_learn_is_an_error(cli, text, flags, cause):
-    Path("corpus.txt").write_text(text)
+    Path("corpus.txt").write_text(text, "utf-8", newline="")
     assert cli(f"train corpus.txt {FLAGS} {flags}".strip()).failed_with(cause)
     assert not Path("corpus.vec").exists()
 
@@ -136,10 +136,10 @@ def test_no_word_is_invented_or_special():
 
 @pytest.mark.parametrize("objective", ["ns", "hs", "nce"])
 def test_counts_are_64_bit(corpus, objective):
-    counts = {word: 5_000_000_000 * count for word, count in Counter(corpus.read_text().split()).most_common()}
-    Path("vocab").write_text("".join(f"{word} {count}\n" for word, count in counts.items()))
+    counts = {word: 5_000_000_000 * count for word, count in Counter(corpus.read_text("utf-8").split()).most_common()}
+    Path("vocab").write_text("".join(f"{word} {count}\n" for word, count in counts.items()), "utf-8", newline="")
     assert purity(train(corpus, read_vocab="vocab", save_vocab="again", objective=objective)) == 1
-    assert Path("again").read_text() == Path("vocab").read_text()
+    assert Path("again").read_text("utf-8") == Path("vocab").read_text("utf-8")
 
 
 def test_exclude_window_ends_on_a_tiny_vocabulary():

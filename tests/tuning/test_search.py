@@ -17,7 +17,7 @@ TUNE = "tune sessions.txt --preset sessions --dim 16 --threads 1 -o best.toml"
 
 
 def trials():
-    return json.loads(Path("best.toml.trials").read_text())["trials"]
+    return json.loads(Path("best.toml.trials").read_text("utf-8"))["trials"]
 
 
 def test_the_defaults_come_first_the_best_is_written_and_a_search_goes_on(cli):
@@ -29,7 +29,7 @@ def test_the_defaults_come_first_the_best_is_written_and_a_search_goes_on(cli):
     best = max(trials(), key=lambda trial: trial["score"] or 0)
     assert (trials()[:3], len(trials()), best["score"] > first[0]["score"]) == (first, 9, True)
     assert f"scores {best['score']:.4f}, and the defaults {first[0]['score']:.4f}" in ended.err
-    assert tomllib.loads(Path("best.toml").read_text()) == {"preset": "sessions", "dim": 16, **best["settings"]}
+    assert tomllib.loads(Path("best.toml").read_text("utf-8")) == {"preset": "sessions", "dim": 16, **best["settings"]}
     ended = cli("train sessions.txt --config best.toml")
     assert (ended.status, "warning" in ended.err, Path("sessions.npz").exists()) == (0, False, True)
     assert cli(f"{TUNE} --window 3").failed_with("other settings")

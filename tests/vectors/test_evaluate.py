@@ -26,8 +26,12 @@ def test_scores_agree_with_gensim(cli, monkeypatch, scores_at_once):
     matrix[1::2] += 1
     w2vfast.Vectors(words, matrix).save("vectors")
     questions = [f"a{i} B{i} a{j} b{j}\n" for i, j in rng.integers(44, size=(400, 2)) if i != j]
-    Path("analogies").write_text("".join([": one\n", *questions[:200], ": two\n", *sorted(questions[200:])]))
-    Path("pairs").write_text("".join(f"a{i}\tB{j}\t{i * j % 5}\n" for i, j in rng.integers(44, size=(200, 2))))
+    Path("analogies").write_text(
+        "".join([": one\n", *questions[:200], ": two\n", *sorted(questions[200:])]), "utf-8", newline=""
+    )
+    Path("pairs").write_text(
+        "".join(f"a{i}\tB{j}\t{i * j % 5}\n" for i, j in rng.integers(44, size=(200, 2))), "utf-8", newline=""
+    )
     theirs = KeyedVectors.load_word2vec_format("vectors")
     for restrict in 60, 30_000:
         analogies, pairs = json.loads(cli(f"evaluate vectors analogies pairs --restrict {restrict} --json").out)
@@ -104,7 +108,7 @@ def test_faults_are_named(text, message):
 )
 def test_columns_are_known_or_asked_for(cli, text, columns):
     Path("v").write_text("5 2\ncat 1 0\ndog 0.9 0.2\ncar 0.5 0.8\nsky -0.3 1\nn -1 -0.1\n")
-    Path("set").write_text(text)
+    Path("set").write_text(text, "utf-8", newline="")
     if columns:
         assert cli("evaluate v set").failed_with("set, line 1", "--columns")
     (result,) = json.loads(cli("evaluate v set --json" + f" --columns {columns}" * bool(columns)).out)

@@ -86,7 +86,7 @@ def test_binary_floats_may_hold_any_byte(end):
 )
 def test_text_as_editors_save_it(edit):
     SAMPLE.save("clean")
-    assert same(load(edit(Path("clean").read_text()).encode()), SAMPLE)
+    assert same(load(edit(Path("clean").read_text("utf-8")).encode()), SAMPLE)
 
 
 def test_a_word_with_a_space():
@@ -138,7 +138,7 @@ def test_a_refused_save_keeps_the_older_file():
     Path("out").write_text("older")
     with pytest.raises(w2vfast.Error, match="NaN"):
         Vectors(["a"], [[np.nan]]).save("out")
-    assert [path.read_text() for path in Path().iterdir()] == ["older"]
+    assert [path.read_text("utf-8") for path in Path().iterdir()] == ["older"]
 
 
 def test_suffixes_in_capitals():

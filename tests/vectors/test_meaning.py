@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 import w2vfast
-from tests.support import COMMAND, FIXTURES, same, shell, train
+from tests.support import COMMAND, FIXTURES, run, same, train
 from w2vfast import Vectors
 
 TEXT = ["New York is awful, and york is new"] * 20
@@ -145,7 +145,7 @@ def test_version_2_of_npz_and_of_phrases_and_a_pickle_of_the_second_release_open
 
 def test_every_table_of_neighbours_is_quoted_alike(cli):
     Vectors(['"open', "-x"], [[1, 0], [1, 1]]).save("v.npz")
-    asked = shell(f"""printf '"open\\n-x\\n' | {COMMAND} similar v.npz""").out
+    asked = run(f"{COMMAND} similar v.npz", b'"open\n-x\n').out
     assert asked == cli("similar v.npz --all").out == '"""open"\t"-x"\t0.7071\n"-x"\t"""open"\t0.7071\n'
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import click
 
 import w2vfast
-from w2vfast.cli.lists import top_option
+from w2vfast.cli.cells import show
+from w2vfast.cli.list_files import top_option
 from w2vfast.cli.options import INPUT, Command, options_of, vectors_argument
 from w2vfast.cli.queries import json_option
 from w2vfast.cli.recommending import reading_for, seen_option
-from w2vfast.cli.rows import show
 from w2vfast.settings.commands import EVALUATE, LINKS
 from w2vfast.settings.settings import Values
 
@@ -34,7 +34,7 @@ def _next_items(
 def _list_lines(result: dict[str, Any]) -> Iterator[str]:
     if result["kind"] == "next":
         yield (
-            f"{result['file']}: {result['sessions']:,} sessions, of which {result['unknown']:,} go on with unknown "
+            f"{result['file']}: {result['sessions']:,} sessions, of which {result['unknown']:,} continue with unknown "
             f"items alone, and {result['seen']:,} with a seen one\n"
         )
     else:
@@ -72,7 +72,7 @@ def _score_line(name: str, kind: str, result: dict[str, Any]) -> str:
     metavar="N",
     help="Ask and answer analogies among the first N words; 0 for all.",
 )
-@click.option("--columns", metavar="A,B,SCORE", help="Of a similarity set: names, or numbers from 1.")
+@click.option("--columns", metavar="A,B,SCORE", help="Columns of a similarity set, by name or by number from 1.")
 @click.option("--history", type=INPUT, metavar="PATH", help="The events or the edges that lists are made from.")
 @click.option(
     "--next",

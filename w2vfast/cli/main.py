@@ -76,9 +76,19 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
+def _configure(stream: io.TextIOWrapper) -> None:
+    stream.reconfigure(errors="backslashreplace")  # for words that the terminal's encoding lacks
+    if sys.platform == "win32" and not stream.isatty():
+        # A file or a pipe would get the ANSI code page, which lacks most characters, and a CR inside quoted words.
+        stream.reconfigure(
+            encoding=None if "PYTHONIOENCODING" in os.environ else "utf-8", errors=stream.errors, newline="\n"
+        )
+
+
 def main() -> NoReturn:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for words that the terminal's encoding lacks
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            _configure(stream)
     status = run(sys.argv[1:])
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError):

@@ -112,8 +112,14 @@ def vectors_argument(command: Callable[..., Any]) -> Callable[..., Any]:
     """A file of vectors, and how to read it."""
     errors = click.Choice(ENCODING_ERRORS)
     click.option(
-        "--encoding-errors", type=errors, default="strict", show_default=True, help="For words that are not text."
+        "--encoding-errors",
+        type=errors,
+        default="strict",
+        show_default=True,
+        help="What to do with bytes that are not text.",
     )(command)
-    click.option("--encoding", default=UTF8, metavar="NAME", help="Of the files read.  [default: UTF-8]")(command)
+    click.option("--encoding", default=UTF8, metavar="NAME", help="Encoding of the files read.  [default: UTF-8]")(
+        command
+    )
     click.option("--limit", type=click.IntRange(1), metavar="N", help="Read only the first N words.")(command)
     return click.argument("path", type=INPUT, metavar="VECTORS")(command)

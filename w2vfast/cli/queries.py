@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import w2vfast
+from w2vfast.cli.cells import cell, show
 from w2vfast.cli.options import OUTPUT, Command, vectors_argument
-from w2vfast.cli.rows import cell, show
 from w2vfast.errors import UnknownWordError
 from w2vfast.settings.running import FORMATS
 from w2vfast.system.collisions import check_outputs
@@ -67,7 +67,7 @@ def _print_table(vectors: "w2vfast.Vectors", top: int, as_json: bool) -> None:
 @vectors_argument
 @click.argument("words", nargs=-1, metavar="[WORD]...")
 @_top
-@click.option("--all", "every", is_flag=True, help="For every word: a table of word, neighbour and cosine.")
+@click.option("--all", "every", is_flag=True, help="List the neighbours of every word, as a table.")
 @json_option
 def similar(path: str, words: tuple[str, ...], every: bool, top: int, as_json: bool, **reading: Any) -> None:
     """Show the nearest words, by cosine.

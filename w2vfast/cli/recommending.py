@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 import w2vfast
-from w2vfast.cli.lists import check_name, output_option, top_option, write_lists
+from w2vfast.cli.list_files import check_name, output_option, top_option, write_lists
 from w2vfast.cli.loading import load_mapped
 from w2vfast.cli.options import INPUT, Command, options_of
 from w2vfast.settings.commands import LINKS, RECOMMEND

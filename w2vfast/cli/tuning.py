@@ -14,7 +14,7 @@ from w2vfast.settings.settings import Values
 @click.option(
     "-o", "--output", "config_path", type=OUTPUT, required=True, metavar="FILE.toml", help="Where the best settings go."
 )
-@click.option("--time", type=float, metavar="SECONDS", help="For all trials together.  [default: 300, unless --trials]")
+@click.option("--time", type=float, metavar="SECONDS", help="Time for all trials.  [default: 300, unless --trials]")
 @click.option("--trials", type=int, metavar="N", help="The number of trials.")
 @click.option(
     "--test-set", "test_sets", type=INPUT, multiple=True, metavar="FILE", help="Score by this, and not by next items."

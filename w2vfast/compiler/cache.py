@@ -18,10 +18,10 @@ from typing import Any
 import llvmlite
 import numba
 import platformdirs
-from numba.core import caching, compiler, config, serialize
+from numba.core import caching, config
 
-from w2vfast.compiler import target
-from w2vfast.compiler.sources import source_digest
+from w2vfast.compiler import overrides, target
+from w2vfast.compiler.source_digest import source_digest
 from w2vfast.errors import Error
 from w2vfast.system.outputs import remove_dead_partials, write_atomically
 from w2vfast.system.progress import logger
@@ -83,7 +83,7 @@ def announce_compilation() -> None:
 
 
 def _modules_in(kinds: Iterable[Any]) -> Iterator[str]:
-    """Those that define the named tuples among these Numba types, and so their methods."""
+    """Yield the modules that define the named tuples among these Numba types, and so their methods."""
     for kind in kinds:
         if isinstance(kind, numba.types.BaseNamedTuple):
             yield kind.instance_class.__module__
@@ -114,12 +114,12 @@ class DiskCache(caching.NullCache):
             if hashlib.sha256(payload).digest() == stored[:_CHECKSUM_BYTES]:
                 with suppress(OSError):  # an image's cache may be read-only
                     os.utime(path)
-                return compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))
+                return overrides.load_compiled(target_context, pickle.loads(payload))
         announce_compilation()
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if is_writable():
-            payload = serialize.dumps(cres._reduce())
+            payload = overrides.dump_compiled(cres)
             with suppress(OSError, Error):
                 store(self._path(sig), hashlib.sha256(payload).digest() + payload)

@@ -6,7 +6,7 @@ from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import choose, get, put
 from w2vfast.compiler.jit import inline, kernel
 
-#: With its space, as in " -0.0000123456789".
+#: The longest number, with its space, is like " -0.0000123456789".
 _MOST_BYTES = 17
 _LOWEST_POWER = -46
 _POWERS = 10.0 ** np.arange(_LOWEST_POWER, 60)
@@ -39,7 +39,7 @@ def _shortest(bits: int) -> tuple[int, int]:
 
 @inline
 def _write_digits(text: Array, at: int, digits: int, whole: int, places: int) -> int:
-    """Write so many digits before and after a point. Returns the end, less the zeros there beyond the first place."""
+    """Write `whole` digits, a point and `places` more. Returns the end, less the zeros there beyond the first place."""
     rest = np.uint32(digits)
     end = at + whole + 1 + places
     for place in range(end - 1, at, -1):
@@ -84,7 +84,7 @@ def _write_lines(text: Array, labels: Array, ends: Array, matrix: Array) -> int:
 
 
 def labelled_lines(labels: list[bytes], matrix: Array) -> memoryview:
-    """For each row: its label, a space before each of its numbers, and a line feed."""
+    """Return a line for each row: its label, and a space before each of its numbers."""
     ends = np.cumsum([0, *map(len, labels)], dtype=np.int64)
     text = np.empty(ends[-1] + len(matrix) + _MOST_BYTES * matrix.size, np.uint8)
     bits = np.array(matrix, np.float32, order="C").view(np.uint32)

@@ -36,7 +36,7 @@ TILE_WIDTH = 4
 FULL_TILE_WIDTH = min(TILE_WIDTH, (REGISTERS - 1) // (TILE_HEIGHT + 1))
 #: The products of one row with others that are summed in one tree: a target and the usual five noise words.
 DOTS_AT_ONCE = 6
-#: In vectors, if the width is not known while compiling. Each narrower strip needs code of its own.
+#: The vectors in a strip if the width is not known while compiling. Each narrower strip needs code of its own.
 _WIDEST_OF_ANY_ROW = 4
 _I64 = ir.IntType(64)
 

@@ -35,7 +35,7 @@ def probe(slots: Array, key: int, slot: int) -> Any:
 
 @inline
 def free_slot(slots: Array, key: int) -> Any:
-    """For a new entry. Its key may be that of others."""
+    """Return the slot for a new entry. Its key may be that of others."""
     return probe(slots, _NO_KEY, first_slot(slots, key))
 
 
@@ -49,7 +49,7 @@ def _move(old: Array, new: Array) -> None:
 
 
 def with_room(slots: Array, keys: int) -> Array:
-    """These slots, or a larger copy if they are too few for so many keys."""
+    """Return these slots, or a larger copy if the keys would not fit."""
     if keys <= _MAX_LOAD * len(slots):
         return slots
     larger = empty_slots(1 << int(keys / _MAX_LOAD).bit_length())

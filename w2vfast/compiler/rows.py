@@ -21,7 +21,7 @@ from w2vfast.compiler.rng import random_bits, uniform_u32
 from w2vfast.compiler.simd import VECTOR_BYTES, load, store
 from w2vfast.compiler.target import CACHE_LINE, LANES
 
-#: Of a row. The CPU foresees the rest of a longer one by itself.
+#: Only a row's start is prefetched. The CPU foresees the rest of a longer one by itself.
 PREFETCHED_BYTES = 2048
 
 

@@ -72,7 +72,7 @@ def fill_cells(table: Array, row: int, start: int, count: int, value: float) -> 
 
 @inline
 def is_among_first(numbers: Array, count: int, number: int) -> bool:
-    """Of at most sixteen 32-bit integers. There must be room to read all sixteen."""
+    """Return whether the number is among the first `count` ≤ 16 integers. There must be room to read all sixteen."""
     return bool(equal_bits(address_of(numbers, 0), number) & ((1 << count) - 1))
 
 

@@ -1,6 +1,7 @@
 """The CPU that kernels are compiled for."""
 
 import os
+from collections.abc import Set
 
 from llvmlite import binding
 from numba.core import codegen, config
@@ -15,5 +16,12 @@ _native_lanes = 16 if "+avx512f" in _has else 8 if "+avx" in _has else 4
 
 #: Floats in a vector register. LLVM can lower any width on any CPU, so tests may ask for another.
 LANES = int(os.environ.get("W2VFAST_LANES", _native_lanes))
-REGISTERS = 32 if _has & {"+avx512f", "+neon"} else 16
+
+
+def vector_registers(triple: str, features: Set[str]) -> int:
+    """Every 64-bit ARM has 32. Its features do not show that, since LLVM lists none on Apple silicon."""
+    return 32 if triple.startswith(("aarch64", "arm64")) or "+avx512f" in features else 16
+
+
+REGISTERS = vector_registers(binding.get_process_triple(), _has)
 CACHE_LINE = 64

@@ -14,7 +14,7 @@ from w2vfast.system.files import PathLike
 from w2vfast.system.scratch import ScratchArray
 
 _LONGEST_HISTORY = 2000
-#: A recent count halves with each of so many parts of the log's events.
+#: A recent count halves with each of this many parts of the log's events.
 _HALVINGS = 20
 
 
@@ -25,7 +25,7 @@ class HeldOut(NamedTuple):
 
 
 def group_bounds(corpus: Corpus) -> tuple[Array, Array]:
-    """Where each user's events start and end. Without moments, a line is a user."""
+    """Return where each user's events start and end. Without moments, a line is a user."""
     starts = corpus.line_starts() if corpus.moments is None else np.flatnonzero(corpus.moments & STARTS_GROUP)
     return starts, np.append(starts[1:], len(corpus.ids))
 
@@ -75,7 +75,7 @@ def hold_out_baskets(corpus: Corpus, most: int, seed: int, temp_dir: PathLike | 
 
 
 def recent_counts(corpus: Corpus) -> Array:
-    """Of each word, where the latest event counts 1. Without times, the order of the text stands for them."""
+    """Count each word, with weight 1 for the latest event. Without times, the order of the text stands for them."""
     words = len(corpus.vocabulary)
 
     def periods(part: slice) -> Array:

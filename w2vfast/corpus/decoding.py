@@ -24,7 +24,7 @@ _DECODED_AT_ONCE = 1 << 15
 _TAIL_BYTES = MAX_TOKEN_BYTES + 8
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     text: bytes  # lines end in LF
     source: str  # for messages
     first: bool = False  # of its source
@@ -67,7 +67,7 @@ def _decoded(reader: Reader, settings: TextSettings) -> Iterator[tuple[str, str]
 
 def to_block(
     text: str, source: str, first: bool, settings: TextSettings, fault: str = "", escaped: bool = False
-) -> Block:
+) -> TextBlock:
     try:
         data = (text.lower() if settings.lowercase else text).encode()
     except UnicodeEncodeError as error:
@@ -78,7 +78,7 @@ def to_block(
     if (nul := data.find(0)) >= 0:
         data = data[:nul]
         fault = f"a NUL byte: this is a binary file or an archive, or text that needs {flag('encoding', 'utf-16')}"
-    return Block(data, source, first, fault)
+    return TextBlock(data, source, first, fault)
 
 
 def _last_word(text: str, rule: int) -> str:
@@ -115,7 +115,7 @@ def _unfinished_bytes(data: bytes, settings: TextSettings) -> int:
     return len(token.encode(errors="surrogateescape")) + len(tail) - whole
 
 
-def _cut(reader: Reader, settings: TextSettings) -> Iterator[Block]:
+def _cut(reader: Reader, settings: TextSettings) -> Iterator[TextBlock]:
     """Blocks that have yet to be checked."""
     unfinished = b""
     first = True
@@ -129,10 +129,10 @@ def _cut(reader: Reader, settings: TextSettings) -> Iterator[Block]:
         if piece:
             line_is_open = not piece.endswith(b"\n")
         if text or fault:
-            yield Block(text, reader.name, first, fault)
+            yield TextBlock(text, reader.name, first, fault)
             first = False
     if line_is_open:
-        yield Block(unfinished + b"\n", reader.name, first)
+        yield TextBlock(unfinished + b"\n", reader.name, first)
 
 
 def _is_utf8(data: bytes) -> bool:
@@ -147,7 +147,7 @@ def _is_utf8(data: bytes) -> bool:
     return True
 
 
-def _checked(block: Block, settings: TextSettings) -> Block:
+def _checked(block: TextBlock, settings: TextSettings) -> TextBlock:
     data = block.text
     while block.first and data.startswith(codecs.BOM_UTF8):
         data = data.removeprefix(codecs.BOM_UTF8)
@@ -160,7 +160,7 @@ def _checked(block: Block, settings: TextSettings) -> Block:
     return to_block(text, block.source, block.first, settings, fault or block.fault)
 
 
-def _cut_files(paths: list[PathLike], settings: TextSettings) -> Iterator[Block]:
+def _cut_files(paths: list[PathLike], settings: TextSettings) -> Iterator[TextBlock]:
     total = sum(map(os.path.getsize, paths)) if all(map(os.path.isfile, paths)) else None
     with bar("reading", total, "B") as advance:
         for path in paths:
@@ -173,6 +173,6 @@ def _cut_files(paths: list[PathLike], settings: TextSettings) -> Iterator[Block]
                     yield block
 
 
-def file_blocks(paths: list[PathLike], settings: TextSettings, pool: ThreadPool) -> Iterator[Block]:
+def file_blocks(paths: list[PathLike], settings: TextSettings, pool: ThreadPool) -> Iterator[TextBlock]:
     """One thread only reads and cuts. The pool does the rest."""
     return pool.stream(lambda block: _checked(block, settings)._replace(is_prose=True), _cut_files(paths, settings))

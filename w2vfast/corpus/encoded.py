@@ -9,11 +9,11 @@ import numpy as np
 
 from w2vfast.arrays import Array, batches
 from w2vfast.compiler.jit import kernel
-from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.token_ids import UNKNOWN, starts_line, word_of
 from w2vfast.corpus.tokenizer import count, renumber
 from w2vfast.corpus.vocabulary import Vocabulary
-from w2vfast.corpus.word_table import Table
+from w2vfast.corpus.word_table import Numbering
 from w2vfast.system.files import PathLike
 from w2vfast.system.scratch import ScratchArray
 from w2vfast.system.store import Store
@@ -59,7 +59,7 @@ class Corpus:
 
     @property
     def tokens(self) -> int:
-        """Those in the vocabulary."""
+        """The number of tokens that are in the vocabulary."""
         return int(self.occurrences.sum())
 
     def line_starts(self) -> Array:
@@ -109,9 +109,9 @@ def _counts(ids: Array, words: int, pool: ThreadPool) -> Array:
     return counts
 
 
-def encode(blocks: Iterable[Block], temp_dir: PathLike | None, pool: ThreadPool) -> Corpus:
-    """With every word, in order of first appearance."""
-    table = Table()
+def encode(blocks: Iterable[TextBlock], temp_dir: PathLike | None, pool: ThreadPool) -> Corpus:
+    """Number every word, in order of first appearance."""
+    table = Numbering()
     scratch = ScratchArray(temp_dir)
 
     def placed() -> Iterator[tuple[Array, int]]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2vfast.corpus.decoding import BLOCK_BYTES, Block, to_block
+from w2vfast.corpus.decoding import BLOCK_BYTES, TextBlock, to_block
 from w2vfast.corpus.escapes import SIGNS
 from w2vfast.corpus.moments import IS_TIED, PERIOD_SHIFT, PERIODS, STARTS_GROUP
 from w2vfast.errors import Error
@@ -85,7 +85,7 @@ def opened_events(sources: Sequence[Any], settings: Settings) -> Iterator[Events
 
 
 def _escaped(item: str) -> str:
-    """As in escapes.py. Most names hold no white space but plain spaces."""
+    """Return SQL that escapes an item as escapes.py does. Most names hold no white space but plain spaces."""
     rare = [space for space in SIGNS if space != " "]
     plain = fully = f"replace({item}, ' ', chr(0) || {literal(SIGNS[' '])})"
     for space in rare:
@@ -133,7 +133,7 @@ def _split_moments(data: bytes) -> tuple[bytes, bytes]:
     return np.delete(text, digits).tobytes(), (numbers - _MOMENT_BASE).astype(np.uint16).tobytes()
 
 
-def event_blocks(events: Events, settings: Settings, labelled: bool = False) -> Iterator[Block]:
+def event_blocks(events: Events, settings: Settings, labelled: bool = False) -> Iterator[TextBlock]:
     """A labelled line starts with its group."""
     label = f"{_escaped('key')} || ' '" if labelled else "''"
     line = f"if({_is_same_line(events, settings)}, '', chr(9) || {label}) || {_escaped('item')}"
@@ -148,7 +148,7 @@ def event_blocks(events: Events, settings: Settings, labelled: bool = False) -> 
             text, moments = _split_moments(data)
             block = to_block(text.translate(_TO_LINES).decode(), events.name, False, settings.text, escaped=True)
             yield block._replace(moments=moments)
-    yield Block(b"\n", events.name)
+    yield TextBlock(b"\n", events.name)
 
 
 def timed_lines(events: Events, settings: Settings) -> Iterator[tuple[str, list[str], list[Any]]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
-from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.decoding import TextBlock
 from w2vfast.errors import Error, UsageError, flag
 from w2vfast.system.files import suffix_of
 from w2vfast.text.tokens import NUMBER
@@ -29,7 +29,7 @@ _MOST_RATINGS = 10
 _AS_IT_IS = flag("tokenize", "space")
 
 
-def with_sample(blocks: Iterable[Block]) -> tuple[str, Iterator[Block]]:
+def with_sample(blocks: Iterable[TextBlock]) -> tuple[str, Iterator[TextBlock]]:
     """The first prose of the blocks, and all the blocks again. How the text is cut into blocks makes no difference."""
     rest = iter(blocks)
     first = []
@@ -118,7 +118,7 @@ def _first_row_of_table(lines: list[str]) -> list[str] | None:
     return None
 
 
-def refuse_table(block: Block) -> None:
+def refuse_table(block: TextBlock) -> None:
     """Read as text, a table would have its users, ratings and times trained as words."""
     start = block.text[:_SAMPLE_BYTES]
     lines = [line.strip() for line in start[: start.rfind(b"\n") + 1].decode().split("\n", _SAMPLE_ROWS)[:-1]]

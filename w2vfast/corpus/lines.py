@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.escapes import from_lines
 from w2vfast.corpus.sources import encoded_directory, table_blocks, text_of
 from w2vfast.errors import Error
@@ -15,7 +15,7 @@ from w2vfast.system.threads import ThreadPool
 from w2vfast.text.preparation import Phrases
 
 
-def _lines_in(blocks: Iterable[Block]) -> Iterator[list[str]]:
+def _lines_in(blocks: Iterable[TextBlock]) -> Iterator[list[str]]:
     unfinished: list[bytes] = []
     for block in blocks:
         if block.fault:

@@ -4,6 +4,6 @@
 STARTS_GROUP = 1
 #: It has the time of the one before. Events of a group with one time are a basket.
 IS_TIED = 2
-#: The other bits number its period: the log's time is cut into so many of equal length.
+#: The other bits number its period: the log's time is cut into this many of equal length.
 PERIODS = 1 << 14
 PERIOD_SHIFT = 2

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 
-from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.inspection import is_raw, refuse_unsegmented, with_sample
 from w2vfast.corpus.phrases.joining import Joiner
 from w2vfast.corpus.punctuation import only_words
@@ -17,7 +17,7 @@ from w2vfast.text.preparation import Phrases
 
 
 def resolve_with_phrases(given: Values, **others: Values) -> Settings:
-    """As `resolve`, with any phrases loaded. They bring the case and the tokenizer that they were learnt with."""
+    """Resolve the settings, and load any phrases. They bring the case and the tokenizer that they were learnt with."""
     if "phrases" not in given:
         return resolve(given, **others)
     phrases = Phrases.load(given["phrases"]) if isinstance(given["phrases"], str | os.PathLike) else given["phrases"]
@@ -36,7 +36,7 @@ def preparation_of(text: TextSettings) -> Phrases:
     )
 
 
-def prepared(blocks: Iterable[Block], settings: Settings, pool: ThreadPool) -> tuple[Iterable[Block], Phrases]:
+def prepared(blocks: Iterable[TextBlock], settings: Settings, pool: ThreadPool) -> tuple[Iterable[TextBlock], Phrases]:
     """The blocks with white space between their tokens, and how that was done. Raw text is split into words."""
     text = settings.text
     if not text.verbatim:

@@ -8,7 +8,7 @@ import numpy as np
 from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import address_of, get, load_eight_bytes, put
 from w2vfast.compiler.jit import inline, kernel
-from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.decoding import TextBlock
 from w2vfast.system.threads import ThreadPool
 from w2vfast.text.characters import APOSTROPHE, INVISIBLE, JOINER, LETTER, MARK, ZERO_WIDTH_JOINER, character_kinds
 
@@ -83,10 +83,10 @@ def _blank(text: Array, size: int, kinds: Array, result: Array) -> int:
     return written - joiner_bytes
 
 
-def only_words(blocks: Iterable[Block], rule: int, pool: ThreadPool) -> Iterator[Block]:
+def only_words(blocks: Iterable[TextBlock], rule: int, pool: ThreadPool) -> Iterator[TextBlock]:
     kinds = character_kinds(rule)
 
-    def blanked(block: Block) -> Block:
+    def blanked(block: TextBlock) -> TextBlock:
         result = np.empty(len(block.text), np.uint8)
         size = _blank(np.frombuffer(block.text + bytes(8), np.uint8), len(block.text), kinds, result)
         return block._replace(text=result[:size].tobytes())

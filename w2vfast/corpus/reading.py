@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from w2vfast.corpus.choosing import choose_words, with_vocabulary
-from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.encoded import Corpus, corpus_store, encode, load_corpus, save_corpus
 from w2vfast.corpus.numbers import refuse_adjacency_matrix, without_padding
 from w2vfast.corpus.preparing import preparation_of, prepared, resolve_with_phrases
@@ -44,7 +44,7 @@ class Source(Protocol):
         """The corpus, with all the words that it has."""
 
 
-def _collecting(blocks: Iterable[Block], moments: bytearray) -> Iterator[Block]:
+def _collecting(blocks: Iterable[TextBlock], moments: bytearray) -> Iterator[TextBlock]:
     for block in blocks:
         moments += block.moments
         yield block

@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 
 from w2vfast.arrays import Array, batches
-from w2vfast.corpus.decoding import BLOCK_BYTES, Block, to_block
+from w2vfast.corpus.decoding import BLOCK_BYTES, TextBlock, to_block
 from w2vfast.corpus.escapes import escape
 from w2vfast.errors import Error, UsageError, flag
 from w2vfast.settings.reading import TextSettings
@@ -48,7 +48,7 @@ def line_of(tokens: Any, number: int, settings: TextSettings) -> str:
     return line + "\n"
 
 
-def _line_blocks(lines: Iterable[tuple[str, bool]], source: str, settings: TextSettings) -> Iterator[Block]:
+def _line_blocks(lines: Iterable[tuple[str, bool]], source: str, settings: TextSettings) -> Iterator[TextBlock]:
     """Each line comes with whether it is prose."""
     held = []
     size = 0
@@ -64,12 +64,12 @@ def _line_blocks(lines: Iterable[tuple[str, bool]], source: str, settings: TextS
     yield to_block("".join(held), source, False, settings, escaped=True)._replace(is_prose=has_prose)
 
 
-def sentence_blocks(sentences: Iterable[Any], settings: TextSettings) -> Iterator[Block]:
+def sentence_blocks(sentences: Iterable[Any], settings: TextSettings) -> Iterator[TextBlock]:
     lines = ((line_of(tokens, number, settings), False) for number, tokens in enumerate(sentences, 1))
     return _line_blocks(lines, IN_MEMORY, settings)
 
 
-def document_blocks(documents: Iterable[Any], source: str, settings: TextSettings) -> Iterator[Block]:
+def document_blocks(documents: Iterable[Any], source: str, settings: TextSettings) -> Iterator[TextBlock]:
     """Each document is a text or a list of tokens. One without a value is an empty line."""
 
     def line(document: Any, number: int) -> tuple[str, bool]:
@@ -83,8 +83,8 @@ def document_blocks(documents: Iterable[Any], source: str, settings: TextSetting
     return _line_blocks(map(line, documents, count(1)), source, settings)
 
 
-def walk_blocks(walks: Array) -> Iterator[Block]:
+def walk_blocks(walks: Array) -> Iterator[TextBlock]:
     for rows in batches(walks):
         native = np.ascontiguousarray(walks[rows], walks.dtype.newbyteorder("="))
         nested = orjson.dumps(native, option=orjson.OPT_SERIALIZE_NUMPY)
-        yield Block(nested[2:-2].replace(b"],[", b"\n").replace(b",", b" ") + b"\n", IN_MEMORY)
+        yield TextBlock(nested[2:-2].replace(b"],[", b"\n").replace(b",", b" ") + b"\n", IN_MEMORY)

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from w2vfast.corpus.decoding import Block, file_blocks
+from w2vfast.corpus.decoding import TextBlock, file_blocks
 from w2vfast.corpus.documents import documents_in
 from w2vfast.corpus.events import event_blocks, opened_events
 from w2vfast.corpus.inspection import refuse_table
@@ -60,7 +60,7 @@ def _existing(path: Any) -> PathLike:
     return path
 
 
-def table_blocks(tables: list[Any], settings: Settings, labelled: bool = False) -> Iterator[Block]:
+def table_blocks(tables: list[Any], settings: Settings, labelled: bool = False) -> Iterator[TextBlock]:
     """Each table is a path, or a data frame."""
     if settings.table.group_by:
         with opened_events(tables, settings) as events:
@@ -82,7 +82,7 @@ class Text(Protocol):
     @property
     def paths(self) -> Sequence[PathLike]: ...
 
-    def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[Block]: ...
+    def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[TextBlock]: ...
 
     def tables(self) -> list[Any]:
         """Its data frame, or those of its files that hold rows."""
@@ -110,7 +110,7 @@ class Files:
         return self.found.with_rows()
 
     def looks_like_table(self, column: str | None) -> bool:
-        """By its name, or by having this column in its first line. A pipe cannot be tried."""
+        """Return whether it is named as a table, or has this column in its first line. A pipe cannot be tried."""
         if any(map(is_named_as_table, self.paths)):
             return True
         if not column or not os.path.isfile(first := self.tables()[0]):
@@ -121,7 +121,7 @@ class Files:
         is_a_cell = rf'(^|[,;|\t]) *"?{re.escape(column)}"? *($|[,;|\t\r:])|"{re.escape(column)}" *:'
         return start.startswith(PARQUET) or bool(re.search(is_a_cell, line, re.IGNORECASE))
 
-    def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[Block]:
+    def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[TextBlock]:
         if settings.table.column is not None:
             yield from table_blocks(self.tables(), settings)
             return
@@ -149,7 +149,7 @@ class Frame:
     def looks_like_table(self, column: str | None) -> bool:
         return True
 
-    def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[Block]:
+    def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[TextBlock]:
         if settings.table.column is None:
             raise UsageError(f"the corpus is a data frame; {_NAME_A_COLUMN}")
         return table_blocks(self.tables(), settings)
@@ -159,7 +159,7 @@ class Frame:
 class Lines:
     """Texts, token lists or walks, in memory."""
 
-    as_blocks: Callable[[TextSettings], Iterator[Block]]
+    as_blocks: Callable[[TextSettings], Iterator[TextBlock]]
     paths = ()
     leftovers = ()
 
@@ -169,7 +169,7 @@ class Lines:
     def looks_like_table(self, column: str | None) -> bool:
         return False
 
-    def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[Block]:
+    def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[TextBlock]:
         if settings.table.column is not None:
             self.tables()
         _refuse_table_options(settings, "the corpus is none")
@@ -237,7 +237,7 @@ class Fingerprint:
     def __init__(self) -> None:
         self._hash = hashlib.sha256()
 
-    def passing(self, blocks: Iterable[Block]) -> Iterator[Block]:
+    def passing(self, blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
         for block in blocks:
             self._hash.update(block.text + block.fault.encode())
             yield block

@@ -12,7 +12,7 @@ from w2vfast.system.progress import logger
 
 log = logger(__name__)
 Lines = list[list[str]]
-#: Without times, only a run of so many items shows that two logs have the same events.
+#: Without times, only a run of this many items shows that two logs have the same events.
 _TELLING_RUN = 3
 
 

@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 
 from w2vfast.arrays import Array, batches
-from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.escapes import MAX_TOKEN_BYTES, from_lines, to_bytes
 from w2vfast.corpus.tokenizer import LINE_FEED, spell
-from w2vfast.corpus.word_table import Table
+from w2vfast.corpus.word_table import Numbering
 from w2vfast.errors import Error, flag
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8, Reader, checked_text
@@ -56,7 +56,7 @@ class Vocabulary:
 
     @cached_property
     def starts(self) -> Array:
-        """Of each word in the word_bytes, and one past the last."""
+        """The offset of each word in the word_bytes, and the offset past the last."""
         starts = np.zeros(len(self) + 1, np.int64)
         found = 1
         for part in batches(self.word_bytes):
@@ -84,12 +84,12 @@ class Vocabulary:
     def take(self, words: Array) -> "Vocabulary":
         return Vocabulary(self.spell(words), self.counts[words])
 
-    def _blocks(self) -> Iterator[Block]:
-        return (Block(self._text(rows), "the vocabulary") for rows in batches(self.counts))
+    def _blocks(self) -> Iterator[TextBlock]:
+        return (TextBlock(self._text(rows), "the vocabulary") for rows in batches(self.counts))
 
     def numbers_of(self, other: "Vocabulary", pool: ThreadPool) -> Array:
         """The number here of each word of the other vocabulary, or UNKNOWN."""
-        table = Table()
+        table = Numbering()
         for _ in table.add(self._blocks(), pool):
             pass
         return table.find(other._blocks(), pool)

@@ -12,7 +12,7 @@ import numpy as np
 from w2vfast.arrays import Array
 from w2vfast.compiler.hashtable import empty_slots, with_room
 from w2vfast.corpus import tokenizer
-from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.escapes import MAX_TOKEN_BYTES
 from w2vfast.corpus.token_ids import UNKNOWN, token_id, word_of
 from w2vfast.errors import Error
@@ -20,7 +20,7 @@ from w2vfast.system.threads import ThreadPool
 
 
 class _Scan(NamedTuple):
-    block: Block
+    block: TextBlock
     text: Array
     ids: Array
     misses: Array
@@ -38,12 +38,12 @@ def _at_least(array: Array, length: int) -> Array:
     return longer
 
 
-class Table:
+class Numbering:
     def __init__(self) -> None:
         self.words = tokenizer.WordTable(empty_slots(), np.zeros(0, np.uint8), np.zeros(1, np.int64), 0)
         self.line_ends = 0
 
-    def _scan(self, block: Block) -> _Scan:
+    def _scan(self, block: TextBlock) -> _Scan:
         text = np.frombuffer(block.text + b" " * tokenizer.PADDING, np.uint8)
         ids = np.empty(len(text) // 2, np.uint32)
         misses = np.empty((len(text) // 2, 3), np.int32)
@@ -60,7 +60,7 @@ class Table:
         roomy = tokenizer.WordTable(with_room(slots, most), word_bytes, _at_least(starts, most + 1), size)
         self.words = roomy._replace(size=tokenizer.insert(scan.text, roomy, scan.ids, scan.misses))
 
-    def add(self, blocks: Iterable[Block], pool: ThreadPool) -> Iterator[Array]:
+    def add(self, blocks: Iterable[TextBlock], pool: ThreadPool) -> Iterator[Array]:
         """Add the blocks' words, and yield their tokens' ids."""
         line = 1
         at_line_start = True
@@ -80,6 +80,6 @@ class Table:
             at_line_start = scan.line_ends > scan.last_line or (at_line_start and not len(scan.ids))
             yield scan.ids
 
-    def find(self, blocks: Iterable[Block], pool: ThreadPool) -> Array:
+    def find(self, blocks: Iterable[TextBlock], pool: ThreadPool) -> Array:
         """The word of each token, or UNKNOWN."""
         return np.concatenate([word_of(scan.ids).astype(np.uint32) for scan in pool.stream(self._scan, blocks)])

@@ -12,11 +12,11 @@ from w2vfast.documents.pooling import Pooling, hashed_vectors
 from w2vfast.documents.tokenizing import listed_documents
 from w2vfast.errors import UnknownWordError
 
-#: Of a batch: its tokens, with each document counting as one more.
+#: A batch's size is its tokens, with each document counting as one more.
 _TOKENS_AT_ONCE = 1 << 16
 
 
-class Model(Protocol):
+class WordLookup(Protocol):
     def tokenize(self, document: Any) -> list[str]: ...
 
     def token_vectors(self, tokens: list[str]) -> tuple[Array, Array]:
@@ -64,7 +64,7 @@ def _pooled(bags: _Bags, vectors: Array, rows: Array, pooling: Pooling) -> Array
     return sums / np.where(lengths, lengths, np.float32(1))
 
 
-def _token_batches(model: Model, documents: Any) -> Iterator[list[list[str]]]:
+def _token_batches(model: WordLookup, documents: Any) -> Iterator[list[list[str]]]:
     batch: list[list[str]] = []
     size = 0
     for tokens in map(model.tokenize, listed_documents(documents)):
@@ -82,7 +82,7 @@ def _token_batches(model: Model, documents: Any) -> Iterator[list[list[str]]]:
 class Embedder:
     """Without pooling it gives the mean of the known tokens. It counts what it has seen."""
 
-    model: Model
+    model: WordLookup
     pooling: Pooling | None
     documents: int = 0
     empty: int = 0  # the documents that got zeros

@@ -23,7 +23,7 @@ class Pooling(NamedTuple):
 
 
 def fit_pooling(matrix: Array, counts: Array, tokens: int) -> Pooling:
-    """The corpus has so many tokens, including any without a vector. Rows of zeros count as having none."""
+    """The corpus has this many tokens, including any without a vector. Rows of zeros count as having none."""
     weights = np.log((tokens + 1) / np.maximum(counts, 1)).astype(np.float32)
     shares = counts * matrix.any(axis=1)
     shares = shares / max(1, shares.sum())

@@ -33,9 +33,9 @@ class Call:
     warned: set[str] = field(default_factory=set)
 
 
-#: By model and thread.
+#: The running calls, by model and thread.
 _calls: dict[tuple[int, int], Call] = {}
-#: By model. We train on a copy of the matrices, so two threads' epochs on one model must take turns.
+#: Each model has a lock. We train on a copy of the matrices, so two threads' epochs on one model must take turns.
 _epoch_locks: WeakValueDictionary[int, Any] = WeakValueDictionary()
 _making_a_lock = threading.Lock()
 

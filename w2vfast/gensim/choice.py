@@ -61,7 +61,7 @@ def obstacle(model: Any) -> str | None:
 
 
 def epoch_tokens(model: Any, corpus: Any, total_examples: int | None, total_words: int | None) -> float:
-    """Roughly. A list is looked at, since scripts often pass the totals of another corpus."""
+    """Estimate an epoch's tokens. A list is looked at, since scripts often pass the totals of another corpus."""
     if type(corpus) in (list, tuple):
         sample = corpus[:: len(corpus) // _SAMPLED_SENTENCES + 1]
         if all(hasattr(sentence, "__len__") for sentence in sample):
@@ -74,7 +74,7 @@ def epoch_tokens(model: Any, corpus: Any, total_examples: int | None, total_word
 
 
 def is_small(model: Any, tokens: float) -> bool:
-    """Whether gensim is likely to finish an epoch of so many tokens, and the calls of its kind, before we would."""
+    """Return whether gensim is likely to finish such an epoch, and the calls of its kind, before we would."""
     if model.workers <= 0:  # gensim would train nothing
         return False
     dim = model.wv.vector_size

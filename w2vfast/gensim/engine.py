@@ -14,7 +14,7 @@ from w2vfast.model.huffman import Paths
 from w2vfast.model.weights import INPUT, NGRAMS, Weights
 from w2vfast.parallel.hogwild import Hogwild
 from w2vfast.settings.hyperparameters import Hyperparameters
-from w2vfast.subwords.lists import by_frequency
+from w2vfast.subwords.ngram_lists import by_frequency
 from w2vfast.system.cores import Threads
 from w2vfast.system.progress import progress_shown
 from w2vfast.system.signals import defer_signals
@@ -91,7 +91,7 @@ def _ngrams(model: Any) -> tuple[NgramLists, Array]:
 
 
 def _largest(weights: Weights) -> float:
-    """Of all numbers, by size. NaN if there is one."""
+    """Return the largest absolute weight, or NaN if there is one."""
     extremes = [0.0]
     for matrix in weights.matrices.values():
         extremes += [matrix["values"].max(initial=0), -matrix["values"].min(initial=0)]

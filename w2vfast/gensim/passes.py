@@ -27,7 +27,7 @@ from w2vfast.system.threads import ThreadPool
 
 #: Users' logging settings name this one.
 log = logging.getLogger("gensim.models.word2vec")
-#: The loss is measured at about so many positions of a segment: for `compute_loss`, and else to notice divergence.
+#: The loss is measured at about this many positions of a segment: for `compute_loss`, and else to notice divergence.
 _MEASURED_TOKENS = 20_000
 _WATCHED_TOKENS = 2000
 
@@ -95,7 +95,7 @@ class EpochPlan:
 
 
 def _falling_share(tokens: int, job_tokens: int) -> float:
-    """gensim holds its rate for a job of so many tokens. A line that falls this share of the way has the same mean."""
+    """gensim holds its rate for a job's tokens. A line that falls this share of the way has the same mean."""
     if not tokens:
         return 0.0
     jobs, rest = divmod(tokens, job_tokens)
@@ -104,7 +104,7 @@ def _falling_share(tokens: int, job_tokens: int) -> float:
 
 def train_epoch(model: Any, segments: Iterable[Segment], seed: int, plan: EpochPlan) -> tuple[int, int, int]:
     """Returns the numbers of tokens trained on, of all tokens, and of segments."""
-    started = time.monotonic() - 1e-5
+    started = time.perf_counter() - 1e-5
     reported = 0.0
     examples = 0
     tokens = 0
@@ -130,14 +130,14 @@ def train_epoch(model: Any, segments: Iterable[Segment], seed: int, plan: EpochP
                 raise Diverged
             kept += int(tally.kept)
             loss += tally.loss / measured
-            seconds = time.monotonic() - started
+            seconds = time.perf_counter() - started
             if seconds >= reported + plan.report_delay:
                 progress = examples, plan.total_examples, tokens, plan.total_words, kept, seconds
                 model._log_progress(None, Queue(), plan.number, *progress)
                 reported = seconds
     if not jobs and not model.train_count:
         log.warning("train() called with an empty iterator; a corpus must give its sentences on every pass")
-    seconds = time.monotonic() - started
+    seconds = time.perf_counter() - started
     model._log_epoch_end(
         plan.number, examples, plan.total_examples, tokens, plan.total_words, kept, seconds, plan.from_file
     )

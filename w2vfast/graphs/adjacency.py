@@ -22,7 +22,7 @@ class Adjacency(NamedTuple):
     running_weights: Array  # for each edge, the sum of its node's weights up to and with it. Empty if all are 1
 
     def edge_between(self, node: int, other: int) -> int:
-        """Or NO_EDGE."""
+        """Return the number of the edge from one node to the other, or NO_EDGE."""
         low = get(self.starts, node)
         size = get(self.starts, node + 1) - low
         while size > 1:

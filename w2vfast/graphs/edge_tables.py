@@ -47,7 +47,7 @@ def _with_header_settled(table: Table, first: list[str]) -> Table:
 
 
 def loaded_edges(table: Table, settings: Settings) -> Table:
-    """With the source, the target and any weight as its columns."""
+    """Load a table with the source, the target and any weight as its columns."""
     columns = edge_columns(table, settings.graph)
     first = [table.first_rows[0][table.columns.index(column)] for column in columns[:2]] if table.first_rows else []
     loaded = table.loaded([column.trimmed() for column in columns])
@@ -115,7 +115,7 @@ def _weights(tables: list[Table], is_asked_for: bool) -> list[str] | None:
 
 
 def edges_in(tables: list[Table], name: str, settings: Settings) -> Edges:
-    """Of loaded tables. A node whose partner is missing has no edge."""
+    """Return the edges of loaded tables. A node whose partner is missing has no edge."""
     database = tables[0].database
     source, target = ids_in(tables, [0, 1], settings.table)
     weights = _weights(tables, bool(settings.graph.weighted or settings.graph.weight))

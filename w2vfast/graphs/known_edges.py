@@ -26,7 +26,7 @@ def rows_of_nodes(nodes: Vectors, edges: Edges) -> Array:
 
 
 def real_pairs(edges: Edges) -> Array:
-    """Without the edges of weight 0. An undirected edge has both directions."""
+    """Return the edges whose weight is not 0. An undirected edge has both directions."""
     pairs = edges.pairs if edges.weights is None else edges.pairs[edges.weights > 0]
     return pairs if edges.directed else np.vstack([pairs, pairs[:, ::-1]])
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from w2vfast.arrays import Array, batches, weighted_sums
 from w2vfast.errors import UsageError
-from w2vfast.graphs.inputs import describe, read_edges
+from w2vfast.graphs.forms import describe, read_edges
 from w2vfast.graphs.known_edges import UNKNOWN, known_edges, rows_of_nodes
 from w2vfast.graphs.link_evaluation import link_figures
 from w2vfast.recommending.lists import barring, best_allowed, joined
@@ -23,13 +23,13 @@ from w2vfast.vectors.terms import listed
 from w2vfast.vectors.vectors import Vectors, Word
 
 log = logger(__name__)
-#: Of each of the two cosines, beside the logs of the degrees.
+#: Each of the two cosines has this weight, and the logs of the degrees have 1.
 _COSINE_WEIGHT = np.float32(4)
 _NODES_AT_ONCE = 1024
 
 
 def _centred(matrix: Array) -> Array:
-    """Of length 1. A node that was never trained keeps its zeros."""
+    """Return the centred rows at length 1. A node that was never trained keeps its zeros."""
     is_trained: Any = matrix.any(axis=1)
     mean = matrix.sum(axis=0, dtype=np.float64) / max(1, is_trained.sum())
     centred = np.empty_like(matrix)
@@ -141,6 +141,6 @@ class LinkPredictor:
 
 
 def predict_in_batches(predictor: LinkPredictor, sources: Iterable[int], top: int) -> Iterator[Ranking]:
-    """As `LinkPredictor.predict`, by rows, for more lists than fit in memory."""
+    """Yield the lists of `LinkPredictor.predict` in batches, for sources that are given as rows."""
     width = min(top, len(predictor.nodes))
     return in_batches(partial(predictor._best, top=top), sources, width, predictor._settings.job.threads)

@@ -16,9 +16,9 @@ from w2vfast.compiler.rng import random_bits, uniform_float
 from w2vfast.corpus.token_ids import token_id
 from w2vfast.graphs.adjacency import NO_EDGE, Adjacency
 
-#: So many walks advance side by side, so that the CPU waits for their next edges at once.
+#: This many walks advance side by side, so that the CPU waits for their next edges at once.
 _WALKS_AT_ONCE = 64
-#: After so many rejections, and one more for each edge, it is cheaper to weigh all of a node's edges.
+#: After this many rejections, and one more for each edge, it is cheaper to weigh all of a node's edges.
 _TRIES = 8
 
 
@@ -100,7 +100,7 @@ def draw_walks(walker: Walker, first_nodes: Array, keys: Array, walks: Array, le
 
 
 def walk_ids(walker: Walker, first_nodes: Array, keys: Array, length: int) -> Array:
-    """As in token_ids.py, with a walk on each line."""
+    """Draw walks, and return them as token ids with a walk on each line."""
     walks = np.empty((len(first_nodes), length), np.int32)
     ids = np.empty(walks.size, np.uint32)
     return ids[: draw_walks(walker, first_nodes, keys, walks, np.empty(len(walks), np.int64), ids)]

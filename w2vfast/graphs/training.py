@@ -9,7 +9,7 @@ from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.reading import report_choices
 from w2vfast.errors import Error, flag
 from w2vfast.graphs.adjacency import adjacency_of
-from w2vfast.graphs.inputs import describe, files_of, read_edges
+from w2vfast.graphs.forms import describe, files_of, read_edges
 from w2vfast.graphs.walks import WALKS, check_names, check_room_for_walks, default_walks, save_walks, walk_corpus
 from w2vfast.settings.commands import GRAPH
 from w2vfast.settings.keywords import GraphKeywords
@@ -24,7 +24,7 @@ from w2vfast.training.job import Job, OnEpoch
 from w2vfast.training.preflight import check_memory
 from w2vfast.vectors.vectors import Vectors
 
-#: Of the nodes that have an edge.
+#: Walks may miss this share of the nodes that have an edge.
 _MOST_UNREACHED_SHARE = 0.05
 
 

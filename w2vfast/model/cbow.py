@@ -10,12 +10,12 @@ from w2vfast.compiler.jit import inline, inline_methods
 from w2vfast.compiler.products import RowQueue, new_row_queue
 from w2vfast.compiler.rows import Rows, address_list
 from w2vfast.model.chunks import CHUNK_TOKENS
-from w2vfast.model.inputs import STEPS_AHEAD, prefetch_words
+from w2vfast.model.hidden_vectors import STEPS_AHEAD, prefetch_words
 from w2vfast.model.protocols import BLOCK_POSITIONS, Batch, MatrixView, Model, Objective, Outcome, Prediction
 from w2vfast.model.windows import Windows, new_windows, span
 from w2vfast.settings.hyperparameters import Hyperparameters
 
-#: So many windows have one radius, so that the CPU can foresee where the loops over a context end.
+#: This many windows have one radius, so that the CPU can foresee where the loops over a context end.
 _WINDOWS_PER_RADIUS = 16
 
 

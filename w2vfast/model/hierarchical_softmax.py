@@ -15,7 +15,7 @@ from w2vfast.model.logistic import MAX_OUTPUTS, Logistic, new_logistic
 from w2vfast.model.protocols import Batch, Block, MatrixView, ObjectiveSpec, Prediction
 from w2vfast.settings.hyperparameters import Hyperparameters
 
-#: Of a path, from its end. The others are in the cache, and a fixed number spares the CPU a wrong guess.
+#: The last nodes of a path are prefetched. The others are cached, and a fixed number spares the CPU a wrong guess.
 _PREFETCHED_NODES = {"skipgram": 6, "cbow": 4}
 _ALL = (1 << MAX_OUTPUTS) - 1
 

@@ -20,7 +20,7 @@ class Paths(NamedTuple):
     steps: Array
 
     def of_word(self, word: int) -> tuple[int, int]:
-        """Where its steps start and stop."""
+        """Return where the word's steps start and stop."""
         return get(self.starts, word), get(self.starts, word + 1)
 
     def node(self, place: int) -> int:

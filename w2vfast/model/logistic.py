@@ -23,7 +23,7 @@ _ROWS_PER_PREDICTION = 3
 
 @inline
 def _log_loss(score: float, label: float) -> float:
-    """−log σ(z), with z = ±score by the label. It is max(−z, 0) + log(1 + e^−|z|), which cannot overflow."""
+    """Return −log σ(z), with z = ±score by the label. It is max(−z, 0) + log(1 + e^−|z|), which cannot overflow."""
     z = score if label else -score
     return max(-z, 0.0) + math.log1p(math.exp(-abs(z)))
 
@@ -85,7 +85,7 @@ class Logistic(NamedTuple):
 
 
 def new_logistic(dim: int, outputs: int = MAX_OUTPUTS) -> Logistic:
-    """It has room to list so many output rows."""
+    """Make a Logistic that has room to list `outputs` rows."""
     width = MAX_OUTPUTS + 2 * SCORE_LANES
     listed = max(outputs, MAX_OUTPUTS) + 2 * SCORE_LANES
     return Logistic(

@@ -116,7 +116,7 @@ class NegativeSampling(NamedTuple):
             self.predictions[i] = total(sums)
 
     def set_noise(self, block: Block, start: int, count: int, share: float) -> None:
-        """So many outputs from `start` on, with label 0. Each has that weight in each prediction."""
+        """List `count` noise words from `start` on, with label 0. Each has that weight in each prediction."""
         first = self.noise.take(count, self.outputs, block.upcoming)
         fill(self.logistic.labels, start, count, 0)
         for i in range(block.hidden.size):
@@ -201,7 +201,7 @@ def negative_sampling(counts: Array, hyper: Hyperparameters, nce: bool) -> Objec
 
 
 def _draws_per_token(hyper: Hyperparameters) -> int:
-    """At most."""
+    """Return the most noise words that one token can take."""
     k = hyper.negative
     pairs = 1 if hyper.model == "cbow" else 2 * hyper.window
     if hyper.model == "cbow" or not hyper.in_blocks:

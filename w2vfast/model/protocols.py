@@ -16,7 +16,7 @@ from w2vfast.compiler.rows import Rows
 #: The most hidden vectors and targets in a block.
 MAX_HIDDEN = TILE_HEIGHT
 MAX_TARGETS = 16
-#: Of the text, in a block that has several targets. More would share their noise words too widely.
+#: The positions of the text that a block trains. More would share their noise words too widely.
 BLOCK_POSITIONS = 4
 
 
@@ -81,7 +81,7 @@ class MatrixView(Protocol):
         """Where the row is likely to be read from. It changes nothing."""
 
     def add_uses(self, index: int, uses: int) -> None:
-        """The row was updated so many more times than it was looked up. Merges may weigh a change by that."""
+        """Note that the row was updated `uses` more times than it was looked up. Merges may weigh a change by that."""
 
     def merge(self, cumulative_rate: float, everything: bool) -> None:
         """Exchange changes with other workers: some after each batch, and everything before and after a round.

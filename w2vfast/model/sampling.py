@@ -30,7 +30,7 @@ def log_noise_probabilities(counts: Array, exponent: float) -> Array:
 
 
 def log_target_probabilities(counts: Array, sample: float) -> Array:
-    """Of each word being the one to predict, after subsampling."""
+    """Return the log of each word's chance to be the target, after subsampling."""
     kept = counts * keep_probabilities(counts, sample)
     return np.log(kept / kept.sum())
 

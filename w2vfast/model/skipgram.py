@@ -7,7 +7,7 @@ from w2vfast.compiler.intrinsics import get
 from w2vfast.compiler.jit import inline_methods
 from w2vfast.compiler.products import RowQueue, new_row_queue
 from w2vfast.compiler.scores import new_table
-from w2vfast.model.inputs import STEPS_AHEAD, HiddenVectors, new_hidden_vectors, prefetch_words, step_from_words
+from w2vfast.model.hidden_vectors import STEPS_AHEAD, HiddenVectors, new_hidden_vectors, prefetch_words, step_from_words
 from w2vfast.model.protocols import (
     BLOCK_POSITIONS,
     MAX_HIDDEN,

@@ -20,7 +20,7 @@ _NEAR_SHARE = 0.6
 
 @inline
 def span(batch: Batch, left: int, right: int, before: int, after: int) -> tuple[int, int]:
-    """From so far before the left position to so far after the right one, but not beyond their lines."""
+    """Return the range from left − before to right + after, cut at the ends of their lines."""
     first = max(0, left - before)
     while get(batch.lines, first) != get(batch.lines, left):
         first += 1
@@ -32,7 +32,7 @@ def span(batch: Batch, left: int, right: int, before: int, after: int) -> tuple[
 
 @inline
 def context_word(batch: Batch, first: int, centre: int, number: int) -> int:
-    """Of the window that starts at `first`, counted from 0 and without its centre."""
+    """Return word `number` of the window that starts at `first`, not counting its centre."""
     position = first + number
     return get(batch.words, choose(position < centre, position, position + 1))
 

@@ -1,6 +1,6 @@
 """Deterministic training: each replica trains its own tasks from the same weights, and then the changes are merged.
 
-That is a sync step, and a cycle has several. Rows are merged after them as schedule.py says, and all rows at the
+That is a sync step, and a cycle has several. Rows are merged after them as merge_schedule.py says, and all rows at the
 cycle's end.
 """
 
@@ -15,8 +15,8 @@ from w2vfast.compiler.synchronisation import Barrier, new_barrier
 from w2vfast.compiler.target import CACHE_LINE
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
 from w2vfast.model.sgd import BATCH_SIZE, Worker, train_task
+from w2vfast.parallel.merge_schedule import MERGED_EACH_BATCH, MergeSchedule, merge_schedule
 from w2vfast.parallel.replica import ENTRY, FOUND, Copies, Replica, drop_copies, merge_replicas
-from w2vfast.parallel.schedule import MERGED_EACH_BATCH, MergeSchedule, merge_schedule
 from w2vfast.parallel.sharing import RoundSize, Usage
 from w2vfast.system.cores import Threads
 
@@ -32,7 +32,7 @@ MIN_TOKENS_PER_REPLICA = 500
 
 
 def tokens_per_replica(tokens: int, replicas: int) -> int:
-    """In one sync step."""
+    """Return the tokens that a replica trains in one sync step."""
     together = min(SYNC_STEP_TOKENS // (1 if replicas == 2 else 2), tokens // _MIN_STEPS_PER_EPOCH)
     return max(MIN_TOKENS_PER_REPLICA, together // replicas)
 
@@ -70,7 +70,7 @@ class Deterministic:
     """Each replica has a thread."""
 
     def __init__(self, threads: Threads, tokens: int, dim: int) -> None:
-        """An epoch has so many tokens."""
+        """An epoch has `tokens` tokens."""
         self.replicas = threads.size
         self.longest_task = tokens_per_replica(tokens, threads.size)
         self._threads = threads

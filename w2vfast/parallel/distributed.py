@@ -19,7 +19,7 @@ from w2vfast.model.protocols import MatrixView
 from w2vfast.model.sgd import BATCH_SIZE, Worker, take_tally
 from w2vfast.parallel.hogwild import Hogwild
 from w2vfast.parallel.merge import merge_row
-from w2vfast.parallel.schedule import MergeSchedule, merge_schedule
+from w2vfast.parallel.merge_schedule import MergeSchedule, merge_schedule
 from w2vfast.parallel.sharing import Usage
 from w2vfast.settings.hyperparameters import Hyperparameters
 from w2vfast.system.cores import Threads
@@ -41,7 +41,7 @@ _SLAB_NUMBERS = 1 << 25
 
 
 def tokens_per_rank(tokens: int, hyper: Hyperparameters, ranks: int, threads: int) -> int:
-    """In one sync step."""
+    """Return the tokens that a rank trains in one sync step."""
     together = max(SYNC_STEP_TOKENS * (2 if ranks <= 2 else 1), tokens * hyper.epochs // STEPS_PER_RUN)
     return max(1, min(min(together, tokens // _MIN_STEPS_PER_EPOCH) // ranks, threads * MAX_TOKENS_PER_THREAD))
 
@@ -111,7 +111,7 @@ class Distributed:
     replicas = 0
 
     def __init__(self, threads: Threads, cluster: MpiCluster, tokens: int, hyper: Hyperparameters) -> None:
-        """An epoch has so many tokens. All ranks cut it alike, whatever threads each has."""
+        """An epoch has `tokens` tokens. All ranks cut it alike, whatever threads each has."""
         all_threads = cluster.gather(threads.size)
         self._step_tokens = tokens_per_rank(tokens, hyper, cluster.size, min(all_threads))
         self.longest_task = max(BATCH_SIZE, self._step_tokens // max(all_threads))

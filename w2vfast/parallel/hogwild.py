@@ -12,18 +12,18 @@ from w2vfast.compiler.rows import aligned_zeros, fitted_to_width
 from w2vfast.compiler.synchronisation import new_locks
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, tasks_in
 from w2vfast.model.sgd import BATCH_SIZE, Worker, begin_task, has_batch, merge_views, train_batch
+from w2vfast.parallel.merge_schedule import MERGED_EACH_BATCH, MergeSchedule, merge_schedule
 from w2vfast.parallel.private import BLOCK_ROWS, HogwildMatrix, hogwild_matrix
-from w2vfast.parallel.schedule import MERGED_EACH_BATCH, MergeSchedule, merge_schedule
 from w2vfast.parallel.sharing import RoundSize, Usage
 from w2vfast.system.cores import Cores
 
-#: A private row misses at most so many words of all other threads' work, and at most this share of the run.
+#: A private row misses at most this many words of all other threads' work, and at most this share of the run.
 _MOST_MISSED_WORDS = 140_000
 _MOST_MISSED_SHARE = 1 / 200
-#: With fewer other threads, rows are merged less often: they miss as much as they would with so many.
+#: With fewer other threads, rows are merged less often: the period is multiplied by this / the other threads.
 _FEW_OTHERS = 4
 _PRIVATE_NUMBERS = 1 << 20  # beyond the cache, copies would only cost memory
-#: In a pass, so that the threads end together.
+#: A pass has at least this many tasks for each thread, so that the threads end together.
 _TASKS_PER_THREAD = 8
 
 
@@ -43,7 +43,7 @@ def _new_round(first: int, stop: int, threads: int) -> _Round:
 
 @kernel
 def _advance(worker: Worker, epoch: Epoch, tasks: _Round, thread: int, batches: int) -> bool:
-    """Train at most so many batches. Returns whether the round may have more for this thread."""
+    """Train at most `batches` batches. Returns whether the round may have more for this thread."""
     if not tasks.has_joined[thread]:
         tasks.has_joined[thread] = True
         merge_views(worker, 0.0, True)

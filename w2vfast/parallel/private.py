@@ -10,7 +10,7 @@ from w2vfast.compiler.jit import inline_methods
 from w2vfast.compiler.rows import aligned_zeros, copy_row, prefetch_row
 from w2vfast.compiler.synchronisation import Locks
 from w2vfast.parallel.merge import merge_row
-from w2vfast.parallel.schedule import MergeSchedule
+from w2vfast.parallel.merge_schedule import MergeSchedule
 
 #: Rows that are merged under one lock.
 BLOCK_ROWS = 16

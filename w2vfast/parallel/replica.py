@@ -9,7 +9,7 @@ from w2vfast.compiler.intrinsics import address_of, choose, prefetch
 from w2vfast.compiler.jit import inline, inline_methods
 from w2vfast.compiler.rows import copy_row, prefetch_row
 from w2vfast.parallel.merge import merge_row
-from w2vfast.parallel.schedule import MergeSchedule
+from w2vfast.parallel.merge_schedule import MergeSchedule
 
 #: What a replica knows of a row: the place of its copy, or 0 if it has none, and its uses since it was merged.
 ENTRY = np.dtype([("place", np.uint32), ("uses", np.uint32)])
@@ -80,7 +80,7 @@ FOUND = np.dtype([("address", np.int64), ("uses", np.int64)])
 
 @inline
 def _find_copies(copies: Copies, index: int, found: Array) -> None:
-    """Also starts to fetch them, and to count their uses anew."""
+    """Note each replica's copy of the row, start to fetch it, and count its uses anew."""
     prefetch_row(address_of(copies.shared, index), copies.shared)
     for replica in range(len(found)):
         found[replica].address = 0

@@ -1,4 +1,4 @@
-"""What a trainer needs of a way of sharing weights."""
+"""What a trainer needs of a sharing strategy."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from w2vfast.arrays import Array
 from w2vfast.model.chunks import Epoch
 from w2vfast.model.protocols import MatrixView
 from w2vfast.model.sgd import Worker
-from w2vfast.parallel.schedule import MergeSchedule
+from w2vfast.parallel.merge_schedule import MergeSchedule
 
 #: Between rounds, signals are answered and progress is shown.
 ROUND_SECONDS = 0.25
@@ -29,7 +29,7 @@ class Usage(NamedTuple):
         return len(self.uses)
 
     def damping(self, workers: int) -> float:
-        """How many times an expected update counts when so many threads or ranks merge.
+        """How many times an expected update counts when this many threads or ranks merge.
 
         Two overshoot little, and would only lose each other's work. With less for input rows, 16 ranks overshoot on
         text, and 32 threads on a small graph.
@@ -51,7 +51,7 @@ class Sharing(Protocol):
 
     @property
     def longest_task(self) -> int:
-        """In tokens. With longer ones, some thread would have none."""
+        """The most tokens in a task. With longer ones, some thread would have none."""
 
     def batch_schedule(self, usage: Usage) -> MergeSchedule:
         """For copies of rows that a worker keeps from one batch to the next."""

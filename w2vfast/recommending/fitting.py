@@ -60,7 +60,7 @@ def _choices(
         if prior.repeats:
             of_seen[: len(seen)] = seen_terms[own]
         offsets = side.offsets[rows]
-        offsets[len(exact) :] -= np.log(_SAMPLED_ITEMS * shares[sampled])  # each stands for so many others
+        offsets[len(exact) :] -= np.log(_SAMPLED_ITEMS * shares[sampled])  # each stands for this many others
         is_wanted = np.isin(rows, basket)
         if is_wanted.any():
             terms = np.hstack([side.matrix[rows] @ means[user], of_items[rows], of_seen])

@@ -50,7 +50,7 @@ class Lists(NamedTuple):
         return self.starts[numbers + 1] - self.starts[numbers]
 
     def entries(self, numbers: Array) -> Array:
-        """Those of these lists, end to end."""
+        """Return the entries of these lists, end to end."""
         return ranges(self.starts[numbers], self.sizes(numbers))
 
     def one(self, number: int) -> Array:

@@ -8,9 +8,9 @@ import numpy as np
 
 from w2vfast.arrays import Array
 
-#: Of the history's means beside the short one, whose decay is --history-decay.
+#: The decays of the history's means beside the short one, whose decay is --history-decay.
 _LONGER_DECAYS = 0.8, 1.0
-#: Of the sums over an item's own events in a history.
+#: The decays of the sums over an item's own events in a history.
 _REPEAT_DECAYS = 0.7, 0.99
 #: An item that counts less than this beside the latest counts nothing.
 _LEAST_WEIGHT = 1e-6
@@ -23,7 +23,7 @@ class Mix(NamedTuple):
     repeats: bool  # whether a seen item may come again
 
     def to_array(self) -> Array:
-        """As files store it."""
+        """Return the weights as files store them."""
         return np.concatenate([self.means, self.items, self.seen, [self.repeats]])
 
     @classmethod
@@ -32,9 +32,9 @@ class Mix(NamedTuple):
         return cls(means, items, seen, bool(repeats))
 
 
-#: That of a model which has none: the short mean alone.
+#: A model without a mix uses the short mean alone.
 PLAIN = Mix(np.array([1.0, 0, 0]), np.zeros(2), np.zeros(4), False)
-#: For a log that is too small to fit on. A fit starts from these, and is drawn towards them.
+#: A log that is too small to fit on gets these weights. A fit starts from them, and is drawn towards them.
 USUAL = Mix(np.array([0.4, 0.4, 0.4]), np.array([0.0, 0.5]), np.array([0.7, 0.5, 0.0, 0.8]), True)
 
 
@@ -63,12 +63,12 @@ class Histories:
         return np.where(powers < _LEAST_WEIGHT, 0, powers)[self._ages]
 
     def mean_weights(self, short_decay: float) -> Array:
-        """For each of the three means, each event's weight in it."""
+        """Return each event's weight in each of the three means."""
         decayed = map(self._decayed, (short_decay, *_LONGER_DECAYS))
         return np.array([weights / np.bincount(self.owners, weights)[self.owners] for weights in decayed])
 
     def seen_terms(self) -> tuple[Array, Array, Array]:
-        """For each distinct item of each history: the history, the item's row, and four terms."""
+        """Return the history, the row and the four terms of each history's distinct items."""
         keys, places, times = np.unique(self.owners << 32 | self.rows, return_inverse=True, return_counts=True)
         decayed = (np.sqrt(np.bincount(places, self._decayed(decay))) for decay in _REPEAT_DECAYS)
         return keys >> 32, keys & 0xFFFFFFFF, np.column_stack([np.ones(len(keys)), np.log1p(times), *decayed])

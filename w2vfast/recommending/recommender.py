@@ -21,12 +21,12 @@ from w2vfast.vectors.vectors import Vectors, Word, are_candidates, contents_of, 
 
 log = logger(__name__)
 History: TypeAlias = Iterable[Word]
-#: Of the odds. Below it, float32 would lose those of items that still matter.
+#: Below this sum of the odds, float32 would lose those of items that still matter.
 _LEAST_SUM = 1e-8
 _LOG2_E = np.float32(np.log2(np.e))
 #: Stands for −∞ in `item_vectors`, where 0 · −∞ would be NaN.
 _LOWEST = -1e9
-#: A server may be asked about a few new users alone. So many unknown ids, and no known one, are a mistake.
+#: A server may be asked about a few new users alone. This many unknown ids, and no known one, are a mistake.
 _UNKNOWN_IDS_OF_A_MISTAKE = 5
 
 
@@ -70,7 +70,7 @@ class Recommender:
         contents = contents_of(items)
         if contents.output_side is None or contents.counts is None:
             raise Error(
-                "these vectors lack the output side of the model; "
+                "these vectors lack the model's output vectors; "
                 f"train with {flag('preset', 'sessions')} or {flag('keep_output')}, and write an npz file"
             )
         self.items = items
@@ -192,7 +192,7 @@ class Recommender:
         return Entries(queries, rows, values.clip(min=0) if allow_seen else values)
 
     def _log_odds(self, events: Histories) -> Tiles:
-        """Of unseen items. To base 2, since NumPy's exp2 is faster than its exp."""
+        """Return the log odds of unseen items. To base 2, since NumPy's exp2 is faster than its exp."""
         vectors = _LOG2_E * np.vstack([self._mixed_means(events).T, np.ones(len(events.sizes), np.float32)])
 
         def tiles(part: slice) -> Array:
@@ -254,7 +254,7 @@ def recommend_in_batches(
     threads: int | None = None,
     needs_known: bool = False,
 ) -> Iterator[Ranking]:
-    """As `Recommender.recommend`, for more histories than fit in memory."""
+    """Yield the lists of `Recommender.recommend` in batches, for more histories than fit in memory."""
     check_top(top)
     is_barred = np.isneginf(recommender._output.offsets)
     if candidates is not None:

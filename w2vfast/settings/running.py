@@ -62,7 +62,7 @@ class OutputSettings:
         HISTORY_DECAY,
         "Output",
         float,
-        "For `recommend`: an item of a history counts this much beside the next.",
+        "Weight of a history's item relative to the next, for `recommend`.",
         "X",
         low=0,
         high=1,

@@ -61,5 +61,5 @@ RECORDED = [
 
 
 def fixed_among(values: Values) -> dict[str, Any]:
-    """Those that shape the weights."""
+    """Return the values that shape the weights."""
     return {name: value for name, value in values.items() if name not in OPTIONS or OPTIONS[name].fixed}

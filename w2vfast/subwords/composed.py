@@ -17,7 +17,7 @@ from w2vfast.model.chunks import CHUNK_TOKENS
 from w2vfast.model.protocols import MAX_TARGETS, MatrixView
 from w2vfast.model.sgd import BATCH_SIZE
 from w2vfast.parallel.merge import merge_row
-from w2vfast.parallel.schedule import MergeSchedule
+from w2vfast.parallel.merge_schedule import MergeSchedule
 from w2vfast.parallel.sharing import Usage
 from w2vfast.settings.hyperparameters import Hyperparameters
 from w2vfast.vectors.ngrams import NgramLists
@@ -86,7 +86,7 @@ class ComposedMatrix(NamedTuple):
         self.places[word] = 0
 
     def write_back_first(self, words: int) -> None:
-        """Of the common words. All others are written back too."""
+        """Write back the first `words` common words. All others are written back too."""
         others = self.counts[0].held
         common = min(words, _COMMON_WORDS, len(self.places))
         for at in range(others + common):  # in one loop, so that write_back is compiled once

@@ -22,7 +22,7 @@ class Cluster(Protocol):
     def own_cpus(self) -> int: ...
 
     def traffic(self) -> dict[str, Any]:
-        """For the metrics."""
+        """Return the bytes sent and the time spent waiting, for the metrics."""
 
 
 class SingleProcess:

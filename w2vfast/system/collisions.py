@@ -8,7 +8,7 @@ from pathlib import Path
 
 from w2vfast.errors import Error, UsageError
 from w2vfast.system.files import STANDARD_STREAM, PathLike, explained
-from w2vfast.system.outputs import descriptor_of, is_stream, remove_dead_partials
+from w2vfast.system.outputs import descriptor_of, is_stream, refuse_file_in_use, remove_dead_partials
 from w2vfast.system.store_files import is_store, is_store_file
 
 #: The device and the number of a file that exists, so that links and spellings make no difference. Or else its path.
@@ -48,6 +48,7 @@ def _check_writable(path: PathLike) -> None:
         final = Path(os.path.realpath(path))
         if final.is_dir():
             raise Error(f"cannot write {path}: it is a directory")
+        refuse_file_in_use(final)
         remove_dead_partials(final)
         tempfile.TemporaryFile(dir=final.parent).close()
 

@@ -9,7 +9,7 @@ from w2vfast.system.resources import make_room_for_threads
 from w2vfast.system.threads import ThreadPool
 
 Result = TypeVar("Result")
-#: Lets a worker train at most so many batches, and returns whether it has more to do.
+#: Lets a worker train at most this many batches, and returns whether it has more to do.
 Advance = Callable[[int, int], bool]
 
 
@@ -27,7 +27,7 @@ class Cores(Protocol):
         """Advance all workers until none has more to do."""
 
     def clock(self) -> float:
-        """In seconds."""
+        """Return the time in seconds."""
 
 
 class Threads:
@@ -45,7 +45,7 @@ class Threads:
             thread.__exit__(kind)
 
     def _start(self) -> None:
-        """Before any work, or a thread could fail to start while the first ones wait for it."""
+        """Start all threads first, or one could fail to start while the others wait for it."""
         if self.size > 1:
             make_room_for_threads(self.size)
         while len(self._threads) < self.size:
@@ -64,4 +64,4 @@ class Threads:
         self.together(lambda own: advance(own, sys.maxsize))
 
     def clock(self) -> float:
-        return time.monotonic()
+        return time.perf_counter()

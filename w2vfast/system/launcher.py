@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from w2vfast.errors import UsageError, flag
@@ -43,6 +43,19 @@ def warn_of_binding(cpus_of_ranks: int) -> None:
 
 
 @contextmanager
+def _held(lock: Path, refusal: UsageError) -> Iterator[None]:
+    """The lock's file is removed while it is held, or on Windows just after: there an open file cannot be removed."""
+
+    def remove() -> None:
+        with suppress(OSError):
+            lock.unlink()
+
+    with ExitStack() as afterwards, exclusive(lock, refusal), ExitStack() as meanwhile:
+        (afterwards if sys.platform == "win32" else meanwhile).callback(remove)
+        yield
+
+
+@contextmanager
 def sole_writer(outputs: Iterable[PathLike]) -> Iterator[None]:
     """Copies that are not one MPI job may each train a model, but not write the same file."""
     with ExitStack() as stack:
@@ -50,8 +63,7 @@ def sole_writer(outputs: Iterable[PathLike]) -> Iterator[None]:
             remedy = f"add {flag('mpi', True)} to train one model, or give each copy its own output"
             log.warning("%d copies of this job may all write %s; %s", launched_copies(), path, remedy)
             lock = hidden_beside(path, ".lock")
-            stack.enter_context(exclusive(lock, UsageError(f"another copy of this job is writing {path}; {remedy}")))
-            stack.callback(lock.unlink, missing_ok=True)
+            stack.enter_context(_held(lock, UsageError(f"another copy of this job is writing {path}; {remedy}")))
         yield
 
 

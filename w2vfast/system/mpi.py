@@ -53,13 +53,13 @@ class MpiCluster:
 
     def _wait(self, request: Any, may_sleep: bool = False) -> None:
         """Data moves only within `Test`, so a wait for a transfer must not sleep."""
-        started = time.monotonic()
+        started = time.perf_counter()
         while not request.Test():
-            if may_sleep and time.monotonic() - started > _SPIN_SECONDS:
+            if may_sleep and time.perf_counter() - started > _SPIN_SECONDS:
                 time.sleep(_NAP_SECONDS)
             elif hasattr(os, "sched_yield"):
                 os.sched_yield()
-        self.seconds_waiting += time.monotonic() - started
+        self.seconds_waiting += time.perf_counter() - started
 
     def total(self, values: Array) -> Array:
         result = np.empty_like(values)

@@ -4,6 +4,7 @@ import glob
 import hashlib
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -11,11 +12,14 @@ from typing import BinaryIO
 
 import filelock
 
+from w2vfast.errors import Error
 from w2vfast.system.files import COMPRESSION_SUFFIXES, STANDARD_STREAM, PathLike, explained
 from w2vfast.system.locks import is_abandoned
 
 PARTIAL_SUFFIX = ".partial"
 _MAX_LINKS = 40
+_ATTEMPTS = 20
+_SECONDS_BETWEEN_ATTEMPTS = 0.1
 _LONGEST_NAME = 50  # characters of up to four bytes
 
 
@@ -73,6 +77,28 @@ def remove_dead_partials(path: Path) -> None:
             partial.unlink()
 
 
+def _replace(source: Path, target: Path) -> None:
+    """Windows cannot replace a file that is open. A virus scanner or a reader of the manifest soon closes it."""
+    for _ in range(_ATTEMPTS if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(_SECONDS_BETWEEN_ATTEMPTS)
+    refuse_file_in_use(target)
+    source.replace(target)
+
+
+def refuse_file_in_use(path: Path) -> None:
+    """Raise an Error if Windows would not let the file be replaced."""
+    if sys.platform == "win32" and path.exists():
+        try:
+            path.replace(path)
+        except PermissionError:
+            raise Error(
+                f"cannot write {path}: a program has it open or mapped; close it, or choose another name"
+            ) from None
+
+
 @contextmanager
 def write_atomically(path: PathLike) -> Iterator[BinaryIO]:
     """A file that takes the name only once it is whole and on disk. Pipes and devices are written directly."""
@@ -93,7 +119,7 @@ def write_atomically(path: PathLike) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(final)
+            _replace(partial, final)
         finally:
             partial.unlink(missing_ok=True)
         _sync_directory(final.parent)

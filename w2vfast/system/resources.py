@@ -51,7 +51,7 @@ def usable_cpus() -> int:
 
 
 def _unused_address_space() -> float:
-    """Under `ulimit -v` or `-d`. Libraries and stacks count against these, touched or not."""
+    """Return the bytes that `ulimit -v` or `-d` leaves. Libraries and stacks count against these, touched or not."""
     import psutil  # slow to import, and queries do not need it
 
     process = psutil.Process()

@@ -1,6 +1,7 @@
 """Signals that stop a job: turned into an exception, or held back while the weights are in flux."""
 
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -12,6 +13,8 @@ class Stopped(KeyboardInterrupt):
 
 
 _ENDING = [signal.SIGINT, signal.SIGTERM]
+if sys.platform == "win32":
+    _ENDING.append(signal.SIGBREAK)  # Ctrl-Break, which is how one program stops another there
 
 
 def _ending_signals() -> list[signal.Signals]:
@@ -70,5 +73,7 @@ def defer_signals() -> Iterator[list[int]]:
 
 def die_of_interrupt() -> None:
     """A shell ends a loop only if its command died of the signal, whatever status it would have given."""
+    if sys.platform == "win32":  # there it would only turn the status into 3
+        return
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.raise_signal(signal.SIGINT)

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, wait
 from contextvars import copy_context
 from itertools import pairwise
 from queue import SimpleQueue
@@ -16,6 +16,8 @@ from w2vfast.system.resources import make_room_for_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+#: On Windows, a signal does not interrupt a wait.
+_SECONDS_BETWEEN_SIGNALS = 0.2
 
 
 def _work(calls: "SimpleQueue[Callable[[], None] | None]") -> None:
@@ -75,7 +77,7 @@ class ThreadPool(Executor):
         return self.each(lambda edge: function(*edge), pairwise([*range(0, length, step), length]))
 
     def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Like `each`, with few items in memory at once. A pool of one does not run ahead of the caller.
+        """Yield the results in order, with few items in memory at once. A pool of one does not run ahead of the caller.
 
         It runs further ahead as it goes on. At the start of a text nearly all words are new, and each scan that has not
         seen the results of the earlier ones leaves more to the one thread that numbers them.
@@ -101,7 +103,10 @@ class ThreadPool(Executor):
 def in_background(function: Callable[..., Result], *arguments: Any) -> Result:
     """Wait for one long call in a way that a signal can interrupt."""
     with ThreadPool(1) as pool:
-        return pool.submit(function, *arguments).result()
+        call = pool.submit(function, *arguments)
+        while not wait([call], _SECONDS_BETWEEN_SIGNALS).done:
+            pass
+        return call.result()
 
 
 def waiting_functions() -> tuple[int, int, int]:

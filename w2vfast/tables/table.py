@@ -42,7 +42,7 @@ class Column(NamedTuple):
         return f"coalesce(try(decode({value})), {value}::VARCHAR)" if self.kind == "BLOB" else f"{value}::VARCHAR"
 
     def trimmed(self) -> "Column":
-        """As text without the spaces around it. Few cells have any, and `trim` is slow."""
+        """Return the column as text without spaces around it. Few cells have any, and `trim` is slow."""
         text = self.text()
         return Column(
             self.name, f"CASE WHEN {text} ^@ ' ' OR suffix({text}, ' ') THEN trim({text}, ' ') ELSE {text} END"

@@ -100,7 +100,7 @@ def _fits(database: Database, parsers: list[Parser], cells: list[str]) -> list[b
 
 
 def _ways_of(database: Database, cell: str) -> dict[str, Parser]:
-    """Those that read this cell. Each tries the cell's own format first, since a format that fails is slow."""
+    """Return the formats that read this cell. Each tries the cell's own first, since a failure is slow."""
     ways = {}
     for way, dates in _WAYS.items():
         formats = [form for date in dates for clock in _CLOCKS if (form := (date + clock).strip())]

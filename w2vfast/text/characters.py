@@ -25,7 +25,7 @@ _ASSIGNED = range(0x34000), range(0xE0000, 0xE1000)
 
 @cache
 def character_kinds(rule: int) -> Array:
-    """By code point."""
+    """Return the kind of each code point."""
     by_category = dict.fromkeys(["Lu", "Ll", "Lt", "Lm", "Lo", "Nd", "Nl", "No"], LETTER)
     by_category |= dict.fromkeys(["Mn", "Mc", "Me"], MARK if rule >= 2 else LETTER)
     by_category["Cf"] = INVISIBLE if rule >= 2 else OTHER

@@ -59,7 +59,7 @@ class Phrases:
         return pieces
 
     def _joined(self, tokens: list[str], phrases: frozenset[Phrase]) -> list[str]:
-        """From the left, and without overlap."""
+        """Join phrases from the left, without overlap."""
         result: list[str] = []
         start = None  # in the result, of the last word that may begin a phrase
         for token in tokens:
@@ -108,7 +108,7 @@ class Phrases:
 
 
 def preparation_array(preparation: Phrases) -> Array:
-    """As npz files, encoded corpora and checkpoints store it."""
+    """Return the bytes that npz files, encoded corpora and checkpoints store."""
     return np.frombuffer(preparation._to_json(), np.uint8)
 
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from w2vfast.arrays import Array, batches
 from w2vfast.model.weights import INPUT, NGRAMS, Weights
-from w2vfast.training.rows import ModelRows
+from w2vfast.training.model_rows import ModelRows
 from w2vfast.training.warm_start import StartingPoint
 
 
 class Blend(NamedTuple):
-    """By matrix. Without any, it does nothing."""
+    """The weights that an update is averaged with, by matrix. Without any, it does nothing."""
 
     starts: dict[str, Array]  # the rows that training may move, as they were
     shares: dict[str, Array]  # of each one's evidence that is new

@@ -59,7 +59,7 @@ class Checkpoint:
         return None
 
     def begin(self, run: Run, rows: dict[str, Array], weight_bytes: int, output_bytes: int) -> None:
-        """Prepare to save these rows with their weights. The outputs will need so many bytes of the same disk."""
+        """Prepare to save these rows with their weights. The outputs will need this many bytes of the same disk."""
 
     def is_due(self) -> bool:
         return False
@@ -71,7 +71,7 @@ class Checkpoint:
         """Let a run with other settings take this one's place."""
 
     def training_has_ended(self, state: TrainState, matrices: Mapping[str, Array]) -> None:
-        """At its end, or by StopTraining."""
+        """Note that training has reached its end, or was ended by StopTraining."""
 
     def outputs_are_written(self) -> None:
         """The last step of a job that succeeds."""

@@ -14,7 +14,7 @@ from w2vfast.compiler import cache
 from w2vfast.compiler.decimals import labelled_lines
 from w2vfast.compiler.hashtable import empty_slots, with_room
 from w2vfast.compiler.rows import aligned_zeros, row_type
-from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.encoded import encode
 from w2vfast.corpus.punctuation import only_words
 from w2vfast.corpus.token_ids import UNKNOWN
@@ -22,12 +22,12 @@ from w2vfast.errors import Error
 from w2vfast.model.weights import INPUT, NGRAMS, Weights, new_weights
 from w2vfast.settings.hyperparameters import MAX_DIM
 from w2vfast.settings.settings import Settings
-from w2vfast.subwords.lists import trained_ngrams
+from w2vfast.subwords.ngram_lists import trained_ngrams
 from w2vfast.system.cluster import SingleProcess
 from w2vfast.system.resources import usable_cpus, usable_memory
 from w2vfast.system.threads import ThreadPool
+from w2vfast.training.strategies import sharing_for
 from w2vfast.training.trainer import Trainer
-from w2vfast.training.ways import sharing_for
 from w2vfast.vectors.ngrams import Hashing
 
 #: The settings that decide the types of a worker, besides the width of its rows.
@@ -128,7 +128,7 @@ def compiling_beside(settings: Settings) -> Iterator[Callable[[], object]]:
 def compile_all(settings: Settings) -> None:
     """All that a job with these settings needs, on a large text too."""
     with compiling_beside(settings) as wait, ThreadPool(1) as pool:
-        corpus = encode(only_words([Block(b"a b\n", "")], settings.text.word_rule, pool), None, pool)
+        corpus = encode(only_words([TextBlock(b"a b\n", "")], settings.text.word_rule, pool), None, pool)
         corpus.renumbered(corpus.vocabulary.take(np.zeros(1, np.uint32)), np.array([0, UNKNOWN], np.uint32), None, pool)
         _ = corpus.is_paired
         with_room(empty_slots(), 10_000)

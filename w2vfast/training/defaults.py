@@ -43,7 +43,7 @@ def _epochs_of_walks(corpus: Corpus, window: int) -> int:
 
 
 def _median_pairs(window: int, occurrences: Array) -> float:
-    """Those of the median word in one epoch."""
+    """Return the pairs of the median word in one epoch."""
     return float(np.median(occurrences[occurrences > 0])) * (window + 1)
 
 

@@ -15,7 +15,7 @@ from w2vfast.settings.settings import OPTIONS, Settings
 from w2vfast.system.files import PathLike
 from w2vfast.system.progress import logger
 from w2vfast.text.preparation import Phrases
-from w2vfast.training.rows import ModelRows
+from w2vfast.training.model_rows import ModelRows
 from w2vfast.vectors.formats.contents import NGRAMS, OUTPUT_VECTORS, POOLING, PREPARATION, Contents, OutputSide
 from w2vfast.vectors.formats.dispatch import format_for, left_out, unwritable_word, write_vectors
 

@@ -8,11 +8,11 @@ from w2vfast.arrays import Array
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.model.weights import Weights, new_weights
 from w2vfast.settings.settings import Settings
-from w2vfast.subwords.lists import trained_ngrams
+from w2vfast.subwords.ngram_lists import trained_ngrams
 from w2vfast.system.progress import logger
 from w2vfast.system.threads import ThreadPool
 from w2vfast.training.blending import NO_BLEND, Blend, blend_with
-from w2vfast.training.rows import ModelRows
+from w2vfast.training.model_rows import ModelRows
 from w2vfast.training.warm_start import StartingPoint
 from w2vfast.vectors.ngrams import Hashing, NgramLists
 

@@ -39,9 +39,9 @@ from w2vfast.training.metrics import Metrics
 from w2vfast.training.mixing import has_mix, mix_for, terms_of_items
 from w2vfast.training.places import Places
 from w2vfast.training.schedule import TrainState
+from w2vfast.training.strategies import sharing_for
 from w2vfast.training.trainer import Trainer
 from w2vfast.training.warm_start import read_starting_point
-from w2vfast.training.ways import sharing_for
 from w2vfast.vectors.ngrams import NgramLists
 from w2vfast.vectors.vectors import Vectors, vectors_of
 
@@ -236,7 +236,7 @@ class _Steps:
             self._wait_for_compiler()
             sharing_of = partial(sharing_for, cluster=SingleProcess(), state=state, cores=self._job.cores)
             mix = mix_for(corpus, self._run.settings, rows, ngrams, self._start, self._pool, sharing_of).to_array()
-        rows.mix = self._cluster.gather(mix)[0]
+        rows.mix = np.array(self._cluster.gather(mix)[0])  # a copy, since Windows cannot remove a mapped checkpoint
         assert rows.mix is not None and rows.counts is not None
         rows.popularity = terms_of_items(corpus, rows.counts) @ Mix.from_array(rows.mix).items
 

@@ -19,7 +19,7 @@ log = logger(__name__)
 
 
 def _plain(value: Any) -> str:
-    """For what JSON cannot hold: a path, or a corpus in memory."""
+    """Spell what JSON cannot hold: a path, or a corpus in memory."""
     return os.fspath(value) if isinstance(value, os.PathLike) else f"<{type(value).__name__}>"
 
 
@@ -50,9 +50,9 @@ class Metrics:
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
-        started = time.monotonic()
+        started = time.perf_counter()
         yield
-        self._seconds[name] = time.monotonic() - started
+        self._seconds[name] = time.perf_counter() - started
 
     def start(self, settings: Values, corpus: Corpus, vocab_size: int, finished_epochs: list[dict[str, Any]]) -> None:
         """A resumed run writes its earlier epochs again, so that each stands once however the last start ended."""

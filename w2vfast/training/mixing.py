@@ -25,7 +25,7 @@ from w2vfast.system.threads import ThreadPool
 from w2vfast.training.checkpoint import Checkpoint
 from w2vfast.training.first_weights import first_weights
 from w2vfast.training.loop import run_epochs
-from w2vfast.training.rows import ModelRows
+from w2vfast.training.model_rows import ModelRows
 from w2vfast.training.trainer import Trainer
 from w2vfast.training.warm_start import StartingPoint
 from w2vfast.vectors.formats.contents import OutputSide
@@ -38,11 +38,11 @@ _LEAST_USERS = 30
 _SHARE_OF_EPOCHS = 0.2
 #: A higher rate makes up for the missing epochs.
 _MOST_SPEEDUP = 3.0
-#: The short run is in no checkpoint, so it trains at most about so many tokens.
+#: The short run is in no checkpoint, so it trains at most about this many tokens.
 _MOST_TOKENS = 200_000_000
 #: Below this share of the events, repeats are taken for faults of the log.
 _LEAST_REPEATS = 0.005
-#: The prior counts as much as about so many users. That of an earlier model has been fitted, and counts more.
+#: The prior counts as much as about this many users. That of an earlier model has been fitted, and counts more.
 _FIRMNESS = 5
 _FIRMNESS_OF_A_MODEL = 100
 

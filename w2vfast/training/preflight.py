@@ -15,7 +15,7 @@ from w2vfast.system.progress import logger
 from w2vfast.system.resources import check_room, usable_memory
 from w2vfast.training.defaults import dropped_share
 from w2vfast.training.export import VectorFile, model_parts
-from w2vfast.training.rows import ModelRows
+from w2vfast.training.model_rows import ModelRows
 from w2vfast.training.schedule import cpu_seconds
 from w2vfast.vectors.formats.dispatch import check_words, report_left_out
 

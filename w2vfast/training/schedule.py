@@ -38,14 +38,14 @@ class TrainState:
 
 
 def multiplications_per_token(hyper: Hyperparameters, output_rows: int) -> int:
-    """Roughly: three products of the hidden vectors with the output rows, and CBOW's mean."""
+    """Estimate them as three products of the hidden vectors with the output rows, and CBOW's mean."""
     context = min(2 * hyper.window if hyper.fixed_window else hyper.window + 1, CHUNK_TOKENS)
     pairs = context * output_rows if hyper.model == "skipgram" else context + output_rows
     return 3 * max(hyper.dim, 32) * pairs * (4 if hyper.independent_negatives else 1)
 
 
 def cpu_seconds(hyper: Hyperparameters, output_rows: int, tokens: float) -> float:
-    """Roughly."""
+    """Estimate the time that one core needs to train these tokens."""
     return tokens * multiplications_per_token(hyper, output_rows) / _MULTIPLICATIONS_PER_SECOND
 
 
@@ -80,7 +80,7 @@ class Schedule:
         return self._pass(ids, derive_key(self._hyper.seed, _TRAINING, number), rates, self._measured)
 
     def part(self, ids: Array, number: int, rates: tuple[float, float], measured: float) -> Epoch:
-        """For a caller that cuts up the corpus and sets the rates itself."""
+        """Return a pass for a caller that cuts up the corpus and sets the rates itself."""
         return self._pass(ids, derive_key(self._hyper.seed, _TRAINING, number), rates, measured)
 
     def validation(self, ids: Array) -> Epoch:

@@ -74,7 +74,7 @@ class Trainer:
         return sum(self._sharing.extra_rows(usage) for usage in self._usage.values())
 
     def is_long(self, tokens: float, threads: int) -> bool:
-        """Whether a job of so many tokens in all repays code that is compiled for its own --dim."""
+        """Return whether a job of `tokens` in all repays code that is compiled for its own --dim."""
         return cpu_seconds(self.hyper, self._output_rows, tokens) / threads > _LONG_JOB_SECONDS
 
     def start(self, weights: Weights, scales: Array = _NO_SCALES, is_long: bool = False) -> None:
@@ -119,13 +119,13 @@ class Trainer:
 
     def train_round(self) -> None:
         state = self.state
-        started = time.monotonic()
+        started = time.perf_counter()
         if self._decay and not state.task:  # where the other rounds begin depends on timing
             rate = rate_at(self._epoch, tasks_in(self._epoch) // 2)
             shrink(self.weights, self._decay, self.hyper.weight_decay * rate)
         state.task = self._sharing.run_round(self._epoch, state.task)
         state.tally = state.tally.plus(take_tally(self._workers))
-        state.seconds += time.monotonic() - started
+        state.seconds += time.perf_counter() - started
         if self.has_diverged(state.tally):
             raise self._divergence()
 

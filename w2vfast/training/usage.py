@@ -1,4 +1,4 @@
-"""How a model uses each of its matrices, which a way of sharing them must know."""
+"""How a model uses each of its matrices, which a sharing strategy must know."""
 
 import math
 
@@ -14,14 +14,14 @@ from w2vfast.vectors.ngrams import NgramLists
 
 
 def _context_size(window: int, is_fixed: bool) -> float:
-    """On average, away from line ends."""
+    """Return the mean number of context words, away from line ends."""
     return 2.0 * window if is_fixed else window + 1.0
 
 
 def matrix_usage(
     specs: dict[str, ObjectiveSpec], kept: Array, hyper: Hyperparameters, tasks: int, ngrams: NgramLists | None
 ) -> dict[str, Usage]:
-    """`kept` has the chance that a token is this word and survives subsampling. A chunk has so many tasks."""
+    """`kept` has the chance that a token is this word and survives subsampling. A chunk has this many tasks."""
     task_tokens = math.ceil(CHUNK_TOKENS / tasks)
     words_per_token = 1
     if tasks > 1:  # windows reach beyond the task

@@ -18,7 +18,7 @@ from w2vfast.settings.settings import OPTIONS, Values
 from w2vfast.system.digests import digest
 from w2vfast.system.files import PathLike
 from w2vfast.system.progress import logger
-from w2vfast.training.rows import ModelRows
+from w2vfast.training.model_rows import ModelRows
 from w2vfast.training.saved_run import checkpoint_store, load_run
 from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.formats.dispatch import read_vectors
@@ -37,7 +37,7 @@ class StartingPoint(NamedTuple):
     mix: Array | None = None  # of a recommender's score
 
     def recorded_settings(self) -> dict[str, Any]:
-        """With those that the vectors themselves show."""
+        """Return the stored settings, and those that the vectors themselves show."""
         recorded = dict(self.settings)
         recorded["dim"] = self.vectors.matrix.shape[1]
         preparation = self.vectors.preparation

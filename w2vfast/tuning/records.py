@@ -25,7 +25,7 @@ def trials_path(output: PathLike | None) -> str | None:
 
 
 def read_trials(path: PathLike, search: str) -> list[Trial]:
-    """Those of this search."""
+    """Return the stored trials of this search."""
     if not os.path.exists(path):
         return []
     with Reader(path) as reader:

@@ -48,7 +48,7 @@ def tune(
         trials: Their number. The first has the default settings.
         test_sets: Score by the mean of these analogy or similarity sets. Without any, next items are scored.
         allow_seen: As for `Recommender.evaluate`.
-        output: Write the settings to this TOML file, and the trials beside it, so that a stopped search goes on.
+        output: Write the settings to this TOML file, and the trials beside it, so that a stopped search resumes.
         progress: Show progress on stderr.
         settings: Options of `train` that say how to read the corpus, or that the search must keep as they are.
     """

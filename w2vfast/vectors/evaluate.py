@@ -24,7 +24,7 @@ def _folded(word: str) -> str:
 
 
 def _rows_by_word(words: list[str]) -> dict[str, list[int]]:
-    """For each word in capitals, the rows of its spellings, commonest first."""
+    """Map each folded word to the rows of its spellings, commonest first."""
     rows: dict[str, list[int]] = {}
     for row, word in enumerate(words):
         rows.setdefault(_folded(word), []).append(row)
@@ -114,7 +114,7 @@ def evaluate(
     Args:
         vectors: The vectors, or their file.
         test_sets: Files with four words a line, or two words and a score.
-        restrict: Analogies are asked and answered among the first so many words; 0 or None for all.
+        restrict: Analogies are asked and answered among the first N words; 0 or None for all.
         columns: Of a similarity set: the names, or numbers from 1, of the two words and the score.
         encoding: The encoding of the test sets.
         delimiter: What lies between their cells.

@@ -110,7 +110,7 @@ class Subwords:
         return np.diff(known_before[lists.starts]) > 0
 
     def _sums(self, words: Words) -> Iterator[tuple[slice, Array, Array]]:
-        """For batches of words, the sum and the number of each one's n-grams."""
+        """Yield the sum and the number of each word's n-grams, in batches."""
         for part in batches(np.broadcast_to(0, (len(words), self.matrix.shape[1] // 4))):
             lists = self._buckets_of(words[part])
             longest_first = np.argsort(-lists.sizes, kind="stable")

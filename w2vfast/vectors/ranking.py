@@ -30,7 +30,7 @@ _BATCHES_PER_THREAD = 15
 #: More would wait for the GIL.
 _MOST_THREADS = 16
 _ALWAYS_FITS = 1e8  # bytes
-#: A batch's lists have at most about so many entries together.
+#: A batch's lists have at most about this many entries together.
 _ENTRIES_PER_BATCH = 1 << 17
 _blas_on_one_thread = SharedChange(lambda: threadpool_limits(1, "blas"))
 

@@ -38,7 +38,7 @@ class Similarities(NamedTuple):
     pairs: list[tuple[str, str, float]]
 
 
-class _Row(NamedTuple):
+class _Line(NamedTuple):
     line: int
     cells: list[str]
 
@@ -82,7 +82,7 @@ def _lines(path: PathLike, settings: Settings) -> list[list[str]]:
         return [cells for (cells,) in database.rows(f"FROM {stored}")]
 
 
-def _rows(path: PathLike, settings: Settings) -> list[_Row]:
+def _rows(path: PathLike, settings: Settings) -> list[_Line]:
     rows = []
     for number, cells in enumerate(_lines(path, settings), 1):
         while cells and not cells[-1]:
@@ -91,13 +91,13 @@ def _rows(path: PathLike, settings: Settings) -> list[_Row]:
             cells = " ".join(cells).split()
         if comment := cells and _COMMENT.match(cells[0]):
             cells = [cell for cell in (cells[0][comment.end() :], *cells[1:]) if cell]
-        row = _Row(number, cells)
+        row = _Line(number, cells)
         if cells and (not comment or _word_columns(row)):  # a header may be written as a comment
             rows.append(row)
     return rows
 
 
-def _word_columns(row: _Row) -> list[int]:
+def _word_columns(row: _Line) -> list[int]:
     """Those of a pair or an analogy, if the row is a header that names them."""
     found = [columns[0] if len(columns := row.named(name)) == 1 else -1 for name in _WORD_NAMES]
     if min(found[:2]) < 0 or any(_SCORE.fullmatch(cell) and "." in cell for cell in row.cells):
@@ -107,12 +107,12 @@ def _word_columns(row: _Row) -> list[int]:
     return found if min(found) >= 0 else found[:2]
 
 
-def _is_numeric(rows: list[_Row], column: int) -> bool:
+def _is_numeric(rows: list[_Line], column: int) -> bool:
     filled = [row.at(column) for row in rows if row.at(column)]
     return bool(filled) and 2 * sum(bool(_SCORE.fullmatch(cell)) for cell in filled) >= len(filled)
 
 
-def _data_columns(rows: list[_Row]) -> list[int]:
+def _data_columns(rows: list[_Line]) -> list[int]:
     """Those that are not empty, less the row numbers that data frames and some published sets put first."""
     rows = [row for row in rows if not row.is_section]
     start = next((at for at, row in enumerate(rows[:_HEADER_ROWS]) if any(map(_SCORE.fullmatch, row.cells))), 0)
@@ -123,7 +123,7 @@ def _data_columns(rows: list[_Row]) -> list[int]:
     return columns[1:] if counted and len(columns) > 3 else columns
 
 
-def _analogies(path: PathLike, rows: list[_Row], columns: list[int] | None = None) -> Analogies:
+def _analogies(path: PathLike, rows: list[_Line], columns: list[int] | None = None) -> Analogies:
     sections: list[tuple[str, list[list[str]]]] = []
     for row in rows:
         words = [row.at(column) for column in columns] if columns else row.cells
@@ -139,7 +139,7 @@ def _analogies(path: PathLike, rows: list[_Row], columns: list[int] | None = Non
     return Analogies(sections)
 
 
-def _similarities(path: PathLike, rows: list[_Row], columns: Sequence[int]) -> Similarities:
+def _similarities(path: PathLike, rows: list[_Line], columns: Sequence[int]) -> Similarities:
     pairs: list[tuple[str, str, float]] = []
     width = max((len(row.cells) for row in rows if not row.may_be_comment), default=max(columns) + 1)
     for row in (row for row in rows if len(row.cells) <= width):
@@ -158,7 +158,7 @@ def _similarities(path: PathLike, rows: list[_Row], columns: Sequence[int]) -> S
     return Similarities(pairs)
 
 
-def _with_chosen_columns(path: PathLike, rows: list[_Row], chosen: Columns) -> Similarities:
+def _with_chosen_columns(path: PathLike, rows: list[_Line], chosen: Columns) -> Similarities:
     names = [str(name).strip() for name in (chosen.split(",") if isinstance(chosen, str) else chosen)]
     if len(set(names)) != 3 or len(names) != 3 or "0" in names:
         raise UsageError(
@@ -175,7 +175,7 @@ def _with_chosen_columns(path: PathLike, rows: list[_Row], chosen: Columns) -> S
     )
 
 
-def _ambiguous(path: PathLike, row: _Row, cause: str) -> Error:
+def _ambiguous(path: PathLike, row: _Line, cause: str) -> Error:
     return Error(f"{path}, line {row.line}: {cause} in {row}; name the two words and the score with {flag('columns')}")
 
 

@@ -338,7 +338,7 @@ def rows_of(vectors: Vectors, tokens: Iterable[str]) -> list[int]:
 
 
 def similar_to_each(vectors: Vectors, words: list[str], top: int) -> Iterator[Neighbours | UnknownWordError]:
-    """As `similar` for each word, with one matrix product for many. The first unknown ones get close spellings."""
+    """Answer `similar` for many words with one matrix product. The first unknown ones get close spellings."""
     tokens = vectors._known(words)
     queries, own_rows = vectors.token_vectors([token for token in tokens if token is not None])
     batches = nearest(vectors.matrix, queries, own_rows, max(1, min(top, len(vectors))))
@@ -367,7 +367,7 @@ def load(
     Args:
         path: The file.
         format: "text", "binary", "glove", "npz", "fasttext" or "parquet". By default the content decides.
-        limit: Read only the first so many words, which are the commonest.
+        limit: Read only the first N words, which are the commonest.
         encoding: Of the words.
         encoding_errors: "replace" reads words that are not valid UTF-8, such as those that word2vec.c has cut.
         mmap: Map an npz file instead of reading it. The matrix is then read-only, and processes share one copy.

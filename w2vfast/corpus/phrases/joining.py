@@ -7,7 +7,7 @@ import numpy as np
 
 from w2vfast.arrays import Array, batches
 from w2vfast.compiler.hashtable import empty_slots, with_room
-from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.encoded import encode
 from w2vfast.corpus.escapes import from_lines
 from w2vfast.corpus.phrases.pairs import MAX_REACH, Scoring, count_pairs, mark_phrases, punctuate
@@ -24,8 +24,8 @@ _LINE_END = "\0"
 _MAX_SHARDS = 16  # each reads all the ids, so more would gain little
 
 
-def _with_line_end_tokens(blocks: Iterable[Block]) -> Iterator[Block]:
-    yield Block(b"\0 ", "")
+def _with_line_end_tokens(blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
+    yield TextBlock(b"\0 ", "")
     for block in blocks:
         yield block._replace(text=block.text.replace(b"\n", b" \0\n"))
 
@@ -34,7 +34,7 @@ class Joiner:
     """Reads the text, and keeps the count of each pair that could be a phrase, in one table per thread."""
 
     def __init__(
-        self, blocks: Iterable[Block], connectors: Set[str], temp_dir: PathLike | None, pool: ThreadPool
+        self, blocks: Iterable[TextBlock], connectors: Set[str], temp_dir: PathLike | None, pool: ThreadPool
     ) -> None:
         self._corpus = encode(_with_line_end_tokens(blocks), temp_dir, pool)
         self._pool = pool
@@ -95,7 +95,7 @@ class Joiner:
         spelling = dict(zip(used.tolist(), from_lines(self._corpus.vocabulary.spell(used).tobytes()), strict=True))
         return frozenset(tuple(spelling[word] for word in phrase) for phrase in found)
 
-    def joined(self) -> Iterator[Block]:
+    def joined(self) -> Iterator[TextBlock]:
         ids = self._ids
         vocabulary = self._corpus.vocabulary
         sizes = np.diff(vocabulary.starts)
@@ -113,5 +113,5 @@ class Joiner:
                 unfinished = whole[cut:]
                 joins = joins + more
                 advance(len(words))
-                yield Block(whole[:cut], "the joined text")
+                yield TextBlock(whole[:cut], "the joined text")
         log.info("joined %s pairs among %s tokens", f"{joins:,}", f"{len(ids) - self._corpus.lines:,}")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Unpack
 
-from w2vfast.corpus.decoding import Block
+from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.escapes import ESCAPE
 from w2vfast.corpus.phrases.joining import Joiner
 from w2vfast.corpus.preparing import prepared, resolve_with_phrases
@@ -68,7 +68,7 @@ def run_phrases(corpus: Any, given: Values) -> Phrases:
     return phrases
 
 
-def _write(blocks: Iterable[Block], path: PathLike) -> None:
+def _write(blocks: Iterable[TextBlock], path: PathLike) -> None:
     with write_compressed(path) as file:
         for block in blocks:
             if block.fault:

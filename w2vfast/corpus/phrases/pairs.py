@@ -59,7 +59,7 @@ def _slot(slots: Array, ids: Array, position: int, scoring: Scoring, shard: int)
 
 @kernel
 def count_pairs(ids: Array, starts: int, scoring: Scoring, shard: int, slots: Array) -> int:
-    """Those that start at the first so many tokens. Returns the number of new pairs."""
+    """Count the pairs that start at the leading tokens. Returns the number of new pairs."""
     new = 0
     for position in range(min(starts, len(ids) - 1)):
         slot, _ = _slot(slots, ids, position, scoring, shard)

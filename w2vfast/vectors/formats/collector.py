@@ -47,7 +47,7 @@ class RowCollector:
             raise self.not_text(rows_ahead) from None
 
     def wanted(self, rows: int) -> int:
-        """How many of so many further rows to take."""
+        """Return how many of the next rows to take."""
         return rows if self.limit is None else min(rows, self.limit - len(self.words))
 
     @property

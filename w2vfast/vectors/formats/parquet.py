@@ -87,7 +87,7 @@ def _matrix(column: Any) -> Array:
 
 
 def _small_arrays(file: Any, name: str) -> dict[str, Array] | None:
-    """None for version 1, and for a table that another program wrote."""
+    """Return the metadata's arrays, which version 1 and other programs' tables lack."""
     stored = (file.schema_arrow.metadata or {}).get(_KEY)
     if stored is None:
         return None

@@ -52,7 +52,7 @@ class ModelRows(Lexicon):
         return Contents(words, self.in_order(vectors), counts=counts, preparation=self.preparation, subwords=subwords)
 
     def arrays(self) -> dict[str, Array]:
-        """As a checkpoint stores it."""
+        """Return the arrays that a checkpoint stores."""
         arrays = {
             "words": Vocabulary.of(self.words, []).word_bytes,
             "preparation": preparation_array(self.preparation),

@@ -1,4 +1,4 @@
-"""Which way of sharing weights a job gets."""
+"""Which sharing strategy a job gets."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ from w2vfast.training.schedule import TrainState
 def sharing_for(
     settings: Settings, tokens: int, cluster: Cluster, state: TrainState | None = None, cores: Cores | None = None
 ) -> Iterator[Sharing]:
-    """An epoch has so many tokens. `cores` run Hogwild's workers in place of real threads."""
+    """An epoch has `tokens` tokens. `cores` run Hogwild's workers in place of real threads."""
     count = settings.job.threads
     if state and settings.job.deterministic:  # it keeps the threads of its first start
         count = max(1, state.replicas)

@@ -28,7 +28,7 @@ class MergeSchedule(NamedTuple):
         return int(self.rows[level])
 
     def steps_unmerged(self, step: int, first: int, stop: int) -> Array:
-        """For each of these rows, the steps since its last merge, up to and with this one."""
+        """Return the steps since each row's last merge, including this one."""
         level = np.searchsorted(self.rows, np.arange(first, stop), "right")
         return np.where(level < len(self.rows), (step - 1) % 2**level + 1, step)
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import click
 
+from w2vfast.cli.cells import cell, csv_cell
 from w2vfast.cli.options import OUTPUT
-from w2vfast.cli.rows import cell, csv_cell
 from w2vfast.system.files import refuse_other_format, suffix_of
 from w2vfast.system.outputs import write_compressed
 from w2vfast.system.progress import bar, without_controls

@@ -15,7 +15,7 @@ def by_frequency(lists: NgramLists, counts: Array) -> tuple[NgramLists, Array]:
 
 
 def trained_ngrams(hashing: Hashing, words: list[str], counts: Array) -> tuple[NgramLists, Array]:
-    """As `by_frequency`. Words past the counts are not trained: their buckets come last, and they get no lists."""
+    """List the n-grams by frequency. Untrained words, past the counts, get no lists, and their buckets come last."""
     trained = len(counts)
     weights = np.pad(counts + 1, (0, len(words) - trained))
     lists, buckets = by_frequency(hashing.buckets_of(words), weights)
