@@ -55,7 +55,7 @@ def test_sessions_are_those_of_a_stable_sort(rows):
     rows = [*rows, ("d", 1, "p"), ("d", 1, "q")]
     kept = sorted((row for row in rows if row[2].strip(" ")), key=lambda row: row[:2])
     expected = [items for user in "abcd" if (items := [item.strip(" ") for who, _, item in kept if who == user])]
-    assert lines_of(write("a.csv", frame(rows)), **EVENTS) == expected
+    assert lines_of(write("a.csv", frame(rows)), **EVENTS, preset="text") == expected
 
 
 def test_many_events_in_several_files(caplog):

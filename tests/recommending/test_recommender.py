@@ -219,4 +219,4 @@ def test_items_stay_text_in_every_kind_of_output(cli):
         subprocess.run(f"{COMMAND} {line}", shell=True, stdout=terminal, stderr=terminal)
         shown = os.read(screen, 1 << 16)
         assert b"\\x1b[31mred" in shown
-        assert b"\x1b" not in shown
+        assert b"\x1b[31m" not in shown

@@ -14,7 +14,18 @@ import filelock
 import pytest
 
 import w2vfast
-from tests.support import FLAGS, needs_posix_signals, planted_lines, same, start, train, wait_until, write_lines
+from tests.support import (
+    FLAGS,
+    IS_WINDOWS,
+    needs,
+    needs_posix_signals,
+    planted_lines,
+    same,
+    start,
+    train,
+    wait_until,
+    write_lines,
+)
 from w2vfast.system import outputs
 from w2vfast.system.store import Store
 from w2vfast.training import checkpoint
@@ -126,6 +137,7 @@ def test_nohup_is_respected(corpus):
     assert job.wait() == 0
 
 
+@needs("flock", not IS_WINDOWS)
 def test_file_systems_without_directory_sync_or_locks(corpus, monkeypatch, caplog):
     def fsync(descriptor):
         if os.path.isdir(descriptor):
