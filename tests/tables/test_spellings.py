@@ -82,7 +82,12 @@ def clean_events(cli):
 @settings(max_examples=20)
 @given(spellings)
 def test_events(cli, clean_events, spelling):
-    results = event_results(cli, *written(EVENTS, **spelling))
+    try:
+        results = event_results(cli, *written(EVENTS, **spelling))
+    except w2vfast.Error as error:  # between spaces, a title of three words could be the header
+        assert spelling["delimiter"] == " "
+        assert "its columns are 'Export', 'of', 'March'" in str(error)
+        return
     assert results == {command: clean_events[command] for command in results}
 
 

@@ -1,5 +1,6 @@
 """Updates, early stopping, settings from a file, and what Python's users see."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -83,7 +84,7 @@ def test_keywords_are_typed():
     root = Path(w2vfast.__file__).parents[1]
     Path("use.py").write_text("import w2vfast\nw2vfast.train('a', dim=200).dim\nw2vfast.train('a', dimm=200)\n")
     ended = run(f"{PYTHON} -m mypy {Path('use.py').resolve()}", cwd=root)
-    assert [line.split(":")[1] for line in ended.out.splitlines() if ": error" in line] == ["3"], ended.out
+    assert re.findall(r":(\d+): error", ended.out) == ["3"], ended.out
 
 
 def test_warnings_show_in_python_by_default():

@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import ortho_group
 
 import w2vfast
-from tests.support import FIXTURES, same, train
+from tests.support import FIXTURES, IS_WINDOWS, same, train
 
 
 def random_vectors(size, dim=8):
@@ -51,7 +51,8 @@ def test_mapped_vectors_lie_in_their_file():
     assert (same(mapped, vectors), mapped.counts.tolist(), mapped.matrix.ctypes.data % 64) == (True, [2, 1], 0)
     assert (mapped.matrix.flags.writeable, mapped.similar("a")) == (False, vectors.similar("a"))
     assert str(Path("v.npz").resolve()) in [region.path for region in psutil.Process().memory_maps()]
-    random_vectors(9).save("v.npz")
+    if not IS_WINDOWS:  # there a mapped file cannot be replaced, which test_platforms.py covers
+        random_vectors(9).save("v.npz")
     assert same(mapped, vectors)
     assert same(w2vfast.load(FIXTURES / "vectors-v1.npz", mmap=True), w2vfast.load(FIXTURES / "vectors-v1.npz"))
     vectors.save("v.bin")
