@@ -6,6 +6,8 @@
 >>> w2vfast.load("vectors.bin")
 """
 
+# SciPy imports this, which fails once the main thread has ended, though another thread may only then start to train.
+import concurrent.futures.thread  # noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 

@@ -2,7 +2,6 @@
 
 import errno
 import logging
-import multiprocessing
 import os
 import shutil
 import sys
@@ -15,7 +14,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import w2vfast
-from tests.support import PYTHON, planted_lines, run, start, train, wait_until
+from tests.support import IS_WINDOWS, PYTHON, planted_lines, run, start, train, wait_until
 from w2vfast.system import outputs, scratch
 from w2vfast.vectors import ranking
 
@@ -173,7 +172,7 @@ def test_every_form_of_import_counts_for_that_key():
     assert set(_imported_names(source, "w2vfast.p")) >= {"w2vfast.a", "w2vfast.p.b", "w2vfast.c", "w2vfast.d"}
 
 
-@pytest.mark.parametrize("method", sorted(set(multiprocessing.get_all_start_methods()) - {"fork"}))
+@pytest.mark.parametrize("method", ["spawn"] if IS_WINDOWS else ["spawn", "forkserver"])
 def test_the_workers_of_a_patched_script_are_patched(method):
     script = (
         "import multiprocessing\n"
