@@ -22,6 +22,7 @@ from tests.support import (
     run,
     train,
     wait_until,
+    words_of,
     write_lines,
 )
 from w2vfast.system.resources import allowed_cpus
@@ -83,7 +84,7 @@ def saved_epochs():
 def test_a_stopped_job_resumes_on_other_ranks(corpus, ending):
     line = f"{TRAIN} --checkpoint run --epochs 60 --learning-rate 0.02 --metrics m"
     every = "--checkpoint-every 0" if "KILL" in ending else ""
-    with subprocess.Popen(f"{MPIEXEC} -n 2 {line} {every}".split(), stderr=subprocess.PIPE, text=True) as job:
+    with subprocess.Popen(words_of(f"{MPIEXEC} -n 2 {line} {every}"), stderr=subprocess.PIPE, text=True) as job:
         wait_until(lambda: Path("m").exists() and Path("m").read_text("utf-8").count("\n") > 3)
         ranks = [child for child in psutil.Process(job.pid).children(True) if "--mpi" in child.cmdline()]
         (ranks[-1] if "one" in ending else job).send_signal(getattr(signal, ending[:7]))
