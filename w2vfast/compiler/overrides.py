@@ -17,7 +17,7 @@ from numba.extending import models, register_model
 from w2vfast.system.resources import collector_paused
 from w2vfast.system.threads import in_background
 
-TRIED_VERSIONS = "0.62", "0.65", "0.68"
+TRIED_VERSIONS = "0.62", "0.68"
 
 
 def use_cache(dispatcher: Any, cache: object) -> None:
