@@ -69,7 +69,7 @@ def classifying_task(train: Path, test: Path) -> Task:
 
 
 def finding_task(path: Path) -> Task:
-    """An article's first words are the query, and are left out of the article."""
+    """Build a retrieval task. An article's first words are the query, and are left out of the article."""
     words = [text.split() for text in pd.read_csv(path).text.drop_duplicates()]
     bodies = [" ".join(text[_QUERY_WORDS:]) for text in words]
 

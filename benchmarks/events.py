@@ -33,7 +33,7 @@ FROM range($events) AS numbers(n)
 @click.option("--events", default=10_000_000, help="In the smaller table. The larger has ten times as many.")
 @click.option("--dates", is_flag=True, help="Compare ways to write the time instead, on the smaller table.")
 def main(threads: int, events: int, dates: bool) -> None:
-    """Whole processes on synthetic CSV files. Needs 1,000 bytes of temporary space per event of the smaller."""
+    """Time whole processes on synthetic CSV files. It needs 1,000 bytes of temporary space per event of the smaller."""
     table = Table()
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory, "events.csv")

@@ -27,7 +27,7 @@ for call in range(int(sys.argv[1])):
 
 
 def _with_empty_cache(command: Sequence[object], directory: Path) -> None:
-    """Later processes keep the cache that this one fills."""
+    """Run with an empty cache. Later processes keep the cache that this one fills."""
     os.environ["W2VFAST_CACHE_DIR"] = tempfile.mkdtemp(dir=directory)
     run_process(command)
 

@@ -46,7 +46,10 @@ _SCRIPTS = {"fastnode2vec": _FASTNODE2VEC, "GRAPE": _GRAPE}
 
 
 def micro_f1(vectors: w2vfast.Vectors, memberships: Array) -> float:
-    """In percent. A classifier sees half of the nodes, and names as many groups for each other node as that has."""
+    """Return micro-F1 in percent.
+
+    A classifier sees half of the nodes, and names as many groups for each other node as that has.
+    """
     (nodes, rows), (groups, columns) = (np.unique(part, return_inverse=True) for part in memberships.T)
     features = vectors[nodes]
     truth = np.zeros((len(nodes), len(groups)), int)
@@ -62,7 +65,7 @@ def micro_f1(vectors: w2vfast.Vectors, memberships: Array) -> float:
 
 
 def _command(peer: str, edges: Path, output: Path, bias: float, threads: int) -> list[Any]:
-    """All have 10 walks of 80 nodes, dim 128, window 10 and one epoch."""
+    """Return a peer's command, with 10 walks of 80 nodes, dim 128, window 10 and one epoch."""
     name, _, program = peer.partition("=")
     biases = ["--p", bias, "--q", bias]
     if name == "w2vfast":
@@ -76,7 +79,7 @@ def _command(peer: str, edges: Path, output: Path, bias: float, threads: int) ->
 
 @click.group()
 def main() -> None:
-    """Whole processes."""
+    """Time node2vec as whole processes."""
 
 
 @main.command()
@@ -92,7 +95,7 @@ def main() -> None:
 @click.option("--bias", "biases", multiple=True, default=(1.0, 0.25), help="Both p and q.")
 @options.threads
 def peers(edges: Path, groups: Path, peers: tuple[str, ...], biases: tuple[float, ...], threads: int) -> None:
-    """EDGES has lines of `node node`, and GROUPS of `node group`, all whole numbers."""
+    """Compare with peers. EDGES has lines of `node node`, and GROUPS of `node group`, all whole numbers."""
     table = Table()
     memberships = np.loadtxt(groups, int)
     with tempfile.TemporaryDirectory() as directory:
@@ -115,7 +118,7 @@ def peers(edges: Path, groups: Path, peers: tuple[str, ...], biases: tuple[float
 @click.option("--walks", default=10)
 @options.threads
 def synthetic(sizes: tuple[int, ...], walks: int, threads: int) -> None:
-    """Random graphs with ten edges for each node, and some hubs. `read` includes the walks."""
+    """Train on random graphs with ten edges for each node, and some hubs. `read` includes the walks."""
     table = Table()
     with tempfile.TemporaryDirectory() as directory:
         edges = Path(directory, "edges.txt")

@@ -35,7 +35,7 @@ def _is_being_written(directory: Path, pattern: str) -> bool:
 def kill_and_resume(
     corpus: Path, flags: Sequence[str], kills: int, seed: int, directory: Path, names_checkpoint: bool = True
 ) -> Outcome:
-    """Raises AssertionError at a wrong or half-written result."""
+    """Kill and resume a run, and raise AssertionError at a wrong or half-written result."""
     output = directory / "run/out.vec"
     work = directory / "run"
     rng = random.Random(seed)

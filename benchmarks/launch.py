@@ -65,7 +65,7 @@ def _try_prange(use: str, threads: int) -> None:
 @click.option("--threads", default=64)
 @click.option("--try-prange", hidden=True)
 def main(threads: int, try_prange: str | None) -> None:
-    """Times are medians, with no work in the round."""
+    """Measure the median time to start the threads of an empty round."""
     if try_prange:
         _try_prange(try_prange, threads)
         return

@@ -73,14 +73,14 @@ def _update_random_rows(steps: int, matrix: Array, change: Array, key: int) -> N
 
 
 def _best_rate(work: Callable[[int, int], object], steps: int, threads: int) -> float:
-    """Steps per second, of all threads together."""
+    """Return steps per second, of all threads together."""
     with Threads(threads) as pool:
         times = [seconds_of(lambda: pool.together(lambda own: work(steps, own))) for _ in range(6)]
     return steps * threads / min(times)
 
 
 def _sgemm_rate(size: int = 2000) -> float:
-    """Multiply-adds per second of NumPy's BLAS on large matrices, with its own number of threads."""
+    """Return multiply-adds per second of NumPy's BLAS on large matrices, with its own number of threads."""
     matrix = np.ones((size, size), np.float32)
     other = matrix.copy()
     result = matrix.copy()
@@ -88,7 +88,7 @@ def _sgemm_rate(size: int = 2000) -> float:
 
 
 def _work_per_window(corpus: Corpus, settings: Settings) -> tuple[float, float]:
-    """The multiply-adds that the equations ask for, and the rows that come into use. Line ends are ignored."""
+    """Return the multiply-adds that the equations ask for, and the rows that come into use. Line ends are ignored."""
     counts = corpus.vocabulary.counts
     context = settings.hyper.window + 1
     outputs = 1.0 + settings.hyper.negative
@@ -101,7 +101,7 @@ def _work_per_window(corpus: Corpus, settings: Settings) -> tuple[float, float]:
 
 
 def _speed_and_idle_share(corpus: Corpus, settings: Settings) -> tuple[float, float]:
-    """Windows per second, and the share of the threads' time that they spend outside the kernel."""
+    """Return windows per second, and the share of the threads' time that they spend outside the kernel."""
     counts = corpus.vocabulary.counts
     with started_trainer(corpus, settings) as trainer:
         words_per_second(trainer, 0.5)
@@ -122,7 +122,7 @@ def _phases(corpus: Path, job: Job, name: str) -> dict[str, Any]:
 
 
 def peak_rate(threads: int) -> float:
-    """Multiply-adds per second, with all operands in registers."""
+    """Return multiply-adds per second, with all operands in registers."""
     halves = np.full(LANES, 0.5, np.float32)
     return _best_rate(lambda steps, _: _multiply_add(steps, halves), 10**8, threads) * _CHAINS * LANES
 
@@ -134,7 +134,7 @@ def _settings(mode: str, threads: int) -> Settings:
 
 
 def arithmetic_rate(corpus: Corpus, mode: str, threads: int) -> float:
-    """The multiply-adds per second that the per-pair equations would need for the speed of training."""
+    """Return the multiply-adds per second that the per-pair equations would need for the speed of training."""
     settings = _settings(mode, threads)
     return float(_speed_and_idle_share(corpus, settings)[0] * _work_per_window(corpus, settings)[0])
 

@@ -13,7 +13,7 @@ from w2vfast.arrays import Array
 
 
 def split(edges: Array) -> tuple[Array, Array]:
-    """Nine tenths of the edges, and those of the others whose nodes they have."""
+    """Return nine tenths of the edges, and those of the others whose nodes they have."""
     edges = edges[np.random.default_rng(0).permutation(len(edges))]
     held, known = np.split(edges, [len(edges) // 10])
     return known, held[np.isin(held, known).all(axis=1)]
@@ -26,7 +26,10 @@ def split(edges: Array) -> tuple[Array, Array]:
 @click.option("--walk-both-ways", is_flag=True, help="Train a directed graph as an undirected one.")
 @click.option("--seeds", default=3)
 def main(path: Path, directed: bool, bipartite: bool, walk_both_ways: bool, seeds: int) -> None:
-    """EDGES has two integers on each line. A tenth of them is held out, and each node gets a list of 10."""
+    """Measure link prediction.
+
+    EDGES has two integers on each line. A tenth of them is held out, and each node gets a list of 10.
+    """
     known, held = split(np.loadtxt(path, int))
     kind = {"directed": directed, "bipartite": bipartite}
     results = []

@@ -51,6 +51,6 @@ def seconds_of(call: Callable[[], object]) -> float:
 
 
 def median_seconds(calls: Sequence[Callable[[], object]], repeats: int) -> list[float]:
-    """The calls take turns, so that a slow spell of the machine hits them alike."""
+    """Time each call. The calls take turns, so that a slow spell of the machine hits them alike."""
     rounds = [list(map(seconds_of, calls)) for _ in range(repeats)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]

@@ -39,7 +39,7 @@ def _write(name: str, text: str) -> None:
 
 
 def _tables(output: str) -> str:
-    """A benchmark's first line names the machine."""
+    """Return a benchmark's tables, without the first line, which names the machine."""
     return output.partition("\n")[2].strip()
 
 

@@ -37,7 +37,7 @@ def _lines(path: Path, tokens: int) -> Iterator[list[str]]:
 
 
 def _examples(lines: list[list[str]], corpus: Corpus, settings: Settings) -> Examples:
-    """Contexts and their targets, drawn as training draws them."""
+    """Return contexts and their targets, drawn as training draws them."""
     rng = np.random.default_rng(1)
     index = {word: row for row, word in enumerate(corpus.vocabulary.words())}
     found: Examples = []
@@ -50,7 +50,7 @@ def _examples(lines: list[list[str]], corpus: Corpus, settings: Settings) -> Exa
 
 
 def _exact(trainer: Trainer, counts: Array, settings: Settings, examples: Examples) -> tuple[float, Array]:
-    """The perplexity with scores normalised over all words, and each context's normaliser."""
+    """Return the perplexity with scores normalised over all words, and each context's normaliser."""
     inputs = trainer.weights.values(INPUT)
     outputs = trainer.weights.values(settings.hyper.objective)
     hidden = np.array([inputs[words].mean(axis=0) for words, _ in examples])
@@ -70,7 +70,7 @@ def _exact(trainer: Trainer, counts: Array, settings: Settings, examples: Exampl
 
 
 def _curve(corpus: Corpus, examples: Examples, settings: Settings) -> tuple[list[tuple[float, float]], Array]:
-    """Seconds and perplexity after each epoch, and the last normalisers."""
+    """Return seconds and perplexity after each epoch, and the last normalisers."""
     points = []
     seconds = 0.0
     with started_trainer(corpus, settings) as trainer:
@@ -93,7 +93,7 @@ def _curve(corpus: Corpus, examples: Examples, settings: Settings) -> tuple[list
 @click.option("--learning-rate", type=float, help="For all objectives.  [default: each one's own]")
 @click.option("-o", "--output", type=Path, help="A picture of perplexity against time.")
 def main(corpus: Path, tokens: int, output: Path | None, **chosen: Any) -> None:
-    """Exact held-out perplexity against training time, without subsampling. Every 20th line is held out."""
+    """Plot exact held-out perplexity against training time, without subsampling. Every 20th line is held out."""
     lines = list(_lines(corpus, tokens))
     table = Table()
     shared = {"sample": 0, "min_count": 1, **chosen}

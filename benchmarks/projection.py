@@ -34,7 +34,7 @@ _MERGES = 10_000
 
 
 class Phase(NamedTuple):
-    """In seconds. The parallel part overlaps with the serial one."""
+    """A phase's times, in seconds. The parallel part overlaps with the serial one."""
 
     serial: float
     parallel: float
@@ -44,7 +44,7 @@ class Phase(NamedTuple):
 
 
 def _reading(paths: list[Path]) -> tuple[Phase, Corpus]:
-    """The serial part is the CPU time of the calling thread."""
+    """Time reading. The serial part is the CPU time of the calling thread."""
     read_corpus(paths[:1], {})  # compiles
     own_before = time.thread_time()
     all_before = time.process_time()
@@ -54,7 +54,7 @@ def _reading(paths: list[Path]) -> tuple[Phase, Corpus]:
 
 
 def _start_up() -> float:
-    """A whole run with next to no work."""
+    """Time a whole run with almost no work."""
     with tempfile.TemporaryDirectory() as directory:
         text = Path(directory, "text")
         text.write_text("a b c\n" * 100)
@@ -63,7 +63,10 @@ def _start_up() -> float:
 
 
 def _writing(words: list[str], suffix: str) -> Phase:
-    """The serial part is the calling thread's time, with its waits for the disk, and the encoding of words."""
+    """Time writing.
+
+    The serial part is the calling thread's time, with its waits for the disk, and the encoding of words.
+    """
     vectors = w2vfast.Vectors(words, np.random.default_rng(1).normal(0, 0.3, (len(words), 100)))
     phases = []
     with tempfile.TemporaryDirectory() as directory:
@@ -88,7 +91,7 @@ def _merge_first_block(view: HogwildMatrix, times: int) -> None:
 
 
 def _hogwild(corpus: Corpus, cores: int) -> tuple[float, float]:
-    """One core's seconds for a token while it takes part among this many, and for which it holds a lock."""
+    """Return one core's seconds for a token while it takes part among this many, and for which it holds a lock."""
     tokens = len(corpus.ids)
     sharing = Hogwild(SimulatedCores(cores, TIMINGS["staggered"], 1), tokens, 5 * tokens, 100)
     trainer = trainer_on(corpus, resolve({}), sharing)
@@ -122,7 +125,7 @@ def _drop(matrices: tuple[Copies, ...], replica: int) -> None:
 
 
 def _deterministic(corpus: Corpus, cores: int) -> dict[str, float]:
-    """The critical path, in seconds a token: each phase takes as long as its slowest replica."""
+    """Return the critical path, in seconds a token: each phase takes as long as its slowest replica."""
     sharing = Deterministic(Threads(cores), len(corpus.ids), 100)
     trainer = trainer_on(corpus, resolve({}), sharing)
     epoch = trainer._epoch

@@ -47,21 +47,21 @@ def _events(path: Path, columns: list[str]) -> pd.DataFrame:
 
 
 def split_by_date(path: Path, columns: list[str], day: str) -> Split:
-    """The week from that day on is held out."""
+    """Hold out the week from that day on."""
     events = _events(path, columns)
     days = (pd.to_datetime(events.time) - pd.Timestamp(day)).dt.days
     return _split_of(events[days < 0], events[(days >= 0) & (days < 7)])
 
 
 def split_by_user(path: Path, columns: list[str]) -> Split:
-    """Each user's last 10 events are held out."""
+    """Hold out each user's last 10 events."""
     events = _events(path, columns)
     is_late = events.groupby("user").cumcount(ascending=False) < 10
     return _split_of(events[~is_late], events[is_late])
 
 
 def split_lines(path: Path) -> Split:
-    """Each line's last item is held out."""
+    """Hold out each line's last item."""
     with xopen(path, encoding="utf-8") as file:
         sessions = [line for line in map(str.split, file) if len(line) > 1]
     known = [line[:-1] for line in sessions]
@@ -79,7 +79,7 @@ def _als(seen: Any) -> Iterator[Callable[[Array], Array]]:
 
 
 def _ease(seen: Any) -> Iterator[Callable[[Array], Array]]:
-    """Steck 2019."""
+    """Yield scorers of EASE (Steck 2019), one for each setting."""
     for penalty in 100, 500:
         inverse = np.linalg.inv((seen.T @ seen).toarray() + penalty * np.eye(seen.shape[1], dtype=np.float32))
         weights = -inverse / inverse.diagonal()
@@ -88,7 +88,10 @@ def _ease(seen: Any) -> Iterator[Callable[[Array], Array]]:
 
 
 def _best_of_peer(peer: Callable[[Any], Iterator[Callable[[Array], Array]]], split: Split) -> dict[str, float]:
-    """Of its settings, each with and without seen items. Choosing on the test data favours the peer."""
+    """Return the peer's best scores over its settings, with and without seen items.
+
+    Choosing on the test data favours the peer.
+    """
     numbers: dict[str, int] = {}
     rows = [sorted({numbers.setdefault(item, len(numbers)) for item in history}) for history in split.histories]
     starts = np.cumsum([0, *map(len, rows)])

@@ -7,7 +7,10 @@ from w2vfast import Vectors, evaluate
 
 
 def scores(vectors: Vectors, test_sets: Iterable[Path], by_kind: bool = False) -> dict[str, float]:
-    """`by_kind` splits analogies as Mikolov's set does, where the names of syntactic sections start with "gram"."""
+    """Score the vectors.
+
+    `by_kind` splits analogies as Mikolov's set does, where the names of syntactic sections start with "gram".
+    """
     found = {}
     for path in test_sets:
         (result,) = evaluate(vectors, path)

@@ -43,7 +43,7 @@ def _against_the_product(
 
 
 def _recommendations(table: Table, items: w2vfast.Vectors, turns: int) -> None:
-    """As many histories as items, of ten items each."""
+    """Time recommending for as many histories as there are items, of ten items each."""
     rng = np.random.default_rng(1)
     items.counts = np.ones(len(items), np.int64)
     items.output_side = OutputSide(items.matrix[::-1] / np.float32(5), np.zeros(len(items), np.float32), 0.3)

@@ -30,7 +30,7 @@ _BATCH_SECONDS = 330e-6
 
 
 class Timing(NamedTuple):
-    """In batches."""
+    """How the simulated threads are staggered, in batches."""
 
     delay: float  # from one core's start to the next one's
     spread: float  # the standard deviation of the cores' speeds, and of each batch's time
@@ -67,7 +67,7 @@ class SimulatedCores:
 
 
 def simulate(corpus: Any, threads: int, timing: str, **keywords: Any) -> w2vfast.Vectors:
-    """As `w2vfast.train`, on this many simulated cores. The same arguments give the same bytes."""
+    """Train as `w2vfast.train` does, on this many simulated cores. The same arguments give the same bytes."""
     given = given_values(keywords | {"threads": 1}, TRAIN)
     cores = SimulatedCores(threads, TIMINGS[timing], given.get("seed", 1))
     return Job(partial(source_of, corpus), given, cores=cores).run()

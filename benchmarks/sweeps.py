@@ -19,7 +19,10 @@ _SWEEPS = {"dim": (50, 128, 300), "negative": (15, 25), "window": (2, 15), "dete
 
 
 def _speeds(cases: dict[str, tuple[Corpus, Settings]], seconds: float, turns: int) -> dict[str, float]:
-    """The cases take many short turns, so that a slow spell of the machine hits them alike."""
+    """Measure each case's speed.
+
+    The cases take many short turns, so that a slow spell of the machine hits them alike.
+    """
     with ExitStack() as stack:
         trainers = [stack.enter_context(started_trainer(*case)) for case in cases.values()]
         speeds = [[words_per_second(trainer, seconds) / 1e6 for trainer in trainers] for _ in range(2 + turns)]
@@ -34,7 +37,7 @@ def _speeds(cases: dict[str, tuple[Corpus, Settings]], seconds: float, turns: in
 @click.option("--seconds", default=0.15, help="Of each turn, at least.")
 @click.option("--repeats", default=11)
 def main(corpus: Path, modes: tuple[str, ...], threads: int, words: int, seconds: float, repeats: int) -> None:
-    """Millions of words per second on CORPUS: the median of several turns through all the settings."""
+    """Measure millions of words per second on CORPUS, as the median of several turns through all the settings."""
     text = read_corpus(corpus, {})
     large = read_corpus(large_vocabulary(words, np.random.default_rng(1)), {"min_count": 1})
     sweeps = {"threads": [2**power for power in range((threads - 1).bit_length())], **_SWEEPS}

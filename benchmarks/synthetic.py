@@ -11,6 +11,6 @@ def zipf(size: int, exponent: float = 1) -> Array:
 
 
 def large_vocabulary(words: int, rng: np.random.Generator) -> Array:
-    """Lines of 100 Zipf-distributed ids, in which each of the words occurs at least once."""
+    """Return lines of 100 Zipf-distributed ids, in which each of the words occurs at least once."""
     tokens = np.concatenate([np.arange(words), rng.choice(words, 9 * words, p=zipf(words))])
     return rng.permutation(tokens)[: len(tokens) // 100 * 100].reshape(-1, 100)

@@ -60,7 +60,7 @@ class Job(NamedTuple):
         return [program, *_flags("-", values), "-alpha", self.learning_rate]
 
     def fasttext(self, program: Path, corpus: Path, output: Path) -> list[Any]:
-        """It writes its model, and its vectors as text beside it."""
+        """Return fastText's command. It writes its model, and its vectors as text beside it."""
         values = {"input": corpus, "output": output.with_suffix(""), "loss": self.objective}
         values |= {"maxn": 6 * self.subwords, "seed": self.seed}
         values |= {"dim": self.dim, "ws": self.window, "neg": self.negative, "t": self.sample, "epoch": self.epochs}

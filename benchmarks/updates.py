@@ -20,7 +20,7 @@ _SLOTS = 50  # of a topic. Each holds one item at a time
 
 
 def catalogues(days: int, share: float, rng: np.random.Generator) -> Iterator[Array]:
-    """The item in each slot, on each day."""
+    """Return the item in each slot, on each day."""
     items = np.arange(_TOPICS * _SLOTS)
     for day in range(1, days + 1):
         yield items.reshape(_TOPICS, _SLOTS)
@@ -28,7 +28,7 @@ def catalogues(days: int, share: float, rng: np.random.Generator) -> Iterator[Ar
 
 
 def sessions_of(catalogue: Array, count: int, rng: np.random.Generator) -> Array:
-    """Each has 6 different items of one topic, drawn by Zipf's law."""
+    """Draw sessions of 6 different items of one topic, by Zipf's law."""
     slots = np.argsort(rng.exponential(size=(count, _SLOTS)) / zipf(_SLOTS))[:, :6]
     return catalogue[rng.integers(_TOPICS, size=(count, 1)), rng.permuted(slots, axis=1)]
 
@@ -53,7 +53,7 @@ def hit_rates(days: int, share: float, sessions: int, seed: int) -> dict[str, fl
 
 
 def shares_in_community(days: int, share: float, seed: int) -> dict[str, float]:
-    """Each day, that share of the nodes joins another community, and the graph is drawn anew."""
+    """Measure updates on a graph in which, each day, that share of the nodes joins another community."""
     rng = np.random.default_rng(seed)
     communities = rng.integers(10, size=500)
     graphs = []

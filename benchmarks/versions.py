@@ -44,7 +44,7 @@ def _epochs(checkout: Path, corpus: Path, settings: dict[str, Any]) -> Iterator[
 
 
 def median_with_interval(ratios: list[float]) -> dict[str, Any]:
-    """The interval is the bootstrap's, at 95%."""
+    """Return the median and its 95% bootstrap interval."""
     medians = np.median(np.random.default_rng(0).choice(ratios, (2000, len(ratios))), axis=1)
     low, high = np.percentile(medians, [2.5, 97.5])
     return {"times as fast": float(np.median(ratios)), "95% interval": f"{low:.2f} to {high:.2f}"}

@@ -8,12 +8,12 @@ _OPTION = re.compile("\ufdd0(.*?)\ufdd1(.*?)\ufdd2")
 
 
 def dashed(name: str) -> str:
-    """An option's name as the command line spells it."""
+    """Return an option's name as the command line spells it."""
     return "--" + name.replace("_", "-")
 
 
 def flag(name: str, value: object = None) -> str:
-    """An option for a message, which the command line shows as `--min-count 5`, and Python as `min_count=5`."""
+    """Return an option for a message, which the command line shows as `--min-count 5`, and Python as `min_count=5`."""
     if value is None:
         return f"\ufdd0{dashed(name)}\ufdd1{name}\ufdd2"
     if isinstance(value, bool):

@@ -6,7 +6,7 @@ _ROOT = os.path.dirname(__file__)
 
 
 def _stamp(path: str) -> tuple[int, int, int] | None:
-    """What changes when a file is replaced. A file in a zip archive has the archive's."""
+    """Return what changes when a file is replaced. A file in a zip archive has the archive's."""
     try:
         status = os.stat(getattr(__spec__.loader, "archive", path))
     except OSError:
@@ -20,5 +20,5 @@ _OWN_STAMP = _stamp(__file__)
 
 
 def is_as_imported(path: str) -> bool:
-    """Whether a file of the package, or the archive that holds it, is still the same."""
+    """Return whether a file of the package, or the archive that holds it, is still the same."""
     return _stamp(path) == _STAMPS.get(path, _OWN_STAMP)

@@ -83,16 +83,16 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Iterable[Document]) -> Array:
-        """A float32 matrix with a row for each text."""
+        """Return a float32 matrix with a row for each text."""
         check_is_fitted(self)
         return self.model_.embed(X)
 
     def fit_transform(self, X: Iterable[Document], y: object = None) -> Array:
-        """Both, also for texts that can be read only once."""
+        """Fit and transform, also texts that can be read only once."""
         texts = list(listed_documents(X))
         return self.fit(texts).transform(texts)
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
-        """`documentvectorizer0`, `documentvectorizer1`, and so on."""
+        """Return `documentvectorizer0`, `documentvectorizer1`, and so on."""
         check_is_fitted(self)
         return np.array([f"documentvectorizer{column}" for column in range(self.model_.dim)], object)

@@ -41,6 +41,12 @@ def test_scores_and_lists_follow_the_equation(nodes, directed, monkeypatch):
     np.testing.assert_allclose(scores, np.take_along_axis(expected, rows, 1), atol=1e-4)
 
 
+def test_nodes_without_a_vector_are_counted_and_change_no_list(nodes, caplog):
+    rows, _ = LinkPredictor(nodes, [*KNOWN, (0, 500), (500, 501)]).predict()
+    assert "2 of the graph's nodes have no vector" in caplog.text
+    np.testing.assert_array_equal(rows, LinkPredictor(nodes, KNOWN).predict()[0])
+
+
 def test_a_bipartite_graph_gets_links_to_the_other_side_alone():
     nodes = w2vfast.train_graph(KNOWN, bipartite=True, dim=16, threads=1)
     predictor = LinkPredictor(nodes, KNOWN, bipartite=True)

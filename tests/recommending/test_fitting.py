@@ -112,6 +112,15 @@ def test_evaluate_scores_the_lists_that_recommend_writes(cli, split):
     assert "own most frequent" in cli(f"evaluate m.npz --next all.csv {EVENTS}").out
 
 
+def test_a_basket_that_is_split_between_the_logs_is_refused(cli, split):
+    is_last = ~split.sort_values("time").duplicated("user", keep="last").sort_index()
+    split[~is_last].to_csv("past.csv", index=False)
+    split[is_last].to_csv("later.csv", index=False)
+    ended = cli(f"evaluate m.npz --history past.csv --next later.csv {EVENTS}")
+    assert ended.failed_with("overlaps the history")
+    assert not ended.out
+
+
 def test_logs_that_do_not_belong_together_are_refused(cli, split):
     split.assign(item="x" + split["item"]).to_csv("other.csv", index=False)
     split.assign(user="x" + split["user"]).to_csv("strangers.csv", index=False)

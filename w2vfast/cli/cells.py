@@ -17,12 +17,12 @@ def _quoted(word: str) -> str:
 
 
 def cell(word: str) -> str:
-    """A word as a cell of TSV, which keeps it exactly. It is quoted as in CSV, if need be."""
+    """Return a word as a cell of TSV, which keeps it exactly. It is quoted as in CSV, if need be."""
     return _quoted(word) if _AWKWARD_IN_A_TABLE.search(word) else word
 
 
 def csv_cell(word: str) -> str:
-    """A word as a cell of CSV. An apostrophe keeps a spreadsheet from running it."""
+    """Return a word as a cell of CSV. An apostrophe keeps a spreadsheet from running it."""
     if _FORMULA.match(word):
         word = "'" + word
     return _quoted(word) if "," in word or ";" in word else cell(word)

@@ -1,5 +1,6 @@
 """The commands that read a corpus."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,6 +13,7 @@ from w2vfast.settings.commands import ENCODE, GRAPH, PHRASES, TRAIN
 from w2vfast.settings.presets import GRAPH_DEFAULTS
 from w2vfast.settings.settings import Values
 from w2vfast.system.files import STANDARD_STREAM, uncompressed_name
+from w2vfast.system.resources import collector_paused
 from w2vfast.system.signals import Stopped
 
 corpus_argument = click.argument("corpus", type=INPUT, nargs=-1, required=True)
@@ -19,12 +21,21 @@ corpus_argument = click.argument("corpus", type=INPUT, nargs=-1, required=True)
 
 @contextmanager
 def resumable() -> Iterator[None]:
-    """A run that is stopped says how to resume it."""
+    """Make a run that is stopped say how to resume it."""
     try:
         yield
     except Stopped as stop:
         stop.add_note("Run the same command again to resume.")
         raise
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Keep the garbage collector off the objects that imports make. It would take a tenth of a short run."""
+    with collector_paused():
+        yield
+        gc.freeze()
+        gc.unfreeze()  # they are now in the oldest generation
 
 
 def default_stem(corpus: str) -> str:
@@ -46,8 +57,9 @@ def train(corpus: tuple[str, ...], given: Values) -> None:
     Example:
       w2vfast train corpus.txt -o vectors.bin --dim 200 --checkpoint run
     """
-    from w2vfast.corpus.reading import source_of
-    from w2vfast.training.job import Job
+    with _without_collecting():
+        from w2vfast.corpus.reading import source_of
+        from w2vfast.training.job import Job
 
     with resumable():
         Job(partial(source_of, corpus), given, stem=default_stem(corpus[0])).run()

@@ -22,7 +22,10 @@ log = logger(__name__)
 
 
 def _write_npy(file: BinaryIO, parts: Iterable["Array"], dim: int) -> None:
-    """NumPy leaves room in the header for the number of rows, which is known only at the end."""
+    """Stream the parts to a file.
+
+    NumPy leaves room in the header for the number of rows, which is known only at the end.
+    """
     from numpy.lib.format import write_array_header_1_0
 
     header = {"descr": "<f4", "fortran_order": False}
@@ -36,7 +39,7 @@ def _write_npy(file: BinaryIO, parts: Iterable["Array"], dim: int) -> None:
 
 
 def _write_parquet(file: BinaryIO, parts: Iterable["Array"], dim: int, groups: list[str] | None) -> None:
-    """The groups are those of the rows that have been read, but not yet written."""
+    """Stream the parts to a file. The groups are those of the rows that have been read, but not yet written."""
     from w2vfast.vectors.formats.parquet import arrow, as_lists, write_in_groups
 
     pa = arrow()

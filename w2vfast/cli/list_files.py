@@ -87,7 +87,7 @@ def write_lists(
     batches: Iterable[tuple["Array", "Array"]],
     words: list[str],
 ) -> None:
-    """The names are those of the columns of each list's owner, and of its items."""
+    """Write ranked lists. `names` are those of the columns of each list's owner, and of its items."""
 
     def parts() -> Iterator[_Lists]:
         with bar("ranking", None, " lists") as advance:

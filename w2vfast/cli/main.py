@@ -49,7 +49,7 @@ def _fail(message: str, status: int) -> int:
 
 
 def run(arguments: list[str]) -> int:
-    """Returns the exit status."""
+    """Run a command line, and return the exit status."""
     try:
         with raising_stopped(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: tell(f"warning: {message}")

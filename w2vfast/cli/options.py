@@ -63,7 +63,7 @@ class Command(click.Command):
         return [path for value in values for path in (value if isinstance(value, tuple) else [value]) if path]
 
     def invoke(self, ctx: click.Context) -> Any:
-        """The declared options reach the command as one argument, `given`."""
+        """Pass the declared options to the command as one argument, `given`."""
         names = [str(option.name) for option in self.params if isinstance(option, GroupedOption)]
         keywords = {name: ctx.params.pop(name) for name in names}
         typed = {name: keywords[name] for name in names if ctx.get_parameter_source(name) is not _DEFAULT}
@@ -109,7 +109,7 @@ def options_of(names: Sequence[str], defaults: Values | None = None, **helps: st
 
 
 def vectors_argument(command: Callable[..., Any]) -> Callable[..., Any]:
-    """A file of vectors, and how to read it."""
+    """Give a command a file of vectors, and the options for reading it."""
     errors = click.Choice(ENCODING_ERRORS)
     click.option(
         "--encoding-errors",

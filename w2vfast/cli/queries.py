@@ -29,7 +29,7 @@ def _table_rows(prefix: str, cells: Iterable[tuple[str, float]]) -> str:
 
 
 def _word_batches() -> Iterator[list[str]]:
-    """The words on stdin, one a line, as many at a time as have arrived: one when typed, thousands from a file."""
+    """Yield the lines of stdin, as many at a time as have arrived: one when typed, thousands from a file."""
     rest = b""
     while data := os.read(0, 1 << 16) or (rest and b"\n"):
         *lines, rest = (rest + data).replace(b"\r", b"\n").split(b"\n")

@@ -22,7 +22,7 @@ seen_option = click.option(
 
 
 def reading_for(items: "w2vfast.Vectors", given: Values) -> Settings:
-    """A basket is put in the order that the model was trained with. One without a mix had the file's."""
+    """Return settings that order a basket as in training. A model without a mix had the file's order."""
     has_mix = items.output_side and items.output_side.mix is not None
     return resolve(given).replaced(preset="sessions" if has_mix else "text")
 
@@ -99,6 +99,6 @@ def links(path: str, edges: tuple[str, ...], output: str, top: int, nodes: str |
     check_name(output)
     model = load_mapped(path)
     sources = list(map(model.index, _names_in(nodes, resolve(given)))) if nodes else range(len(model))
-    predictor = w2vfast.LinkPredictor(model, edges, **{name: given[name] for name in LINKS if name in given})
+    predictor = w2vfast.LinkPredictor(model, edges, **given)
     owners = (model.words[row] for row in sources)
     write_lists(output, ("source", "target"), owners, predict_in_batches(predictor, sources, top), model.words)

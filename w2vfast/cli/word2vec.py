@@ -39,7 +39,10 @@ _FLAGS: dict[str, tuple[type, Any, str]] = {
 
 
 def _parse(arguments: tuple[str, ...]) -> tuple[dict[str, Any], list[str]]:
-    """As in the C tool, a flag's first occurrence counts. Also returns the arguments that mean nothing to it."""
+    """Parse the flags, and also return the arguments that mean nothing.
+
+    As in the C tool, a flag's first occurrence counts.
+    """
     given: dict[str, Any] = {}
     ignored = []
     remaining = iter(arguments)
@@ -96,7 +99,10 @@ def _save_vocabulary(corpus: "Corpus", path: str) -> None:
 
 
 def _with_sentence_end_first(vectors: "Vectors") -> "Vectors":
-    """The C tool never trains that row. It only must not be zero, since scripts divide by its length."""
+    """Put the row `</s>` first.
+
+    The C tool never trains it, but it must not be zero, since scripts divide by its length.
+    """
     import numpy as np
 
     from w2vfast.vectors.vectors import Vectors

@@ -39,7 +39,7 @@ def directory() -> Path:
 
 @cache
 def _environment() -> bytes:
-    """All that shapes a kernel's machine code, besides its source and its arguments' types."""
+    """Return all that shapes a kernel's machine code, besides its source and its arguments' types."""
     versions = sys.version, numba.__version__, llvmlite.__version__
     settings = [
         (name, value)
@@ -50,7 +50,7 @@ def _environment() -> bytes:
 
 
 def entry(name: str, modules: Iterable[str], details: object) -> Path:
-    """The file for something that follows from the source of these modules, and from the details."""
+    """Return the file for something that follows from the source of these modules, and from the details."""
     key = hashlib.sha256(_environment() + source_digest(modules) + str(details).encode()).hexdigest()[:32]
     return directory() / f"{name}-{key}"
 

@@ -18,7 +18,10 @@ _SPACE, _MINUS, _POINT, _ZERO, _E, _LINE_FEED = b" -.0e\n"
 
 @inline
 def _shortest(bits: int) -> tuple[int, int]:
-    """Nine digits, of which up to three are rounded away, and the decimal exponent of the first. The float is not 0."""
+    """Return nine digits, of which up to three are rounded away, and the decimal exponent of the first.
+
+    The float is not 0.
+    """
     binary = bits >> 23 & 255
     fraction = bits & 0x7FFFFF
     size = (fraction + (binary > 0) * 2**23) * get(_GAPS, binary)

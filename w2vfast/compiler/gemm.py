@@ -32,7 +32,7 @@ from w2vfast.compiler.target import CACHE_LINE, LANES, REGISTERS
 TILE_HEIGHT = 6 if REGISTERS >= 32 else 4
 #: Lists of rows and of scores need this much slack at their end.
 TILE_WIDTH = 4
-#: Beside four rows or more, the registers may hold the sums of only so many.
+#: Beside four rows or more, the registers may hold the sums of only this many.
 FULL_TILE_WIDTH = min(TILE_WIDTH, (REGISTERS - 1) // (TILE_HEIGHT + 1))
 #: The products of one row with others that are summed in one tree: a target and the usual five noise words.
 DOTS_AT_ONCE = 6
@@ -92,7 +92,7 @@ class _Sums:
 
 
 class _Prefetcher:
-    """Fetches a row at each tile. A core can await only so many cache lines, and would stall if asked for all."""
+    """Fetches a row at each tile. A core can await only a few cache lines, and would stall if asked for all."""
 
     def __init__(self, builder: Any, rows: _Rows, first: Any) -> None:
         self._builder = builder
@@ -112,7 +112,7 @@ class _Prefetcher:
 
 
 def _for_height(builder: Any, size: Any, emit_rows: Callable[[int], None]) -> None:
-    """Code of its own for each number of rows."""
+    """Emit separate code for each number of rows."""
     for height in range(TILE_HEIGHT, 0, -1):
         with builder.if_then(builder.icmp_signed("==", size, _I64(height))):
             emit_rows(height)
@@ -141,7 +141,7 @@ def _for_strips(builder: Any, vectors: Any, widest: int, emit_strip: Callable[[l
 
 
 def _lane_sums(builder: Any, vectors: list[Any]) -> Any:
-    """Lane j of the result, which has four, is the sum of all lanes of vectors[j]: one tree of additions for all."""
+    """Return four lanes, of which lane j is the sum of all lanes of vectors[j]. One tree of additions serves all."""
     lanes = vectors[0].type.count
     # Shuffles within groups of four lanes are the cheapest, so they come first.
     for pattern in (0, lanes, 1, lanes + 1), (0, 1, lanes, lanes + 1):
@@ -154,11 +154,24 @@ def _lane_sums(builder: Any, vectors: list[Any]) -> Any:
     return emit_fold(builder, vectors[0], 4)
 
 
+def _dot_tile(builder: Any, down: list[Any], across: list[Any], vectors: Any) -> _Sums:
+    """Multiply each row of `down` with each of `across`. The lanes of each sum remain to be added."""
+    sums = _Sums(builder, len(down), len(across))
+    with cgutils.for_range(builder, vectors) as loop:
+        column = builder.mul(loop.index, _I64(VECTOR_BYTES))
+        loaded = [emit_load(builder, builder.add(row, column)) for row in across]
+        for i, row in enumerate(down):
+            x = emit_load(builder, builder.add(row, column))
+            for j, y in enumerate(loaded):
+                sums.add(i, j, x, y)
+    return sums
+
+
 @intrinsic
 def set_dot_products(_: Any, scores: Any, left: Any, right: Any, upcoming: Any, prefetched: Any) -> Any:
-    """scores = left · rightᵀ. Scores past right.size mean nothing.
+    """Set scores = left · rightᵀ. Scores past right.size mean nothing.
 
-    Goes on prefetching the upcoming rows, and returns how far it has come.
+    It also prefetches upcoming rows, and returns how far it has come.
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -172,15 +185,7 @@ def set_dot_products(_: Any, scores: Any, left: Any, right: Any, upcoming: Any, 
             with cgutils.for_range_slice(builder, _I64(0), ys.size, _I64(width)) as (j, _):
                 if height > 1:  # one row's tiles wait on their own loads
                     prefetcher.fetch_one()
-                across = ys.addresses(j, width)
-                sums = _Sums(builder, height, width)
-                with cgutils.for_range(builder, xs.vectors) as loop:
-                    column = builder.mul(loop.index, _I64(VECTOR_BYTES))
-                    loaded = [emit_load(builder, builder.add(row, column)) for row in across]
-                    for i, row in enumerate(down):
-                        x = emit_load(builder, builder.add(row, column))
-                        for at, y in enumerate(loaded):
-                            sums.add(i, at, x, y)
+                sums = _dot_tile(builder, down, ys.addresses(j, width), xs.vectors)
                 for i in range(height):
                     emit_store(builder, result.address(_I64(i), j), _lane_sums(builder, sums.row(i)))
 
@@ -192,7 +197,7 @@ def set_dot_products(_: Any, scores: Any, left: Any, right: Any, upcoming: Any, 
 
 @intrinsic
 def add_products(_: Any, result: Any, weights: Any, left: Any, right: Any, upcoming: Any, prefetched: Any) -> Any:
-    """result += weights · right, and right += weightsᵀ · left, in one pass over `right`. `result` may be `left`.
+    """Do result += weights · right, and right += weightsᵀ · left, in one pass over `right`. `result` may be `left`.
 
     A row that is listed twice gets both sums. It prefetches as `set_dot_products` does.
     """
@@ -234,7 +239,7 @@ def add_products(_: Any, result: Any, weights: Any, left: Any, right: Any, upcom
 
 @intrinsic
 def set_sum(_: Any, target: Any, divisor: Any, sources: Any) -> Any:
-    """target = the sum of the sources / divisor."""
+    """Set target = the sum of the sources / divisor."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         rows = _Rows(context, builder, sources, arguments[2])
@@ -256,18 +261,15 @@ def set_sum(_: Any, target: Any, divisor: Any, sources: Any) -> Any:
 
 @intrinsic
 def dot_products(_: Any, row: Any, others: Any, first: Any) -> Any:
-    """A vector of DOT_LANES: the row's products with DOTS_AT_ONCE others from `first` on. The rest mean nothing."""
+    """Return a vector of DOT_LANES: the row's products with DOTS_AT_ONCE others from `first` on.
+
+    The rest mean nothing.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         ys = _Rows(context, builder, others, arguments[1])
         across = ys.addresses(arguments[2], DOTS_AT_ONCE)
-        sums = _Sums(builder, 1, DOTS_AT_ONCE)
-        with cgutils.for_range(builder, ys.vectors) as loop:
-            column = builder.mul(loop.index, _I64(VECTOR_BYTES))
-            x = emit_load(builder, builder.add(arguments[0], column))
-            for at, other in enumerate(across):
-                sums.add(0, at, x, emit_load(builder, builder.add(other, column)))
-        products = sums.row(0)
+        products = _dot_tile(builder, [arguments[0]], across, ys.vectors).row(0)
         low, high = _lane_sums(builder, products[:4]), _lane_sums(builder, products[4:])
         return emit_shuffle(builder, low, high, range(DOT_LANES))
 
@@ -276,7 +278,7 @@ def dot_products(_: Any, row: Any, others: Any, first: Any) -> Any:
 
 @intrinsic
 def add_outer_products(_: Any, row: Any, weights: Any, others: Any, share: Any, scales: Any, results: Any) -> Any:
-    """g = share · weights[0] · others; others[j] += weights[0, j] · row; results[i] += scales[i] · g.
+    """Do g = share · weights[0] · others; others[j] += weights[0, j] · row; results[i] += scales[i] · g.
 
     A strip of the row and of g stays in registers throughout. Without scales, each is 1. With a scale of 0, the
     result is not written.

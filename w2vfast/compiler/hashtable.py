@@ -25,7 +25,7 @@ def first_slot(slots: Array, key: int) -> Any:
 
 @inline
 def probe(slots: Array, key: int, slot: int) -> Any:
-    """From `slot` on, the first that holds the key or is free."""
+    """Return the first slot from `slot` on that holds the key or is free."""
     last = np.uint64(len(slots) - 1)
     at = np.uint64(slot) & last
     while slots[at, KEY] != key and slots[at, VALUE]:

@@ -14,7 +14,7 @@ _I64 = ir.IntType(64)
 
 @intrinsic
 def address_of(_: Any, array: Any, index: Any) -> Any:
-    """The address of array[index]: of an element, or of the start of a row."""
+    """Return the address of array[index]: of an element, or of the start of a row."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         struct = context.make_array(array)(context, builder, arguments[0])
@@ -29,7 +29,7 @@ def address_of(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def get(_: Any, array: Any, index: Any) -> Any:
-    """array[index], for an index that is never negative. Numba would test a signed one at each use."""
+    """Return array[index], for an index that is never negative. Numba would test a signed one at each use."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return context.get_function(operator.getitem, array.dtype(array, types.uint64))(builder, arguments)
@@ -39,7 +39,7 @@ def get(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def put(_: Any, array: Any, index: Any, value: Any) -> Any:
-    """array[index] = value, likewise."""
+    """Set array[index] = value, for an index that is never negative."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         context.get_function(operator.setitem, types.void(array, types.uint64, array.dtype))(builder, arguments)
@@ -49,7 +49,7 @@ def put(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 @intrinsic
 def from_place(_: Any, array: Any, first: Any) -> Any:
-    """array[first:], for a place within the array. A slice would take a dozen instructions to clip it."""
+    """Return array[first:], for a place within the array. A slice would take a dozen instructions to clip it."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         struct = context.make_array(array)(context, builder, arguments[0])
@@ -63,7 +63,7 @@ def from_place(_: Any, array: Any, first: Any) -> Any:
 
 @intrinsic
 def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """One of two integers, without a branch: for conditions that the CPU would guess wrong."""
+    """Return one of two integers, without a branch: for conditions that the CPU would guess wrong."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         chosen = builder.select(*arguments)
@@ -74,7 +74,10 @@ def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 def emit_prefetch(builder: Any, address: Any, for_writing: bool) -> None:
-    """A line that is fetched for writing is taken from the other cores at once, and not when it is written."""
+    """Emit a prefetch.
+
+    A line that is fetched for writing is taken from the other cores at once, and not when it is written.
+    """
     pointer = builder.inttoptr(address, cgutils.voidptr_t)
     kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
     # Only as far as the second level: the first has few places for lines that are on their way.
@@ -92,13 +95,16 @@ def prefetch(_: Any, address: Any) -> Any:
 
 @intrinsic
 def prefetch_to_write(_: Any, address: Any) -> Any:
-    """Not for a table that all threads read: they would keep taking its lines from each other."""
+    """Prefetch for writing.
+
+    Do not use it on a table that all threads read: they would keep taking its lines from each other.
+    """
     return types.void(types.int64), lambda context, builder, _, arguments: emit_prefetch(builder, arguments[0], True)
 
 
 @intrinsic
 def load_eight_bytes(_: Any, address: Any) -> Any:
-    """The bytes at any address, aligned or not, as a little-endian integer."""
+    """Return the bytes at any address, aligned or not, as a little-endian integer."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(builder.inttoptr(arguments[0], _I64.as_pointer()), align=1)
@@ -118,7 +124,7 @@ def fetch_add(_: Any, address: Any, amount: Any) -> Any:
 
 @intrinsic
 def load_acquire(_: Any, address: Any) -> Any:
-    """The present value of a counter that other threads add to."""
+    """Return the present value of a counter that other threads add to."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load_atomic(builder.inttoptr(arguments[0], _I64.as_pointer()), "acquire", 8)

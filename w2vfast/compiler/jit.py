@@ -33,12 +33,15 @@ def kernel(function: Function) -> Function:
 
 
 def specialised(function: Function, *arguments: Any) -> Function:
-    """A kernel, compiled now for the types of these arguments. Calls to it skip Numba's slow look at nested tuples."""
+    """Return a kernel, compiled now for the types of these arguments.
+
+    Calls to it skip Numba's slow look at nested tuples.
+    """
     return cast(Function, function.compile(tuple(map(numba.typeof, arguments))))  # type: ignore[attr-defined]
 
 
 def is_compiled(function: Any, *arguments: Any) -> bool:
-    """Whether `specialised` would return at once."""
+    """Return whether `specialised` would return at once."""
     signature = tuple(map(numba.typeof, arguments))
     return signature in function.overloads or overrides.cache_of(function).has(signature)
 
@@ -49,7 +52,10 @@ def inline(function: Function) -> Function:
 
 
 def _declare(name: str, first_method: Callable[..., Any]) -> None:
-    """Numba looks a name up once for all named tuples, so methods of one name must take the same parameters."""
+    """Declare a method.
+
+    Numba looks a name up once for all named tuples, so methods of one name must take the same parameters.
+    """
 
     @wraps(first_method)
     def choose(self: Any, *arguments: Any) -> Callable[..., Any] | None:

@@ -86,7 +86,7 @@ def _shortcuts() -> tuple[dict[str, Any], dict[str, Any]]:
         """Numba would optimise each inlined function and make machine code for it, and then again for each caller."""
 
         def _optimize_final_module(self) -> None:
-            """The kernel that links this library does it."""
+            """Do nothing: the kernel that links this library optimises it."""
 
         def _finalize_final_module(self) -> None:
             self._finalized = True

@@ -48,7 +48,7 @@ def new_row_queue(dim: int) -> RowQueue:
 
 @inline
 def set_dot_products(scores: Array, left: Rows, right: Rows, upcoming: RowQueue) -> None:
-    """scores = left · rightᵀ"""
+    """Set scores = left · rightᵀ."""
     counts = upcoming.counts[0]
     counts.fetched = gemm.set_dot_products(scores, left, right, upcoming.room.head(counts.queued), counts.fetched)
     upcoming.fetch(_ROWS_BETWEEN_PRODUCTS)
@@ -56,6 +56,6 @@ def set_dot_products(scores: Array, left: Rows, right: Rows, upcoming: RowQueue)
 
 @inline
 def add_products(result: Rows, weights: Array, left: Rows, right: Rows, upcoming: RowQueue) -> None:
-    """result += weights · right, and right += weightsᵀ · left. `result` may be `left`."""
+    """Do result += weights · right, and right += weightsᵀ · left. `result` may be `left`."""
     counts = upcoming.counts[0]
     counts.fetched = gemm.add_products(result, weights, left, right, upcoming.room.head(counts.queued), counts.fetched)

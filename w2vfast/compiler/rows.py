@@ -37,7 +37,7 @@ def row_type(dim: int) -> np.dtype[np.void]:
 
 
 def aligned_zeros(length: int, dtype: Any) -> Array:
-    """Zeros on cache lines of their own. A page is placed when first touched; NumPy asks for huge pages."""
+    """Return zeros on cache lines of their own. A page is placed when first touched; NumPy asks for huge pages."""
     size = length * np.dtype(dtype).itemsize
     memory = np.zeros(size + 2 * CACHE_LINE, np.uint8)
     return np.ndarray(length, dtype, memory, -memory.ctypes.data % CACHE_LINE)
@@ -59,7 +59,7 @@ class Rows(NamedTuple):
 
 
 def scratch_rows(size: int, dim: int) -> Rows:
-    """Rows of zeros in new memory."""
+    """Return rows of zeros in new memory."""
     memory = aligned_zeros(size, row_type(dim))
     addresses = aligned_zeros(size, np.int64)
     addresses[:] = memory.ctypes.data + memory.itemsize * np.arange(size)
@@ -67,7 +67,7 @@ def scratch_rows(size: int, dim: int) -> Rows:
 
 
 def address_list(size: int, dim: int) -> Rows:
-    """Room for addresses of rows. Until they are set, all point at one spare row."""
+    """Return room for addresses of rows. Until they are set, all point at one spare row."""
     spare = scratch_rows(1, dim)
     addresses = aligned_zeros(size, np.int64)
     addresses[:] = spare.addresses[0]
@@ -75,7 +75,7 @@ def address_list(size: int, dim: int) -> Rows:
 
 
 def of_any_width(value: Any) -> Any:
-    """The value, with each matrix in its tuples as a 2-D array. The memory is the same."""
+    """Return the value with each matrix in its tuples viewed as a 2-D array."""
     if isinstance(value, tuple):
         members = map(of_any_width, value)
         return type(value)(*members) if hasattr(value, "_fields") else tuple(members)
@@ -85,7 +85,7 @@ def of_any_width(value: Any) -> Any:
 
 
 def fitted_to_width(function: Any, examples: tuple[Any, ...], is_long: bool) -> tuple[Any, Callable[[Any], Any]]:
-    """A compiled kernel, and the function that its arguments must pass through.
+    """Return a compiled kernel, and the function that its arguments must pass through.
 
     Only a long job waits for code for its own width. Both forms give the same bytes.
     """
@@ -95,7 +95,7 @@ def fitted_to_width(function: Any, examples: tuple[Any, ...], is_long: bool) -> 
 
 
 def emit_vectors_per_row(context: Any, builder: Any, kind: Any, matrix: Any) -> Any:
-    """A constant, if the matrix's type has the width."""
+    """Emit the number of vectors in a row. It is a constant if the matrix's type has the width."""
     if kind.ndim == 1:
         return context.get_constant(types.int64, kind.dtype.typeof("values").shape[0] // LANES)
     width = builder.extract_value(context.make_array(kind)(context, builder, matrix).shape, 1)
@@ -106,7 +106,7 @@ def emit_vectors_per_row(context: Any, builder: Any, kind: Any, matrix: Any) -> 
 
 @intrinsic
 def row_bytes(_: Any, layout: Any) -> Any:
-    """The bytes in use in a row."""
+    """Return the bytes in use in a row."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vectors = emit_vectors_per_row(context, builder, layout, arguments[0])
@@ -142,5 +142,5 @@ def fill_uniformly(matrix: Array, first: int, stop: int, dim: int, limit: float,
 
 
 def counters(count: int) -> Array:
-    """Rows of int64 zeros, each on a cache line of its own."""
+    """Return rows of int64 zeros, each on a cache line of its own."""
     return aligned_zeros(count * CACHE_LINE, np.uint8).view(np.int64).reshape(count, CACHE_LINE // 8)

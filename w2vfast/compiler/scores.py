@@ -32,7 +32,7 @@ def _emit_address(context: Any, builder: Any, kind: Any, arguments: Any) -> Any:
 
 @intrinsic
 def cells(_: Any, table: Any, row: Any, column: Any) -> Any:
-    """table[row, column : column + SCORE_LANES]"""
+    """Return table[row, column : column + SCORE_LANES]."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return emit_load(builder, _emit_address(context, builder, table, arguments), SCORE_LANES)
@@ -42,7 +42,7 @@ def cells(_: Any, table: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def set_cells(_: Any, table: Any, row: Any, column: Any, vector: Any) -> Any:
-    """table[row, column : column + SCORE_LANES] = vector"""
+    """Set table[row, column : column + SCORE_LANES] = vector."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         emit_store(builder, _emit_address(context, builder, table, arguments), arguments[3])
@@ -52,20 +52,20 @@ def set_cells(_: Any, table: Any, row: Any, column: Any, vector: Any) -> Any:
 
 @inline
 def entries(array: Array, start: int) -> Any:
-    """array[start : start + SCORE_LANES]"""
+    """Return array[start : start + SCORE_LANES]."""
     return load_scores(address_of(array, start))
 
 
 @inline
 def fill(array: Array, start: int, count: int, value: float) -> None:
-    """array[start : start + count] = value"""
+    """Set array[start : start + count] = value."""
     for at in range(start, start + count, SCORE_LANES):
         store(address_of(array, at), splat(value))
 
 
 @inline
 def fill_cells(table: Array, row: int, start: int, count: int, value: float) -> None:
-    """table[row, start : start + count] = value"""
+    """Set table[row, start : start + count] = value."""
     for column in range(start, start + count, SCORE_LANES):
         set_cells(table, row, column, splat(value))
 
@@ -78,5 +78,5 @@ def is_among_first(numbers: Array, count: int, number: int) -> bool:
 
 @inline
 def places_of(numbers: Array, start: int, number: int) -> int:
-    """A bit for each of PLACES_AT_ONCE 32-bit integers from `start` on, which is set if it is the number."""
+    """Return a bit for each of PLACES_AT_ONCE 32-bit integers from `start` on, which is set if it is the number."""
     return equal_bits(address_of(numbers, start), number) | equal_bits(address_of(numbers, start + 16), number) << 16

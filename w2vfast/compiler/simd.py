@@ -123,7 +123,7 @@ def zeros(_: Any) -> Any:
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """The sum of a vector's lanes."""
+    """Return the sum of a vector's lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.extract_element(emit_fold(builder, arguments[0], 1), _I32(0))
@@ -133,7 +133,7 @@ def total(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def exp(_: Any, vector: Any) -> Any:
-    """e^x to about six digits, with x clamped to ±50: 2^n · 2^f, for a whole n and a small f."""
+    """Return e^x to about six digits, with x clamped to ±50: 2^n · 2^f, for a whole n and a small f."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def every(value: float) -> Any:
@@ -168,7 +168,7 @@ def sigmoid(x: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, number: Any) -> Any:
-    """A vector of scores that are all this number."""
+    """Return a vector of scores that are all this number."""
     return Vector(SCORE_LANES)(types.float32), lambda _, builder, __, arguments: emit_splat(
         builder, arguments[0], SCORE_LANES
     )
@@ -183,7 +183,7 @@ def _emit_equal(builder: Any, address: Any, value: Any, lanes: int) -> Any:
 
 @intrinsic
 def where_equal(_: Any, address: Any, value: Any, vector: Any) -> Any:
-    """The vector, with zeros where the 32-bit integers at the address differ from the value."""
+    """Return the vector, with zeros where the 32-bit integers at the address differ from the value."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.select(
@@ -195,7 +195,7 @@ def where_equal(_: Any, address: Any, value: Any, vector: Any) -> Any:
 
 @intrinsic
 def equal_bits(_: Any, address: Any, value: Any) -> Any:
-    """A bit for each of the sixteen 32-bit integers at the address: whether it is the value."""
+    """Return a bit for each of the sixteen 32-bit integers at the address: whether it is the value."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.zext(
@@ -207,7 +207,7 @@ def equal_bits(_: Any, address: Any, value: Any) -> Any:
 
 @intrinsic
 def where_set(_: Any, bits: Any, number: Any) -> Any:
-    """A vector of DOT_LANES, which has the number in lane j if bit j is set, and else 0."""
+    """Return a vector of DOT_LANES, which has the number in lane j if bit j is set, and else 0."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         lowest = builder.trunc(arguments[0], ir.IntType(DOT_LANES))

@@ -16,7 +16,7 @@ _IMPORT = re.compile(r"^import (.*)", re.MULTILINE)
 
 
 def _imported_names(source: str, package: str) -> Iterator[str]:
-    """All that a module imports from this package. Some of the names are modules."""
+    """Yield all that a module imports from this package. Some of the names are modules."""
     for parent, names in _FROM_IMPORT.findall(source):
         parent = resolve_name(parent, package)
         yield parent
@@ -27,7 +27,7 @@ def _imported_names(source: str, package: str) -> Iterator[str]:
 
 @cache
 def _read(module: str) -> tuple[bytes, list[str]]:
-    """A hash of its source, and the modules that it imports from this package."""
+    """Return a hash of its source, and the modules that it imports from this package."""
     spec = sys.modules[module].__spec__
     origin = str(spec and spec.origin)
     if not spec or not origin.endswith(".py"):
@@ -40,7 +40,10 @@ def _read(module: str) -> tuple[bytes, list[str]]:
 
 
 def source_digest(modules: Iterable[str]) -> bytes:
-    """A hash of these modules and of all that they import. Raises OSError if their source is not what was imported."""
+    """Return a hash of these modules and of all that they import.
+
+    Raises OSError if their source is not what was imported.
+    """
     digests = {}
     waiting = list(modules)
     while waiting:

@@ -14,7 +14,7 @@ _SPINS_PER_YIELD = 4096
 
 @inline_methods
 class Backoff(NamedTuple):
-    """The thread that is awaited may need this core."""
+    """Waits for another thread without holding the core, which that thread may need."""
 
     yield_core: int
     sleep: int
@@ -46,7 +46,7 @@ class Locks(NamedTuple):
     backoff: Backoff
 
     def acquire(self, number: int, wait: bool) -> bool:
-        """Returns whether this thread now holds the lock."""
+        """Return whether this thread now holds the lock."""
         attempt = 1
         while exchange(address_of(self.held, number), 1):
             if not wait:

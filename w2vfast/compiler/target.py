@@ -19,7 +19,7 @@ LANES = int(os.environ.get("W2VFAST_LANES", _native_lanes))
 
 
 def vector_registers(triple: str, features: Set[str]) -> int:
-    """Every 64-bit ARM has 32. Its features do not show that, since LLVM lists none on Apple silicon."""
+    """Count the vector registers. Every 64-bit ARM has 32, although LLVM lists no features on Apple silicon."""
     return 32 if triple.startswith(("aarch64", "arm64")) or "+avx512f" in features else 16
 
 

@@ -31,7 +31,7 @@ def group_bounds(corpus: Corpus) -> tuple[Array, Array]:
 
 
 def _last_basket(corpus: Corpus, start: int, end: int) -> tuple[Array, Array]:
-    """The positions of a user's known events before it, and in it. Without moments, each event is a basket."""
+    """Return the positions of a user's known events before it, and in it. Without moments, each event is a basket."""
     known = start + np.flatnonzero(word_of(corpus.ids[start:end]) < len(corpus.vocabulary))
     first = known[-1] if len(known) else start
     while corpus.moments is not None and corpus.moments[first] & IS_TIED:
@@ -52,7 +52,7 @@ def _without(corpus: Corpus, positions: Array, temp_dir: PathLike | None) -> Cor
 
 
 def hold_out_baskets(corpus: Corpus, most: int, seed: int, temp_dir: PathLike | None) -> HeldOut:
-    """The last baskets of every second user who has two, up to `most`."""
+    """Hold out the last basket of every second user who has two, for up to `most` users."""
     starts, ends = group_bounds(corpus)
     users = np.random.default_rng(seed).permutation(np.flatnonzero(ends - starts > 1))
     if corpus.moments is not None:  # the latest baskets are most like those to come

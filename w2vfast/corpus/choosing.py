@@ -19,7 +19,7 @@ log = logger(__name__)
 
 
 def _default_min_count(counts: Array) -> int:
-    """The usual one, or else the highest that keeps half of the tokens, and two words."""
+    """Return the usual minimum count, or else the highest that keeps half of the tokens, and two words."""
     for min_count in range(MIN_COUNT, 1, -1):
         kept = counts[counts >= min_count]
         if len(kept) > 1 and 2 * kept.sum() >= counts.sum():
@@ -40,7 +40,7 @@ def _min_count(corpus: Corpus, listed: Vocabulary, settings: Settings) -> int:
 
 
 def _ranked(counts: Array, min_count: int, max_vocab: int | None, wanted: Array | None) -> Array:
-    """The words to keep, by falling count and then by first appearance."""
+    """Return the words to keep, by falling count and then by first appearance."""
 
     def by_count(kept: Array) -> Array:
         words = np.flatnonzero(kept).astype(np.uint32)
@@ -58,7 +58,7 @@ def with_vocabulary(corpus: Corpus, vocabulary: Vocabulary, temp_dir: PathLike |
 
 
 def _listed(path: PathLike, corpus: Corpus, settings: Settings, pool: ThreadPool) -> Vocabulary:
-    """The first row of word2vec.c's files is no word, unless the text has it."""
+    """Read a given vocabulary. The first row of word2vec.c's files is no word, unless the text has it."""
     listed = read_vocabulary(path, settings.text.encoding, settings.text.encoding_errors)
     first = listed.take(np.zeros(1, np.uint32))
     if first.words() == [SENTENCE_END] and corpus.vocabulary.numbers_of(first, pool) == UNKNOWN:

@@ -34,7 +34,7 @@ class TextBlock(NamedTuple):
 
 
 def _decode(decoder: codecs.IncrementalDecoder, data: bytes, final: bool, encoding: str) -> tuple[str, str]:
-    """The text, and the fault that follows it, if any."""
+    """Return the text, and the fault that follows it, if any."""
     pieces = []
     fault = ""
     try:
@@ -53,7 +53,7 @@ def _decode(decoder: codecs.IncrementalDecoder, data: bytes, final: bool, encodi
 
 
 def _decoded(reader: Reader, settings: TextSettings) -> Iterator[tuple[str, str]]:
-    """Pieces of text, each with the fault that follows it, if any."""
+    """Yield pieces of text, each with the fault that follows it, if any."""
     decoder = codecs.getincrementaldecoder(settings.encoding)(settings.encoding_errors)
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     while True:
@@ -87,7 +87,7 @@ def _last_word(text: str, rule: int) -> str:
 
 
 def _pieces(reader: Reader, settings: TextSettings) -> Iterator[tuple[bytes, str]]:
-    """Bytes that are meant as UTF-8, each with the fault that follows them, if any."""
+    """Yield bytes that are meant as UTF-8, each with the fault that follows them, if any."""
     if codecs.lookup(settings.encoding).name in ("utf-8", UTF8):
         while data := reader.read(BLOCK_BYTES):
             yield data, ""
@@ -97,7 +97,7 @@ def _pieces(reader: Reader, settings: TextSettings) -> Iterator[tuple[bytes, str
 
 
 def _unfinished_bytes(data: bytes, settings: TextSettings) -> int:
-    """How many at the end may belong to a token, a character or a line end that goes on in the next piece."""
+    """Count the last bytes that may belong to a token, a character or a line end that continues in the next piece."""
     tail = data[-_TAIL_BYTES:]
     gap = max(tail.rfind(b" "), tail.rfind(b"\n"))
     if gap >= 0:
@@ -116,7 +116,7 @@ def _unfinished_bytes(data: bytes, settings: TextSettings) -> int:
 
 
 def _cut(reader: Reader, settings: TextSettings) -> Iterator[TextBlock]:
-    """Blocks that have yet to be checked."""
+    """Cut the text into blocks, without checking them."""
     unfinished = b""
     first = True
     line_is_open = False
@@ -136,7 +136,7 @@ def _cut(reader: Reader, settings: TextSettings) -> Iterator[TextBlock]:
 
 
 def _is_utf8(data: bytes) -> bool:
-    """Decoding holds the GIL, so it gets only the bytes beyond ASCII, and the byte after each."""
+    """Validate UTF-8. Decoding holds the GIL, so it gets only the bytes beyond ASCII, and the byte after each."""
     codes = np.frombuffer(data, np.uint8)
     wanted = codes > 127
     wanted[1:] |= codes[:-1] > 127
@@ -174,5 +174,5 @@ def _cut_files(paths: list[PathLike], settings: TextSettings) -> Iterator[TextBl
 
 
 def file_blocks(paths: list[PathLike], settings: TextSettings, pool: ThreadPool) -> Iterator[TextBlock]:
-    """One thread only reads and cuts. The pool does the rest."""
+    """Yield the files' blocks. One thread only reads and cuts, and the pool does the rest."""
     return pool.stream(lambda block: _checked(block, settings)._replace(is_prose=True), _cut_files(paths, settings))

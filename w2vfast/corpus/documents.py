@@ -28,7 +28,7 @@ _SPELT_LIST = re.compile(
 
 
 def _as_list(text: str) -> Any:
-    """The list that the text spells, or else the text."""
+    """Return the list that the text spells, or else the text."""
     if not text.startswith(("[", "(")) or not _SPELT_LIST.fullmatch(text) or text == "[...]":
         return text
     with suppress(ValueError):
@@ -62,7 +62,7 @@ def _document(value: Any, table: Table, row: int, signs: set[str]) -> str | list
 
 
 def documents_in(sources: Sequence[Any], settings: Settings) -> Iterator[str | list[Any]]:
-    """A document for each row. One without a value is empty."""
+    """Yield a document for each row. One without a value is empty."""
     name = str(settings.table.column)
     signs = set(missing_signs(settings.table))
     rows = 0

@@ -59,16 +59,19 @@ class Corpus:
 
     @property
     def tokens(self) -> int:
-        """The number of tokens that are in the vocabulary."""
+        """Return the number of tokens that are in the vocabulary."""
         return int(self.occurrences.sum())
 
     def line_starts(self) -> Array:
-        """The positions in the ids."""
+        """Return the position in the ids at which each line starts."""
         return np.concatenate([part.start + np.flatnonzero(starts_line(self.ids[part])) for part in batches(self.ids)])
 
     @cached_property
     def is_paired(self) -> Array:
-        """For each word, whether it ever stands beside another in a line. Training can learn nothing of the others."""
+        """Return, for each word, whether it ever stands beside another in a line.
+
+        Training can learn nothing of the others.
+        """
         is_paired = np.zeros(len(self.vocabulary), np.bool_)
         ids = self.ids
         with ThreadPool(self.threads) as pool:
@@ -80,7 +83,10 @@ class Corpus:
     def renumbered(
         self, vocabulary: Vocabulary, numbers: Array, temp_dir: PathLike | None, pool: ThreadPool
     ) -> "Corpus":
-        """The same text, with word w as numbers[w] of the new vocabulary. A temporary file is rewritten in place."""
+        """Return the same text, with word w as numbers[w] of the new vocabulary.
+
+        A temporary file is rewritten in place.
+        """
         kept = numbers != UNKNOWN
         occurrences = np.zeros(len(vocabulary), np.int64)
         occurrences[numbers[kept]] = self.occurrences[kept]
@@ -147,7 +153,7 @@ def save_corpus(corpus: Corpus, store: Store) -> None:
 
 
 def _upgraded(fields: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict[str, Any], dict[str, Array]]:
-    """Version 1 has only the case, in place of the preparation."""
+    """Upgrade an older format. Version 1 has only the case, in place of the preparation."""
     if fields["version"] == 1:
         arrays["preparation"] = preparation_array(Phrases(fields["text"].pop("lowercase")))
     return fields, arrays

@@ -26,7 +26,7 @@ def to_bytes(token: str) -> bytes:
 
 
 def from_lines(data: bytes) -> list[str]:
-    """The tokens, of which each is followed by a line feed."""
+    """Return the tokens, of which each is followed by a line feed."""
     if ESCAPE not in data:
         return data.decode().split("\n")[:-1]
     return [_ESCAPED.sub(lambda found: _SPACE_OF[found[1]], line).decode() for line in data.split(b"\n")[:-1]]

@@ -39,7 +39,7 @@ class Events(NamedTuple):
 
 @contextmanager
 def opened_events(sources: Sequence[Any], settings: Settings) -> Iterator[Events]:
-    """Rows that lack a value are left out, and counted."""
+    """Load tables of events. Rows that lack a value are left out, and counted."""
     table_settings = settings.table
     orders = as_list(table_settings.order_by)
     groups = as_list(table_settings.group_by)
@@ -105,7 +105,10 @@ def _is_same_line(events: Events, settings: Settings) -> str:
 
 
 def _ordered(events: Events, settings: Settings) -> str:
-    """For a recommender, a hash orders each basket, so that neither the file nor the items' names do."""
+    """Return SQL for the events in order.
+
+    For a recommender a hash orders each basket, so that neither the file nor the items' names do.
+    """
     order = ", ".join(["key", *events.times])
     has_baskets = events.times and settings.job.preset == "sessions"
     ties = "md5_number_lower(key || item), item" if has_baskets else "file, row"
@@ -126,7 +129,7 @@ def _moment(events: Events) -> str:
 
 
 def _split_moments(data: bytes) -> tuple[bytes, bytes]:
-    """Each row ends in the digits of its moment."""
+    """Split off the digits of the moment, in which each row ends."""
     text = np.frombuffer(data, np.uint8)
     digits = np.flatnonzero(text == ord("\n"))[:, None] - np.arange(1, _MOMENT_DIGITS + 1)
     numbers = (text[digits] - ord("0")) @ 10 ** np.arange(_MOMENT_DIGITS)
@@ -134,7 +137,7 @@ def _split_moments(data: bytes) -> tuple[bytes, bytes]:
 
 
 def event_blocks(events: Events, settings: Settings, labelled: bool = False) -> Iterator[TextBlock]:
-    """A labelled line starts with its group."""
+    """Yield the events as lines of text. A labelled line starts with its group."""
     label = f"{_escaped('key')} || ' '" if labelled else "''"
     line = f"if({_is_same_line(events, settings)}, '', chr(9) || {label}) || {_escaped('item')}"
     rows = f"SELECT {line} || ({_MOMENT_BASE} + {_moment(events)}) FROM {_ordered(events, settings)}"
@@ -152,7 +155,7 @@ def event_blocks(events: Events, settings: Settings, labelled: bool = False) -> 
 
 
 def timed_lines(events: Events, settings: Settings) -> Iterator[tuple[str, list[str], list[Any]]]:
-    """Each line's group and items, and the items' times as lists of numbers."""
+    """Return each line's group and items, and the items' times as lists of numbers."""
     numbers = ", ".join(f"epoch({time})" if time in events.dates else f"{time}::DOUBLE" for time in events.times)
     query = f"SELECT key, {_is_same_line(events, settings)}, [{numbers}], item FROM {_ordered(events, settings)}"
     lines: list[tuple[str, list[str], list[Any]]] = []

@@ -30,7 +30,10 @@ _AS_IT_IS = flag("tokenize", "space")
 
 
 def with_sample(blocks: Iterable[TextBlock]) -> tuple[str, Iterator[TextBlock]]:
-    """The first prose of the blocks, and all the blocks again. How the text is cut into blocks makes no difference."""
+    """Return the first prose of the blocks, and all the blocks again.
+
+    How the text is cut into blocks makes no difference.
+    """
     rest = iter(blocks)
     first = []
     size = 0
@@ -44,7 +47,7 @@ def with_sample(blocks: Iterable[TextBlock]) -> tuple[str, Iterator[TextBlock]]:
 
 
 def is_raw(sample: str) -> bool:
-    """Whether punctuation clings to the words. In a tokenized corpus it stands alone, or is gone."""
+    """Return whether punctuation clings to the words. In a tokenized corpus it stands alone, or is gone."""
     counts = Counter(sample.split())
     alone = sum(counts[stop] for stop in _STOPS)
     clinging = 0
@@ -63,7 +66,10 @@ def _is_several_words(token: str) -> bool:
 
 
 def refuse_unsegmented(sample: str) -> None:
-    """Long names of items are no sentences: they come again and again, several on a line, without punctuation."""
+    """Refuse text without spaces between its words.
+
+    Long names of items are no sentences: they come again and again, several on a line, without punctuation.
+    """
     if not _UNSPACED_LETTER.search(sample):
         return
     tokens = sample.split()
@@ -79,7 +85,7 @@ def refuse_unsegmented(sample: str) -> None:
 
 
 def _kind(cells: Iterable[str]) -> str:
-    """What all the cells of a column are."""
+    """Return the kind of value that all cells of a column have."""
     cells = [cell for cell in cells if cell]
     for kind, pattern in ("time", _TIME), ("integer", re.compile(r"-?\d+")), ("number", NUMBER):
         if all(map(pattern.fullmatch, cells)):
@@ -88,7 +94,7 @@ def _kind(cells: Iterable[str]) -> str:
 
 
 def _columns_differ(rows: list[list[str]]) -> bool:
-    """Walks and sessions may all have one length too, but each place in them holds the same kind of thing."""
+    """Return whether the columns hold different kinds of value. Those of walks and sessions do not."""
     columns = list(zip(*rows[1:], strict=True))
     kinds = set(map(_kind, columns))
     distinct = [len(set(column)) for column in columns]
@@ -119,7 +125,7 @@ def _first_row_of_table(lines: list[str]) -> list[str] | None:
 
 
 def refuse_table(block: TextBlock) -> None:
-    """Read as text, a table would have its users, ratings and times trained as words."""
+    """Refuse a table: read as text, it would have its users, ratings and times trained as words."""
     start = block.text[:_SAMPLE_BYTES]
     lines = [line.strip() for line in start[: start.rfind(b"\n") + 1].decode().split("\n", _SAMPLE_ROWS)[:-1]]
     lines = [line for line in lines if line]

@@ -39,7 +39,7 @@ def _encoded_lines(directory: PathLike) -> Iterator[list[str]]:
 
 
 def labelled_lines(corpus: Any, settings: Settings) -> Iterator[tuple[str, list[str]]]:
-    """Each line with its group, or else with its number from 1."""
+    """Yield each line with its group, or else with its number from 1."""
     if settings.table.group_by and settings.table.column:
         for line in _lines_in(table_blocks(text_of(corpus).tables(), settings, labelled=True)):
             if line:

@@ -19,7 +19,7 @@ _PADDING = re.compile(r"-\d+|0|<pad>|\[pad\]", re.IGNORECASE)
 
 
 def refuse_adjacency_matrix(corpus: Corpus) -> None:
-    """It is square, and holds only two values, or mostly zeros."""
+    """Refuse a corpus that is square, and holds only two values, or mostly zeros."""
     if corpus.lines < 3 or len(corpus.ids) != corpus.lines**2:
         return
     commonest = int(corpus.occurrences.argmax())
@@ -34,7 +34,7 @@ def refuse_adjacency_matrix(corpus: Corpus) -> None:
 
 
 def _padding(corpus: Corpus) -> int | None:
-    """The word that fills the lines up to one length. It stands only at their ends."""
+    """Return the word that fills the lines up to one length. It stands only at their ends."""
     starts = np.flatnonzero(starts_line(corpus.ids[:_TOKENS_SEEN]))
     width = int(starts[1]) if len(starts) > 1 else len(corpus.ids)
     if len(corpus.ids) % width or (np.diff(starts) != width).any():
@@ -56,7 +56,7 @@ def _pads(is_it: Array, spelling: str) -> bool:
 
 
 def _is_the_only_sign(corpus: Corpus, spelling: str) -> bool:
-    """Where other numbers are negative too, they are ids."""
+    """Return whether this is the only negative number. Where others are negative too, they are ids."""
     first_bytes = corpus.vocabulary.word_bytes[corpus.vocabulary.starts[:-1]]
     return not spelling.startswith("-") or bool(np.count_nonzero(first_bytes == ord("-")) == 1)
 

@@ -37,7 +37,7 @@ def preparation_of(text: TextSettings) -> Phrases:
 
 
 def prepared(blocks: Iterable[TextBlock], settings: Settings, pool: ThreadPool) -> tuple[Iterable[TextBlock], Phrases]:
-    """The blocks with white space between their tokens, and how that was done. Raw text is split into words."""
+    """Return the blocks with white space between their tokens, and how that was done. Raw text is split into words."""
     text = settings.text
     if not text.verbatim:
         sample, blocks = with_sample(blocks)

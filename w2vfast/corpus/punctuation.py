@@ -17,7 +17,7 @@ _APOSTROPHE = ord("'")
 
 
 def _plain_bytes() -> Array:
-    """What each byte becomes, or 0 if it needs a closer look."""
+    """Return what each byte becomes, or 0 if it needs a closer look."""
     plain = np.zeros(256, np.uint8)
     for code in range(128):
         if chr(code).isalnum() or chr(code) == "\n":
@@ -32,7 +32,7 @@ _PLAIN = _plain_bytes()
 
 @inline
 def _character(text: Array, at: Any) -> tuple[Any, Any]:
-    """Its code point, and its length in UTF-8."""
+    """Return a character's code point, and its length in UTF-8."""
     data = np.int64(load_eight_bytes(address_of(text, at)))
     first = data & 255
     second = data >> 8 & 63
@@ -49,7 +49,10 @@ def _character(text: Array, at: Any) -> tuple[Any, Any]:
 
 @kernel
 def _blank(text: Array, size: int, kinds: Array, result: Array) -> int:
-    """Returns the result's size. A joiner is written at once, and taken back if no letter or mark follows it."""
+    """Blank out punctuation, and return the result's size.
+
+    A joiner is written at once, and taken back if no letter or mark follows it.
+    """
     at = 0
     written = 0
     joiner_bytes = 0

@@ -30,18 +30,18 @@ class Source(Protocol):
 
     @property
     def paths(self) -> Sequence[PathLike]:
-        """All that it reads."""
+        """Return all paths that it reads."""
 
     @property
     def text(self) -> Text | None:
-        """What its tokens are numbered from. None if the ids can be had again at little cost."""
+        """Return the text that its tokens are numbered from, or None if the ids are cheap to make again."""
 
     @property
     def implied(self) -> Values:
-        """The defaults that suit it."""
+        """Return the defaults that suit it."""
 
     def read(self, settings: Settings, pool: ThreadPool, fingerprinted: bool) -> Corpus:
-        """The corpus, with all the words that it has."""
+        """Return the corpus, with all the words that it has."""
 
 
 def _collecting(blocks: Iterable[TextBlock], moments: bytearray) -> Iterator[TextBlock]:
@@ -110,14 +110,14 @@ class EncodedSource:
 
 
 def source_of(corpus: Any, own_outputs: Iterable[PathLike] = (), preset: str | None = None) -> Source:
-    """What an earlier start of the job wrote is no part of a directory's text."""
+    """Return the corpus as a source. What an earlier start of the job wrote is no part of a directory's text."""
     if directory := encoded_directory(corpus):
         return EncodedSource(directory)
     return TextSource(text_of(corpus, own_outputs, preset), {"min_count": 1} if is_array_of_walks(corpus) else {})
 
 
 def chosen_in_reading(corpus: Corpus, settings: Settings) -> dict[str, Any]:
-    """The settings that the input has decided otherwise than is usual."""
+    """Return the settings that the input has decided otherwise than is usual."""
     chosen: dict[str, Any] = {}
     if settings.text.tokenize is None and corpus.preparation.tokenize == "words":
         chosen["tokenize"] = "words"
@@ -132,7 +132,7 @@ def report_choices(chosen: Values) -> None:
 
 
 def read_held_out(source: Source, trained: Corpus, settings: Settings, pool: ThreadPool) -> Corpus:
-    """Other text, in the vocabulary of the trained corpus."""
+    """Read other text in the vocabulary of the trained corpus."""
     phrases = trained.preparation
     settings = settings.replaced(
         lowercase=phrases.lowercase, tokenize=phrases.tokenize, phrases=phrases, word_rule=phrases.word_rule

@@ -49,7 +49,7 @@ def line_of(tokens: Any, number: int, settings: TextSettings) -> str:
 
 
 def _line_blocks(lines: Iterable[tuple[str, bool]], source: str, settings: TextSettings) -> Iterator[TextBlock]:
-    """Each line comes with whether it is prose."""
+    """Join lines into blocks. Each line comes with whether it is prose."""
     held = []
     size = 0
     has_prose = False
@@ -70,7 +70,7 @@ def sentence_blocks(sentences: Iterable[Any], settings: TextSettings) -> Iterato
 
 
 def document_blocks(documents: Iterable[Any], source: str, settings: TextSettings) -> Iterator[TextBlock]:
-    """Each document is a text or a list of tokens. One without a value is an empty line."""
+    """Join documents into blocks. Each document is a text or a list of tokens. One without a value is an empty line."""
 
     def line(document: Any, number: int) -> tuple[str, bool]:
         if isinstance(document, str):

@@ -45,7 +45,7 @@ def _looks_like_text(name: str) -> bool:
 
 
 def _holds_texts(corpus: Any) -> bool:
-    """Whether it is a column of a data frame with a text in each cell, and no path."""
+    """Return whether it is a column of a data frame with a text in each cell, and no path."""
     if not hasattr(corpus, "dtype") or len(getattr(corpus, "shape", ())) != 1:
         return False
     first = next((cell for cell in corpus if isinstance(cell, Iterable) and len(cell)), None)  # type: ignore[arg-type]
@@ -61,7 +61,7 @@ def _existing(path: Any) -> PathLike:
 
 
 def table_blocks(tables: list[Any], settings: Settings, labelled: bool = False) -> Iterator[TextBlock]:
-    """Each table is a path, or a data frame."""
+    """Yield the text of tables, each of which is a path or a data frame."""
     if settings.table.group_by:
         with opened_events(tables, settings) as events:
             yield from event_blocks(events, settings, labelled)
@@ -85,13 +85,13 @@ class Text(Protocol):
     def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[TextBlock]: ...
 
     def tables(self) -> list[Any]:
-        """Its data frame, or those of its files that hold rows."""
+        """Return its data frame, or those of its files that hold rows."""
 
     def looks_like_table(self, column: str | None) -> bool: ...
 
     @property
     def leftovers(self) -> Collection[PathLike]:
-        """Spark's own files among the paths, which are not read."""
+        """Return Spark's own files among the paths, which are not read."""
 
 
 @dataclass(frozen=True)
@@ -181,7 +181,7 @@ def is_array_of_walks(corpus: Any) -> bool:
 
 
 def encoded_directory(corpus: Any) -> PathLike | None:
-    """The directory, if the corpus is one that `encode` wrote."""
+    """Return the directory, if the corpus is one that `encode` wrote."""
     if isinstance(corpus, list | tuple) and len(corpus) == 1:
         (corpus,) = corpus
     return corpus if isinstance(corpus, str | os.PathLike) and is_store(corpus) else None

@@ -20,9 +20,6 @@ class _User(NamedTuple):
     items: list[str]
     times: Sequence[Any] = ()  # if the log has any
 
-    def at(self, time: Any) -> set[str]:
-        return {item for item, other in zip(self.items, self.times, strict=True) if other == time}
-
 
 def _users(corpus: Any, settings: Settings) -> Iterator[tuple[str, _User]]:
     if settings.table.group_by and settings.table.column and settings.table.order_by:
@@ -46,15 +43,17 @@ def without_last_baskets(corpus: Any, settings: Settings) -> tuple[Lines, Lines]
 
 def _overlaps(past: _User, future: _User) -> bool:
     if past.times and future.times:
-        first = future.times[0]
-        return first < past.times[-1] or (first == past.times[-1] and bool(past.at(first) & future.at(first)))
+        return bool(future.times[0] <= past.times[-1])  # the rest of a basket would be too easy to predict
     shorter = min(len(past.items), len(future.items))
     is_repeated = future.items[:shorter] == past.items[-shorter:] and len(set(future.items[:shorter])) >= _TELLING_RUN
     return is_repeated or past.items == future.items
 
 
 def histories_and_futures(history: Any, later: Any, settings: Settings) -> tuple[Lines, Lines]:
-    """Users are matched by their group, or else by their line. One who has no later event has an empty future."""
+    """Match the users of two logs by their group, or else by their line.
+
+    One who has no later event has an empty future.
+    """
     settings = settings.replaced(session_gap=None)
     pasts = dict(_users(history, settings))
     futures = dict(_users(later, settings))
@@ -71,10 +70,8 @@ def histories_and_futures(history: Any, later: Any, settings: Settings) -> tuple
     if len(overlapping) > (0 if is_timed else len(tested) / 2):
         raise Error(
             f"{later} overlaps the history: {len(overlapping):,} of its users, such as {overlapping[0]!r}, have events "
-            f"that are in {history}, or before their last one there; split the log at one time"
+            f"that are in {history}, or no later than their last one there; split the log at one time"
         )
-    if split := sum(pasts[label].times[-1:] == futures[label].times[:1] for label in tested if is_timed):
-        log.warning("%s users have a basket with items in both logs, which are easy to predict", f"{split:,}")
     if new := sum(label not in pasts for label in futures):
         log.info("%s users of %s have no history, and are left out", f"{new:,}", later)
     return [user.items for user in pasts.values()], [futures.get(label, _User([])).items for label in pasts]

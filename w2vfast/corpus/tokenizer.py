@@ -38,7 +38,10 @@ class WordTable(NamedTuple):
 
 @inline
 def _key(address: int, length: int) -> Any:
-    """A short word is its own key. A longer one has a hash with a zero first byte, which no text has."""
+    """Return a word's key.
+
+    A short word is its own key. A longer one has a hash with a zero first byte, which no text has.
+    """
     if length <= 8:
         spare = np.uint64(64 - 8 * length)
         return np.int64(load_eight_bytes(address) << spare >> spare)
@@ -141,7 +144,7 @@ def scan(text: Array, table: WordTable, ids: Array, misses: Array, scratch: Arra
 
 @kernel
 def insert(text: Array, table: WordTable, ids: Array, misses: Array) -> int:
-    """Add the words that a scan missed, and mend its ids. Returns the table's new size."""
+    """Add the words that a scan missed, correct its ids, and return the table's new size."""
     size = table.size
     for miss in range(len(misses)):
         token = misses[miss, 0]
@@ -179,7 +182,7 @@ def count(ids: Array, counts: Array, own: Array) -> None:
 
 @kernel
 def renumber(ids: Array, new_numbers: Array, result: Array) -> None:
-    """The last of the new numbers stands for all further words."""
+    """Renumber the ids. The last of the new numbers stands for all further words."""
     for token in range(len(ids)):
         word = new_numbers[np.uint64(min(word_of(ids[token]), len(new_numbers) - 1))]
         result[token] = token_id(word, starts_line(ids[token]))

@@ -31,7 +31,7 @@ _SPACED_ENTRY = re.compile(r"([^\t\n\0]*\s[^\t\n\0]*)\t([0-9]{1,20})\s*")
 
 
 def _entry(word: str, count: int) -> str:
-    """A word that holds spaces is followed by a tab."""
+    """Return a line of a vocabulary file. A word that holds spaces is followed by a tab."""
     if word.split() == [word]:
         return f"{word} {count}\n"
     if word != word.strip(" ") or re.search(r"[\t\r\n]", word):
@@ -56,7 +56,7 @@ class Vocabulary:
 
     @cached_property
     def starts(self) -> Array:
-        """The offset of each word in the word_bytes, and the offset past the last."""
+        """Return the offset of each word in the word_bytes, and the offset past the last."""
         starts = np.zeros(len(self) + 1, np.int64)
         found = 1
         for part in batches(self.word_bytes):
@@ -72,7 +72,7 @@ class Vocabulary:
         return [word for rows in batches(self.counts) for word in from_lines(self._text(rows))]
 
     def spell(self, words: Array) -> Array:
-        """The bytes of these words, in this order."""
+        """Return the bytes of these words, in this order."""
         sizes = [int((self.starts[words[rows] + 1] - self.starts[words[rows]]).sum()) for rows in batches(words)]
         result = np.empty(sum(sizes), np.uint8)
         written = 0
@@ -88,7 +88,7 @@ class Vocabulary:
         return (TextBlock(self._text(rows), "the vocabulary") for rows in batches(self.counts))
 
     def numbers_of(self, other: "Vocabulary", pool: ThreadPool) -> Array:
-        """The number here of each word of the other vocabulary, or UNKNOWN."""
+        """Return the number here of each word of the other vocabulary, or UNKNOWN."""
         table = Numbering()
         for _ in table.add(self._blocks(), pool):
             pass
@@ -102,7 +102,7 @@ class Vocabulary:
 
 
 def _decoded(data: bytes, encoding: str) -> str:
-    """Ours are UTF-8 whatever the corpus's encoding. Those of word2vec.c have the corpus's bytes."""
+    """Decode a vocabulary file. Ours are UTF-8, and those of word2vec.c have the corpus's encoding."""
     try:
         return data.decode(UTF8)
     except UnicodeDecodeError:
@@ -110,7 +110,10 @@ def _decoded(data: bytes, encoding: str) -> str:
 
 
 def read_vocabulary(path: PathLike, encoding: str = UTF8, encoding_errors: str = "strict") -> Vocabulary:
-    """Words that word2vec.c has cut, or that hold white space which it does not split at, can match no token."""
+    """Read a vocabulary file.
+
+    Words that word2vec.c has cut, or that hold white space which it does not split at, can match no token.
+    """
     counts: dict[str, int] = {}
     unusable = []
     with Reader(path) as reader:

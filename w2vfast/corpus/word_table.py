@@ -30,7 +30,7 @@ class _Scan(NamedTuple):
 
 
 def _at_least(array: Array, length: int) -> Array:
-    """The array or a longer copy. Scans in progress keep the old one. Memory is taken only as it is filled."""
+    """Return the array or a longer copy. Scans in progress keep the old one. Memory is taken only as it is filled."""
     if length <= len(array):
         return array
     longer = np.zeros(2 * length, array.dtype)
@@ -81,5 +81,5 @@ class Numbering:
             yield scan.ids
 
     def find(self, blocks: Iterable[TextBlock], pool: ThreadPool) -> Array:
-        """The word of each token, or UNKNOWN."""
+        """Return the word of each token, or UNKNOWN."""
         return np.concatenate([word_of(scan.ids).astype(np.uint32) for scan in pool.stream(self._scan, blocks)])

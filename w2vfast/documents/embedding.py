@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from w2vfast.arrays import Array, weighted_sums
+from w2vfast.arrays import Array, unit, weighted_sums
 from w2vfast.documents.pooling import Pooling, hashed_vectors
 from w2vfast.documents.tokenizing import listed_documents
 from w2vfast.errors import UnknownWordError
@@ -20,7 +20,10 @@ class WordLookup(Protocol):
     def tokenize(self, document: Any) -> list[str]: ...
 
     def token_vectors(self, tokens: list[str]) -> tuple[Array, Array]:
-        """Their vectors and their rows. An unknown token has row −1, and zeros unless n-grams give it a vector."""
+        """Return the tokens' vectors and rows.
+
+        An unknown token has row −1, and zeros unless n-grams give it a vector.
+        """
 
 
 class _Bags(NamedTuple):
@@ -54,14 +57,12 @@ def _means(bags: _Bags, vectors: Array, has_vector: Array) -> Array:
 
 
 def _pooled(bags: _Bags, vectors: Array, rows: Array, pooling: Pooling) -> Array:
-    """A token without a vector gets a random one, so that it still matches itself."""
+    """Pool each bag. A token without a vector gets a random one, so that it still matches itself."""
     missing = np.flatnonzero(~vectors.any(axis=1))
     vectors = pooling.whitened(vectors)
     vectors[missing] = hashed_vectors([bags.tokens[at] for at in missing], vectors.shape[1])
     rarity = np.where(rows >= 0, pooling.weights[rows], np.float32(pooling.unknown_weight))
-    sums = _weighted_sums(bags, (1 + np.log(bags.times)) * rarity[bags.token], vectors)
-    lengths = np.linalg.norm(sums, axis=1, keepdims=True)
-    return sums / np.where(lengths, lengths, np.float32(1))
+    return unit(_weighted_sums(bags, (1 + np.log(bags.times)) * rarity[bags.token], vectors))
 
 
 def _token_batches(model: WordLookup, documents: Any) -> Iterator[list[list[str]]]:
@@ -80,7 +81,7 @@ def _token_batches(model: WordLookup, documents: Any) -> Iterator[list[list[str]
 
 @dataclass
 class Embedder:
-    """Without pooling it gives the mean of the known tokens. It counts what it has seen."""
+    """Embeds documents, and counts what it has seen. Without pooling it gives the mean of the known tokens."""
 
     model: WordLookup
     pooling: Pooling | None

@@ -19,7 +19,7 @@ _SAMPLED_DOCUMENTS = 1000
 
 
 def _likeliest_preparation(words: Container[str], documents: list[Any]) -> Phrases:
-    """The case and the tokenizer under which most tokens of these documents are words."""
+    """Return the case and the tokenizer under which most tokens of these documents are words."""
     texts = [document for document in documents if isinstance(document, str)]
     best = Phrases()
     best_share = 0.0
@@ -33,7 +33,7 @@ def _likeliest_preparation(words: Container[str], documents: list[Any]) -> Phras
 
 
 def fitted_on(documents: Any, rows: Mapping[str, int], matrix: Array, preparation: Phrases) -> tuple[Phrases, Pooling]:
-    """The preparation is kept, unless it is the one that files without any have."""
+    """Fit pooling on documents. The preparation is kept, unless it is the default one."""
     rest = iter(listed_documents(documents))
     sample = list(islice(rest, _SAMPLED_DOCUMENTS))
     if preparation == Phrases():

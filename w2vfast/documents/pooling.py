@@ -18,12 +18,15 @@ class Pooling(NamedTuple):
     unknown_weight: float  # that of a word which occurred once
 
     def whitened(self, vectors: Array) -> Array:
-        """In float64, so that a row's rounding does not depend on the other rows."""
+        """Whiten in float64, so that a row's rounding does not depend on the other rows."""
         return ((vectors - self.mean).astype(np.float64) @ self.whitening).astype(np.float32)
 
 
 def fit_pooling(matrix: Array, counts: Array, tokens: int) -> Pooling:
-    """The corpus has this many tokens, including any without a vector. Rows of zeros count as having none."""
+    """Fit pooling for a corpus of this many tokens, including any without a vector.
+
+    Rows of zeros count as having none.
+    """
     weights = np.log((tokens + 1) / np.maximum(counts, 1)).astype(np.float32)
     shares = counts * matrix.any(axis=1)
     shares = shares / max(1, shares.sum())
@@ -42,6 +45,6 @@ def fit_pooling(matrix: Array, counts: Array, tokens: int) -> Pooling:
 
 
 def hashed_vectors(tokens: list[str], dim: int) -> Array:
-    """A fixed random vector of ±1 for each token, as long as a typical whitened one."""
+    """Return a fixed random vector of ±1 for each token, as long as a typical whitened one."""
     noise = b"".join(hashlib.shake_128(token.encode(errors="surrogatepass")).digest(dim) for token in tokens)
     return np.where(np.frombuffer(noise, np.int8).reshape(len(tokens), dim) < 0, np.float32(-1), np.float32(1))

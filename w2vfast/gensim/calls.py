@@ -68,7 +68,7 @@ def _leave_to_gensim(model: Any, work: str, reason: str) -> None:
 
 
 def scan_vocabulary(model: Any, sentences: Any, progress_per: int, trim_rule: Any, trains_next: bool) -> Any:
-    """If the constructor trains on the same corpus next, that is stored as it is counted."""
+    """Count the words. If the constructor trains on the same corpus next, that is stored as it is counted."""
     if model.max_vocab_size:
         _leave_to_gensim(model, "counting", "max_vocab_size prunes the counts while they are made")
         return GENSIM["_scan_vocab"](model, sentences, progress_per, trim_rule)
@@ -92,7 +92,7 @@ def scan_vocabulary(model: Any, sentences: Any, progress_per: int, trim_rule: An
 
 
 def _our_epoch(model: Any, corpus: Any, from_file: bool, keywords: dict[str, Any]) -> tuple[int, int, int] | None:
-    """None if gensim must do it."""
+    """Train an epoch and return its counts, or return None if gensim must train it."""
     total_examples = keywords.get("total_examples")
     total_words = keywords.get("total_words")
     if from_file and not total_words:

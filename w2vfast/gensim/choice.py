@@ -42,7 +42,7 @@ _GENSIM_FILES = {kind.estimate_memory.__code__.co_filename for kind in (models.W
 
 
 def obstacle(model: Any) -> str | None:
-    """Why the trainer cannot do what gensim would."""
+    """Return why the trainer cannot do what gensim would."""
     for name in _REPLACED:
         if not _is_gensims(getattr(model, name)):
             return f"{type(model).__name__} has a training step of its own ({name})"
@@ -88,7 +88,7 @@ def is_small(model: Any, tokens: float) -> bool:
 
 
 def is_constant(sentences: Any) -> bool:
-    """Whether every pass is sure to give the same, as long as none of the user's code runs."""
+    """Return whether every pass is sure to give the same, as long as none of the user's code runs."""
     if type(sentences) in (list, tuple):
         return set(map(type, sentences)) <= {list, tuple, np.ndarray}
     return type(sentences) in (LineSentence, PathLineSentences, Text8Corpus)

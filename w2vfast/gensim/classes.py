@@ -52,7 +52,7 @@ class Word2Vec(models.Word2Vec):
         return model
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        """A pickle names gensim's class, so that it opens where w2vfast is not installed."""
+        """Pickle as gensim's class, so that the file opens where w2vfast is not installed."""
         stored = next((theirs for theirs, ours in _SUBCLASSES.items() if ours is type(self)), type(self))
         return copyreg._reconstructor, (stored, object, None), self.__getstate__()  # type: ignore[attr-defined]
 

@@ -28,11 +28,11 @@ _NO_IDS = np.frombuffer(b"", np.uint32)
 
 
 class Diverged(Exception):
-    """The model's own matrices are as they were."""
+    """Training has diverged. The model's own matrices are as they were."""
 
 
 def _matrices(model: Any) -> dict[str, Array]:
-    """Views of the model's own. gensim numbers a tree's nodes towards the root, and we from it."""
+    """Return views of the model's matrices. gensim numbers a tree's nodes towards the root, and we from it."""
     matrices = {INPUT: model.wv.vectors_vocab if has_subwords(model) else model.wv.vectors}
     if model.negative:
         matrices["ns"] = model.syn1neg
@@ -49,7 +49,10 @@ def _tree(model: Any) -> Paths:
 
 
 def _trainer(model: Any, seed: int, ngrams: NgramLists | None, threads: Threads, tokens: float) -> Trainer:
-    """The noise distribution and the subsampling are read from the model's tables, which its user may have edited."""
+    """Build a trainer.
+
+    The noise distribution and the subsampling are read from the model's tables, which its user may have edited.
+    """
     hyper = Hyperparameters(
         model="skipgram" if model.sg else "cbow",
         objective="ns" if model.negative else "hs",
@@ -77,7 +80,7 @@ def _trainer(model: Any, seed: int, ngrams: NgramLists | None, threads: Threads,
 
 
 def _scales(locks: Array, rows: int) -> Array:
-    """gensim repeats a short array of them."""
+    """Return each row's lock factor, or none if all are 1. gensim repeats a short array of them."""
     if (locks == 1).all():
         return np.zeros(0, np.float32)
     return np.resize(locks, rows).astype(np.float32)
@@ -100,7 +103,10 @@ def _largest(weights: Weights) -> float:
 
 @contextmanager
 def trainer_of(model: Any, seed: int, tokens: float) -> Iterator[Trainer]:
-    """It trains on padded copies of the model's matrices. Unless they diverge, they are copied back however it ends."""
+    """Yield a trainer on padded copies of the model's matrices.
+
+    Unless they diverge, they are copied back however it ends.
+    """
     matrices = _matrices(model)
     dim = model.wv.vector_size
     weights = Weights({name: aligned_zeros(len(matrix), row_type(dim)) for name, matrix in matrices.items()}, dim)

@@ -35,7 +35,7 @@ _WATCHED_TOKENS = 2000
 def count_words(
     model: Any, sentences: Sentences, progress_per: int, store: bool
 ) -> tuple[int, int, StoredSegments | None]:
-    """Sets the model's `raw_vocab`. Returns the numbers of tokens and sentences, and the corpus if it was stored."""
+    """Set the model's `raw_vocab`, and return the numbers of tokens and sentences, and the corpus if it was stored."""
     numbering, keys = by_first_appearance()
     stored = StoredSegments(keys) if store else None
     counts = np.zeros(0, np.int64)
@@ -58,7 +58,7 @@ def count_words(
 
 
 def _read_ahead(segments: Iterator[Segment]) -> Iterator[Segment]:
-    """Python reads the next segment while the kernels train on this one."""
+    """Read the next segment while the kernels train on this one."""
     with ThreadPool(1) as reader:
         coming = reader.submit(next, segments, None)
         while (segment := coming.result()) is not None:
@@ -95,7 +95,10 @@ class EpochPlan:
 
 
 def _falling_share(tokens: int, job_tokens: int) -> float:
-    """gensim holds its rate for a job's tokens. A line that falls this share of the way has the same mean."""
+    """Return the share of the way that a linear rate must fall to have gensim's mean.
+
+    gensim holds its rate for a job's tokens.
+    """
     if not tokens:
         return 0.0
     jobs, rest = divmod(tokens, job_tokens)
@@ -103,7 +106,7 @@ def _falling_share(tokens: int, job_tokens: int) -> float:
 
 
 def train_epoch(model: Any, segments: Iterable[Segment], seed: int, plan: EpochPlan) -> tuple[int, int, int]:
-    """Returns the numbers of tokens trained on, of all tokens, and of segments."""
+    """Train an epoch, and return the numbers of tokens trained on, of all tokens, and of segments."""
     started = time.perf_counter() - 1e-5
     reported = 0.0
     examples = 0

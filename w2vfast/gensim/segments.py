@@ -50,7 +50,7 @@ def read_segments(sentences: Sentences, numbering: Numbering, threads: int) -> I
 
 
 def by_first_appearance() -> tuple[Numbering, Iterable[Hashable]]:
-    """Also returns a live view of the keys, in the order of their numbers."""
+    """Return a numbering by first appearance, and a live view of its keys in that order."""
     numbers: dict[Hashable, int] = defaultdict(count().__next__)
     return lambda sentence: map(numbers.__getitem__, sentence), numbers.keys()
 

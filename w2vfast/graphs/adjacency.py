@@ -38,7 +38,7 @@ class Adjacency(NamedTuple):
         return get(self.running_weights, edge) - before
 
     def total_weight(self, node: int) -> float:
-        """Of a node that has an edge."""
+        """Return the sum of the weights of a node that has an edge."""
         if not len(self.running_weights):
             return float(get(self.starts, node + 1) - get(self.starts, node))
         return get(self.running_weights, get(self.starts, node + 1) - 1)
@@ -70,7 +70,10 @@ def _count(pairs: Array, weights: Array, both_ways: bool, incoming: Array, outgo
 def _group_by_target(
     pairs: Array, weights: Array, both_ways: bool, places: Array, sources: Array, signed: Array
 ) -> None:
-    """An edge that is taken backwards gets a negative weight, to tell it from one that was listed that way."""
+    """Sort the edges by target.
+
+    One that is taken backwards gets a negative weight, to tell it from one listed that way.
+    """
     for edge in range(len(pairs)):
         if len(weights) and weights[edge] == 0:
             continue
@@ -84,7 +87,7 @@ def _group_by_target(
 
 @kernel
 def _group_by_source(ends: Array, sources: Array, signed: Array, places: Array, targets: Array, moved: Array) -> None:
-    """The targets are gone through in order, so each source gets its own in order."""
+    """Sort the edges by source. They come in order of target, so each source's targets are sorted."""
     at = 0
     for target in range(len(ends)):
         while at < ends[target]:
@@ -98,7 +101,10 @@ def _group_by_source(ends: Array, sources: Array, signed: Array, places: Array, 
 
 @kernel
 def _merge_repeats(ends: Array, targets: Array, signed: Array, starts: Array, running_weights: Array) -> None:
-    """The weights of one direction add up. Of the two directions of an undirected edge, the larger counts."""
+    """Merge repeated edges.
+
+    The weights of one direction add up. Of the two directions of an undirected edge, the larger counts.
+    """
     at = 0
     kept = 0
     for node in range(len(ends)):
@@ -122,7 +128,7 @@ def _merge_repeats(ends: Array, targets: Array, signed: Array, starts: Array, ru
 
 
 def adjacency_of(edges: Edges) -> tuple[Adjacency, Array]:
-    """Uses up the edges. Also returns the nodes that have none."""
+    """Return the graph, and the nodes without an edge. It empties `edges`, to save memory."""
     nodes = len(edges.names)
     is_weighted = edges.weights is not None
     weights = _NO_WEIGHTS if edges.weights is None else edges.weights

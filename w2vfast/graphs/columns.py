@@ -25,19 +25,19 @@ def _named(pattern: str, names: list[str]) -> list[int]:
 
 
 def usual_ends(names: list[str]) -> list[int]:
-    """The places of the source and the target, if each has a usual name. Or else none."""
+    """Return the places of the source and the target if each has a usual name, and else an empty list."""
     ends = _named(_SOURCE, names)[:1] + _named(_TARGET, names)[:1]
     numbered = _named(r"(node|id|vertex)[ _]?1", names)[:1] + _named(r"(node|id|vertex)[ _]?2", names)[:1]
     return ends if len(ends) == 2 else numbered if len(numbered) == 2 else []
 
 
 def are_twins(names: list[str]) -> bool:
-    """Whether the first two are like gene1 and gene2."""
+    """Return whether the first two are like gene1 and gene2."""
     return bool(re.fullmatch(r"([a-z]{3,})[ _]?(1 \1[ _]?2|a \1[ _]?b)", " ".join(names[:2]), re.IGNORECASE))
 
 
 def are_two_kinds(names: list[str]) -> bool:
-    """Whether the names are like user_id and item_id, and not like user and friend."""
+    """Return whether the names are like user_id and item_id, and not like user and friend."""
     stems = [re.sub(r"([ _-]?(id|no|number))?[ _]?\d?$", "", name.lower()) for name in names]
     if stems[0] == stems[1] or any(re.search(_RELATION, stem) for stem in stems):
         return False
@@ -45,7 +45,7 @@ def are_two_kinds(names: list[str]) -> bool:
 
 
 def _weight(table: Table, others: list[Column], settings: GraphSettings, has_clear_ends: bool) -> list[Column]:
-    """The column of the weights, if they are to be used."""
+    """Return the column of the weights, if they are to be used."""
     names = [column.name for column in others]
     if settings.weighted is False and not settings.weight:
         return []
@@ -68,7 +68,7 @@ def _weight(table: Table, others: list[Column], settings: GraphSettings, has_cle
 
 
 def edge_columns(table: Table, settings: GraphSettings) -> list[Column]:
-    """The source, the target and any weight. The usual names count for more than the usual order."""
+    """Return the source, the target and any weight. The usual names count for more than the usual order."""
     columns = table.data_columns
     if table.first_rows:  # spreadsheets may end each row with a delimiter
         is_empty = {

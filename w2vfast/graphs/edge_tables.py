@@ -25,7 +25,7 @@ _WEIGHT = r"try_cast(if(regexp_matches(s2, '^[1-9]\d?\d?,\d\d\d$'), NULL, replac
 
 
 def _with_header_settled(table: Table, first: list[str]) -> Table:
-    """A first row whose nodes never come again, where those of other rows do, is a header."""
+    """Take the first row for a header if its nodes never come again, while those of other rows do."""
     if table.has_header is not None:
         return table
     start = f"(SELECT * FROM {table.rows} ORDER BY row LIMIT {SAMPLE_ROWS})"
@@ -57,7 +57,7 @@ def loaded_edges(table: Table, settings: Settings) -> Table:
 
 
 def with_stated_kind(file: LocalFile, table: Table, settings: Settings) -> Settings:
-    """KONECT's first line and Gephi's column `Type` say what kind of graph it is."""
+    """Add the kind of graph that KONECT's first line or Gephi's column `Type` states."""
     stated = {}
     if konect := re.match(rb"% *(bip|sym|asym) +(\w+)", file.start):
         stated = {"bipartite": konect[1] == b"bip", "weighted": konect[2] in (b"positive", b"posweighted", b"weighted")}
@@ -81,7 +81,7 @@ def edge_table_in(database: Database, file: LocalFile, settings: Settings) -> Ta
 
 
 def adjacency_table(database: Database, file: LocalFile, settings: Settings) -> Table:
-    """Each line has a node, and then its neighbours."""
+    """Load an adjacency list, in which each line has a node and then its neighbours."""
 
     def query(file: LocalFile) -> str:
         lines = split_lines(database, file, settings.table.delimiter or SPACE)
@@ -95,7 +95,7 @@ def adjacency_table(database: Database, file: LocalFile, settings: Settings) -> 
 
 
 def _weights(tables: list[Table], is_asked_for: bool) -> list[str] | None:
-    """SQL for each table's. In networkx's dicts a missing weight is 1."""
+    """Return SQL for each table's weights. In networkx's dicts a missing weight is 1."""
     weights = []
     has_any = False
     for table in tables:

@@ -30,7 +30,7 @@ class Edges:
         self.sides = sides
 
     def shared_node(self) -> str | None:
-        """One that is the first node of an edge, and the second of one."""
+        """Return a node that is the source of one edge and the target of one, if there is any."""
         is_first = np.zeros(len(self.names), np.bool_)
         is_first[self.pairs[:, 0]] = True
         shared = self.pairs[:, 1][is_first[self.pairs[:, 1]]]
@@ -46,7 +46,7 @@ def weight_fault(cell: Any, weight: float | None) -> str:
 
 
 def checked_weights(cells: Any, place: Callable[[int], str]) -> Array:
-    """`place` says where the edge of a number is."""
+    """Return valid weights as float32. `place` describes an edge, by its number, for an error."""
     try:
         weights = np.asarray(cells, np.float64)
     except (ValueError, TypeError) as error:

@@ -61,7 +61,7 @@ def _name(node: Any) -> str:
 
 @collector_paused()
 def _from_rows(rows: Iterable[Any], settings: GraphSettings) -> Edges:
-    """Each is a source, a target and perhaps a weight."""
+    """Read rows of a source, a target and perhaps a weight."""
     is_weighted = bool(settings.weighted or settings.weight)
     widths = (3,) if is_weighted else (2, 3) if settings.weighted is False else (2,)
     numbers: dict[str, int] = {}
@@ -89,13 +89,13 @@ def _from_rows(rows: Iterable[Any], settings: GraphSettings) -> Edges:
 
 
 def _from_array(edges: Any, settings: GraphSettings) -> Edges:
-    """PyG's `edge_index` has a column for each edge."""
+    """Read an array with a row for each edge, or with a column for each, as PyG's `edge_index` has."""
     rows = edges.T if len(edges) == 2 and edges.shape[1] > 3 else edges
     return _from_rows(chain.from_iterable(rows[part].tolist() for part in batches(rows)), settings)
 
 
 def _from_sparse(matrix: Any, settings: Settings, first_number: int = 0) -> Edges:
-    """It is directed unless it is symmetric, and bipartite unless it is square."""
+    """Read a sparse matrix. It is directed unless it is symmetric, and bipartite unless it is square."""
     if len(matrix.shape) != 2:
         raise UsageError(f"an adjacency matrix has rows and columns, and not the shape {matrix.shape}")
     check_memory(settings.hyper, max(matrix.shape))
@@ -131,7 +131,7 @@ def _from_matrix_market(file: LocalFile, settings: Settings) -> Edges:
 
 
 def _from_networkx(graph: Any, settings: GraphSettings) -> Edges:
-    """As in networkx, an edge without a weight has the weight 1."""
+    """Read a networkx graph. An edge without a weight has the weight 1."""
     numbers = {node: number for number, node in enumerate(graph)}
     names = list(map(_name, graph))
     if len(set(names)) < len(names):

@@ -14,7 +14,7 @@ UNKNOWN = -1
 
 
 def rows_of_nodes(nodes: Vectors, edges: Edges) -> Array:
-    """The row of each of the graph's nodes, or UNKNOWN. A graph needs an edge between two known ones."""
+    """Return the row of each of the graph's nodes, or UNKNOWN. A graph needs an edge between two known ones."""
     rows = np.array([nodes.index(name) if name in nodes else UNKNOWN for name in edges.names], np.int64)
     if not (rows[edges.pairs] != UNKNOWN).all(axis=1).any():
         theirs = f"it has {edges.names[0]!r}" if edges.names else "it is empty"

@@ -19,7 +19,7 @@ _MOST_OVERLAP = 0.25
 
 
 def _truths(nodes: Vectors, later: Edges) -> dict[int, Truth]:
-    """By the row of each known node that gets an edge."""
+    """Return the later neighbours of each known node that gets an edge, by its row."""
     rows = rows_of_nodes(nodes, later).tolist()
     targets: dict[int, set[int]] = {}
     for source, target in real_pairs(later).tolist():
@@ -29,12 +29,15 @@ def _truths(nodes: Vectors, later: Edges) -> dict[int, Truth]:
 
 
 def _step(lists: Lists, nodes: Array, scores: Array) -> tuple[Array, Array]:
-    """Each node hands its score to all its neighbours."""
+    """Hand each node's score to all its neighbours."""
     return lists.rows[lists.entries(nodes)], np.repeat(scores, lists.sizes(nodes))
 
 
 def _baselines(known: KnownEdges, sources: list[int], top: int) -> dict[str, Iterator[list[int]]]:
-    """Adamic-Adar sums 1 / log(degree) over the nodes between x and y. Between two sides, paths have three edges."""
+    """Rank by degree and by Adamic-Adar.
+
+    Adamic-Adar sums 1 / log(degree) over the nodes between x and y. Between two sides, paths have three edges.
+    """
     degrees = known.in_degrees + known.out_degrees * known.directed
     rarity = 1 / np.log(np.maximum(degrees, 2))
     by_degree = np.argsort(-known.in_degrees, kind="stable")

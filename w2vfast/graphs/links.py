@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from w2vfast.arrays import Array, batches, weighted_sums
+from w2vfast.arrays import Array, batches, unit, weighted_sums
 from w2vfast.errors import UsageError
 from w2vfast.graphs.forms import describe, read_edges
 from w2vfast.graphs.known_edges import UNKNOWN, known_edges, rows_of_nodes
@@ -17,7 +17,6 @@ from w2vfast.settings.commands import GRAPH, LINKS
 from w2vfast.settings.resolving import given_values, resolve
 from w2vfast.system.progress import logger
 from w2vfast.text.tokens import plain
-from w2vfast.vectors.cosines import unit
 from w2vfast.vectors.ranking import Ranking, check_room_for_lists, check_top, in_batches
 from w2vfast.vectors.terms import listed
 from w2vfast.vectors.vectors import Vectors, Word
@@ -65,7 +64,6 @@ class LinkPredictor:
         if unknown := np.count_nonzero(rows == UNKNOWN):
             log.warning("%s of the graph's nodes have no vector, and are left out", f"{unknown:,}")
         self._edges = known_edges(nodes, edges, rows)
-        self._sides = edges.sides
         self._directions = _centred(nodes.matrix)
         self._incoming_means = np.empty_like(self._directions)
         for first in range(0, len(nodes), _NODES_AT_ONCE):
@@ -75,7 +73,7 @@ class LinkPredictor:
         self._log_out_degrees = np.log1p(self._edges.out_degrees, dtype=np.float32)
 
     def predict(self, nodes: Iterable[Word] | None = None, top: int = 10) -> tuple[Array, Array]:
-        """Two matrices with a row for each of these nodes, or for all: its likeliest new neighbours, and their scores.
+        """Return the likeliest new neighbours of these nodes, or of all, and their scores, as two matrices.
 
         The neighbours are rows of the model. Where there are fewer than `top`, the rest have row −1 and score −∞.
         """
@@ -86,7 +84,7 @@ class LinkPredictor:
         return joined(predict_in_batches(self, sources, top), width)
 
     def score(self, pairs: Iterable[Iterable[Word]]) -> Array:
-        """The score of an edge from each pair's first node to its second. A higher one is likelier."""
+        """Return the score of an edge from each pair's first node to its second. A higher one is likelier."""
         given = np.asarray(pairs).tolist() if hasattr(pairs, "columns") else list(plain(pairs))
         if any(isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2 for pair in given):
             raise UsageError("score takes a list of pairs of nodes, such as [('a', 'b')]")
@@ -102,9 +100,9 @@ class LinkPredictor:
         return scores
 
     def evaluate(self, later: Any, top: int = 10) -> dict[str, Any]:
-        """How many of these later edges `predict` finds, beside ranking by degree and by Adamic-Adar."""
+        """Measure how many of these later edges `predict` finds, beside ranking by degree and by Adamic-Adar."""
         check_top(top)
-        settings = self._settings.replaced(directed=self._edges.directed, bipartite=bool(self._sides))
+        settings = self._settings.replaced(directed=self._edges.directed, bipartite=self._edges.sides is not None)
         edges = read_edges(later, settings)
         return link_figures(self.nodes, self._edges, edges, top, partial(predict_in_batches, self, top=top))
 

@@ -37,7 +37,10 @@ class Walker(NamedTuple):
         return self.graph.neighbour_at(node, uniform_float(key) * self.graph.total_weight(node))
 
     def later_step(self, last: int, node: int, key: Any) -> int:
-        """The bound on the biases leaves out the way back, or a small p would make every other draw fail."""
+        """Draw a step by rejection.
+
+        The bound on the biases leaves out the way back, or a small p would make every other draw fail.
+        """
         graph = self.graph
         bound = max(1.0, self.away_bias)
         total = graph.total_weight(node)
@@ -58,7 +61,7 @@ class Walker(NamedTuple):
         return self.weighed_step(last, node, random_bits(key, 0))
 
     def weighed_step(self, last: int, node: int, key: Any) -> int:
-        """Each edge in turn replaces the choice so far, with its share of the weight so far."""
+        """Draw a step exactly. Each edge in turn replaces the choice so far, with its share of the weight so far."""
         chosen = 0
         total = 0.0
         for edge in range(get(self.graph.starts, node), get(self.graph.starts, node + 1)):
@@ -79,7 +82,7 @@ def _next_node(walker: Walker, walk: Array, step: int, key: Any) -> int:
 
 @kernel
 def draw_walks(walker: Walker, first_nodes: Array, keys: Array, walks: Array, lengths: Array, ids: Array) -> int:
-    """Each walk depends on its key alone. It ends early at a dead end. Returns the number of ids that all make."""
+    """Draw walks, and return the number of their ids. Each depends on its key alone, and ends early at a dead end."""
     starts = walker.graph.starts
     for first in range(0, len(walks), _WALKS_AT_ONCE):
         group = range(first, min(first + _WALKS_AT_ONCE, len(walks)))

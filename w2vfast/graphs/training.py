@@ -68,7 +68,10 @@ class Walks:
 
 
 def _refuse_unreached(corpus: Corpus, linked_nodes: int) -> None:
-    """A walk from a dead end has no pair, so such a node is trained only if another walk comes by."""
+    """Refuse walks that miss many nodes.
+
+    A walk from a dead end has no pair, so such a node is trained only if another walk comes by.
+    """
     unreached = linked_nodes - int(corpus.is_paired.sum())
     if unreached > _MOST_UNREACHED_SHARE * linked_nodes:
         raise Error(

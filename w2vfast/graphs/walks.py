@@ -46,7 +46,10 @@ def check_names(names: list[str], settings: Settings) -> None:
 
 
 def _mean_length(graph: Adjacency, walking: WalkSettings) -> float:
-    """An estimate from some walks, since dead ends cut them short. One that goes far is taken to reach its end."""
+    """Estimate the mean length from some walks, since dead ends cut them short.
+
+    One that goes far is taken to reach its end.
+    """
     nodes = len(graph.starts) - 1
     keys = random_bits(derive_key(0, _STEPS), np.arange(_TRIAL_WALKS))
     length = min(walking.walk_length, _STEPS_AT_ONCE // _TRIAL_WALKS)
@@ -73,7 +76,7 @@ def check_room_for_walks(graph: Adjacency, settings: Settings) -> None:
 
 
 def _starts(nodes: int, settings: Settings) -> Iterator[tuple[Array, Array]]:
-    """The first nodes and the keys of some walks. Each round starts from every node, in an order of its own."""
+    """Yield the first nodes and the keys of some walks. Each round starts from every node, in an order of its own."""
     step = max(1, _STEPS_AT_ONCE // settings.walking.walk_length)
     for turn in range(settings.walking.walks):
         order = np.argsort(random_bits(derive_key(settings.hyper.seed, _ORDER, turn), np.arange(nodes)))
@@ -89,7 +92,7 @@ def _count(ids: Array, counts: Array) -> None:
 
 
 def walk_corpus(graph: Adjacency, names: list[str], settings: Settings, pool: ThreadPool) -> Corpus:
-    """It depends only on the graph and the settings, and not on the threads."""
+    """Draw the walks. They depend on the graph and the settings, and not on the threads."""
     walker = Walker(graph, 1 / settings.walking.p, 1 / settings.walking.q)
     scratch = ScratchArray(settings.job.temp_dir)
     counts = np.zeros(len(names), np.int64)

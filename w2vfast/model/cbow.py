@@ -21,7 +21,10 @@ _WINDOWS_PER_RADIUS = 16
 
 @inline
 def _centres(batch: Batch, position: int) -> tuple[int, int]:
-    """The first centre of a block, and the gap to the next. Its windows lie far apart, so that they do not overlap."""
+    """Return the first centre of a block, and the gap to the next.
+
+    Its windows lie far apart, so that they do not overlap.
+    """
     blocks = (batch.stop - batch.first + BLOCK_POSITIONS - 1) // BLOCK_POSITIONS
     return batch.first + (position - batch.first) // BLOCK_POSITIONS, blocks
 
@@ -76,7 +79,10 @@ class Cbow(NamedTuple):
             put(self.rows.addresses, position, self.inputs.row(get(batch.words, position)))
 
     def context(self, batch: Batch, first: int, centre: int, stop: int) -> Rows:
-        """The window's first word takes the centre's place in `rows`, so that the context needs no list of its own."""
+        """Return the context's rows.
+
+        The window's first word takes the centre's place in `rows`, so no other list is needed.
+        """
         put(self.rows.addresses, centre, get(self.rows.addresses, first))
         if len(self.scales):
             for position in range(first + 1, stop):

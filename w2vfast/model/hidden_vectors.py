@@ -48,7 +48,10 @@ def new_hidden_vectors(dim: int, scales: Array) -> HiddenVectors:
 
 @inline
 def step_from_words(inputs: MatrixView, hidden: HiddenVectors, objective: Objective, block: Block) -> float:
-    """The hidden vectors are the input rows of hidden.words. The step moves those in place, unless some are scaled."""
+    """Take a step whose hidden vectors are the input rows of hidden.words.
+
+    It moves those in place, unless some are scaled.
+    """
     is_scaled = len(hidden.scales) > 0
     for i in range(block.hidden.size):
         row = inputs.row(hidden.words[i])

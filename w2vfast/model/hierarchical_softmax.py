@@ -57,7 +57,7 @@ class HierarchicalSoftmax(NamedTuple):
         return loss
 
     def begin(self, key: np.uint64) -> None:
-        """Nothing is drawn."""
+        """Do nothing: this objective draws no random numbers."""
 
     def prepare(self, batch: Batch) -> None:
         for position in range(batch.first, batch.stop):

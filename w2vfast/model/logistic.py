@@ -41,7 +41,7 @@ class Logistic(NamedTuple):
     hidden: Rows  # room for the hidden vector of a prediction
 
     def learn(self, block: Block, size: int) -> float:
-        """E = rate · W ⊙ (y − σ(H·Uᵀ + b)), then H += E·U and U += Eᵀ·H. Returns the loss, if it is measured."""
+        """Do E = rate · W ⊙ (y − σ(H·Uᵀ + b)), then H += E·U and U += Eᵀ·H. Return the loss, if it is measured."""
         hidden = block.hidden
         outputs = self.outputs.head(size)
         set_dot_products(self.scores, hidden, outputs, block.upcoming)

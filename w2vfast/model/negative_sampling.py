@@ -78,7 +78,7 @@ class NegativeSampling(NamedTuple):
         return loss
 
     def predict(self, prediction: Prediction) -> float:
-        """Output 0 is the target, and the k after it are noise."""
+        """Learn one prediction. Output 0 is the target, and the k after it are noise."""
         self.set_output(0, prediction.target)
         if prediction.is_first or self.sharers == 1:
             self.draw_noise(prediction)
@@ -96,15 +96,13 @@ class NegativeSampling(NamedTuple):
             count = min(_NOISE_PER_STEP, self.negative - done)
             first = self.noise.take(count, self.outputs, prediction.upcoming)
             for j in range(count):
-                word = self.noise.word_at(first + j)
-                if self.exclude_window:
-                    word = self.outside_window(prediction.window, prediction.target, word, prediction.upcoming)
+                word = self.noise_word(first + j, prediction.window, prediction.target, prediction.upcoming)
                 put(self.noise_words, 1 + done + j, word)
                 self.set_output(1 + done + j, word)
                 self.outputs.add_uses(word, self.sharers - 1)
 
     def set_targets(self, block: Block) -> None:
-        """The first outputs, with label 1 and the block's weights."""
+        """List the targets as the first outputs, with label 1 and the block's weights."""
         for j in range(block.size):
             self.set_output(j, get(block.targets, j))
         fill(self.logistic.labels, 0, MAX_TARGETS, 1)
@@ -122,9 +120,7 @@ class NegativeSampling(NamedTuple):
         for i in range(block.hidden.size):
             fill_cells(self.logistic.weights, i, start, count, share * self.predictions[i])
         for j in range(count):
-            word = self.noise.word_at(first + j)
-            if self.exclude_window:
-                word = self.outside_window(block.context, block.targets[0], word, block.upcoming)
+            word = self.noise_word(first + j, block.context, block.targets[0], block.upcoming)
             self.set_output(start + j, word)
             if not len(self.nce_offsets) and is_among_first(block.targets, block.size, word):
                 self.skip_for_own_target(block, word, start + j, share)
@@ -135,7 +131,7 @@ class NegativeSampling(NamedTuple):
             self.logistic.offsets[j] = self.nce_offsets[word]
 
     def noise_words_for(self, block: Block) -> int:
-        """M: never fewer than k. A block with several targets has as many more as fill its last tile."""
+        """Return M, which is at least k. A block with several targets has as many more as fill its last tile."""
         if block.size == 1:
             return self.negative
         most_predictions = 0.0
@@ -145,7 +141,7 @@ class NegativeSampling(NamedTuple):
         return round_up(block.size + draws, FULL_TILE_WIDTH) - block.size
 
     def skip_for_own_target(self, block: Block, word: int, column: int, share: float) -> None:
-        """A noise word counts only in the predictions of other words."""
+        """Make a noise word count only in the predictions of other words."""
         for i in range(block.hidden.size):
             others = 0.0
             for j in range(block.size):
@@ -153,8 +149,11 @@ class NegativeSampling(NamedTuple):
                     others += block.weights[i, j]
             self.logistic.weights[i, column] = share * others
 
-    def outside_window(self, window: Array, target: int, word: int, upcoming: RowQueue) -> int:
-        """Draw again while the word is in the window. One that keeps hitting it becomes the target, and is skipped."""
+    def noise_word(self, place: int, window: Array, target: int, upcoming: RowQueue) -> int:
+        """Return a drawn word. One that cannot be drawn outside an excluded window is the target, which is skipped."""
+        word = self.noise.word_at(place)
+        if not self.exclude_window:
+            return word
         for _ in range(_MAX_REDRAWS):
             if not _is_among(window, word):
                 return word

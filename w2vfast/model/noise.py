@@ -42,7 +42,7 @@ class NoiseStream(NamedTuple):
         state.drawn = 0
 
     def take(self, count: int, outputs: MatrixView, upcoming: RowQueue) -> Any:
-        """Returns the place in the stream of the first of the next `count` words."""
+        """Return the place in the stream of the first of the next `count` words."""
         state = self.state[0]
         key = state.key
         first = state.taken

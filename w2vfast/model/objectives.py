@@ -25,7 +25,7 @@ def objective_spec(name: str, counts: Array, hyper: Hyperparameters, tree: Paths
 
 
 def score_offsets(hyper: Hyperparameters, counts: Array) -> Array:
-    """What h·u_w lacks of log P(w | h), up to a constant. ns learns log P(w | h) − log(k·q(w))."""
+    """Return log P(w | h) − h·u_w, up to a constant. ns learns log P(w | h) − log(k·q(w))."""
     if hyper.objective == "ns":
         return log_noise_probabilities(counts, hyper.noise_exponent)
     if hyper.objective == "nce":

@@ -69,16 +69,16 @@ class MatrixView(Protocol):
 
     @property
     def shared(self) -> Array:
-        """The matrix itself. Its type gives the width of a row."""
+        """Return the matrix itself. Its type gives the width of a row."""
 
     def row(self, index: int) -> int:
-        """The address at which to read and update a row. It holds until the next `merge`."""
+        """Return the address at which to read and update a row. It holds until the next `merge`."""
 
     def prefetch_lookup(self, index: int) -> None:
         """Start fetching what the view needs to find a row."""
 
     def prefetch_address(self, index: int) -> int:
-        """Where the row is likely to be read from. It changes nothing."""
+        """Return where the row is likely to be read from. It changes nothing."""
 
     def add_uses(self, index: int, uses: int) -> None:
         """Note that the row was updated `uses` more times than it was looked up. Merges may weigh a change by that."""
@@ -90,17 +90,20 @@ class MatrixView(Protocol):
         """
 
     def end_task(self) -> None:
-        """Called on the view of the input matrix. No result may depend on where a round ends, so it holds nothing."""
+        """End a task, on the view of the input matrix.
+
+        No result may depend on where a round ends, so it keeps nothing.
+        """
 
 
 class Objective(Protocol):
     """How hidden vectors predict words. It owns an output matrix."""
 
     def begin(self, key: np.uint64) -> None:
-        """Called before a task, with the key of its random draws."""
+        """Begin a task, with the key of its random draws."""
 
     def prepare(self, batch: Batch) -> None:
-        """Called before a batch. It may look things up, and changes no result."""
+        """Prepare for a batch. It may look things up, and changes no result."""
 
     def prefetch(self, word: int, upcoming: RowQueue) -> None:
         """Queue the rows that will be needed when the word is a target. It changes no result."""
@@ -126,7 +129,7 @@ class Model(Protocol):
 
     @property
     def stride(self) -> int:
-        """The positions that one call of `train` covers."""
+        """Return the positions that one call of `train` covers."""
 
     def train(self, objective: Objective, batch: Batch, position: int, rate: float, measured: bool) -> Outcome:
         """Form blocks or predictions, and let the objective learn from each."""

@@ -14,7 +14,7 @@ _ALIAS = 1
 
 
 def keep_probabilities(counts: Array, sample: float) -> Array:
-    """A word of frequency f survives subsampling with probability √(t/f) + t/f, as in word2vec.c."""
+    """Return each word's chance to survive subsampling: √(t/f) + t/f at frequency f, as in word2vec.c."""
     if sample == 0:
         return np.ones(len(counts))
     rarity = min(sample, 1) * counts.sum() / counts
@@ -22,7 +22,7 @@ def keep_probabilities(counts: Array, sample: float) -> Array:
 
 
 def log_noise_probabilities(counts: Array, exponent: float) -> Array:
-    """q ∝ count^exponent. In logarithms, so that no exponent overflows."""
+    """Return log q, with q ∝ count^exponent. Logarithms keep any exponent from overflowing."""
     logs = np.log(counts)
     with np.errstate(over="ignore"):
         weights = np.maximum(exponent * (logs - (logs.max() if exponent > 0 else logs.min())), -1e4)
@@ -36,7 +36,10 @@ def log_target_probabilities(counts: Array, sample: float) -> Array:
 
 
 def alias_table(probabilities: Array) -> Array:
-    """Walker's alias method. A draw picks a row uniformly, and then either that outcome or its alias."""
+    """Build the table of Walker's alias method.
+
+    A draw picks a row uniformly, and then either that outcome or its alias.
+    """
     size = len(probabilities)
     table = np.empty((size, 2), np.uint32)
     table[:, _THRESHOLD] = 2**32 - 1
@@ -48,7 +51,7 @@ def alias_table(probabilities: Array) -> Array:
 
 @kernel
 def _top_up(table: Array, shares: Array, outcomes: Array, donor: int) -> None:
-    """outcomes[:donor] have less than a row's share. Each is topped up by a donor, which may fall short in turn."""
+    """Top up outcomes[:donor], which have less than a row's share, each from a donor, which may fall short in turn."""
     for position in range(len(outcomes)):
         if position == donor or donor == len(outcomes):
             break

@@ -68,7 +68,7 @@ def new_worker(model: Model, objective: Objective) -> Worker:
 
 
 def take_tally(workers: list[Worker]) -> Tally:
-    """The sum of theirs, which start anew."""
+    """Return the sum of the workers' tallies, and reset those."""
     tallies = [worker.tally.view(np.float64) for worker in workers]
     total = np.sum(tallies, axis=0)
     for tally in tallies:
@@ -102,7 +102,7 @@ def begin_task(worker: Worker, epoch: Epoch, number: int) -> None:
 
 @inline
 def has_batch(worker: Worker) -> bool:
-    """Whether any of the task is left."""
+    """Return whether any of the task is left."""
     return worker.task[0].position < worker.task[0].end
 
 

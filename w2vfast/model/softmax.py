@@ -34,14 +34,14 @@ class Softmax(NamedTuple):
     weight: Array  # a table with a single 1
 
     def begin(self, key: np.uint64) -> None:
-        """Nothing is drawn."""
+        """Do nothing: this objective draws no random numbers."""
 
     def prepare(self, batch: Batch) -> None:
         for word in range(self.rows.size):
             self.rows.addresses[word] = self.outputs.row(word)
 
     def prefetch(self, word: int, upcoming: RowQueue) -> None:
-        """Rows are read in order, which the CPU foresees by itself."""
+        """Do nothing: rows are read in order, which the CPU foresees by itself."""
 
     def to_errors(self, block: Block, i: int) -> float:
         """Turn hidden vector i's scores into rate · Σ weight · (onehot(target) − softmax(scores)). Returns its loss."""
@@ -83,7 +83,7 @@ class Softmax(NamedTuple):
         return loss
 
     def predict(self, prediction: Prediction) -> float:
-        """A block of one hidden vector, whose change is then passed on."""
+        """Learn a block of one hidden vector, and pass its change on."""
         hidden = self.mean.addresses[0]
         set_sum(hidden, prediction.divisor, prediction.context)
         copy_row(self.mean.addresses[1], hidden, self.mean.layout)

@@ -21,7 +21,7 @@ class Weights(NamedTuple):
     dim: int
 
     def values(self, name: str) -> Array:
-        """A 2-D view without the padding."""
+        """Return a 2-D view without the padding."""
         return self.matrices[name]["values"][:, : self.dim]
 
     def all_values(self) -> dict[str, Array]:
@@ -49,7 +49,7 @@ class Weights(NamedTuple):
 
 
 def _uniform(rows: int, dim: int, limit: float, key: np.uint64, pool: ThreadPool) -> Array:
-    """Every thread touches some pages first, which spreads them over the memory of all sockets."""
+    """Draw a matrix. Every thread touches some pages first, which spreads them over the memory of all sockets."""
     matrix = aligned_zeros(rows, row_type(dim))
     floats = matrix.view(np.float32).reshape(rows, matrix.itemsize // 4)
     step = max(1, _HUGE_PAGE // matrix.itemsize)
@@ -58,7 +58,7 @@ def _uniform(rows: int, dim: int, limit: float, key: np.uint64, pool: ThreadPool
 
 
 def _first_limit(hyper: Hyperparameters) -> float:
-    """The input vectors start within ± this. CBOW averages them, so with the usual limit it starts slowly."""
+    """Return the bound of the first input vectors. CBOW averages them, so with the usual bound it starts slowly."""
     if hyper.model == "cbow" and hyper.objective == "ns":
         return max(1 / hyper.dim, 0.5 / math.sqrt(hyper.dim))
     return 1 / hyper.dim

@@ -57,7 +57,7 @@ class Windows(NamedTuple):
         return self.window if self.fixed else 1 + uniform_int(random_bits(batch.key, position), self.window)
 
     def opposite(self, radius: int) -> int:
-        """It is uniform too. With the radius on one side and this on the other, all windows have one size."""
+        """Return the radius that, on the other side, gives all windows one size. It is uniform too."""
         return self.window if self.fixed else self.window + 1 - radius
 
     def weigh(self, weights: Array, i: int, batch: Batch, position: int, first: int, stop: int, radius: int) -> float:

@@ -67,7 +67,7 @@ def _train_replica(
 
 
 class Deterministic:
-    """Each replica has a thread."""
+    """Trains a replica on each thread, and merges them in a fixed order."""
 
     def __init__(self, threads: Threads, tokens: int, dim: int) -> None:
         """An epoch has `tokens` tokens."""

@@ -77,7 +77,7 @@ def _pack(matrix: _Matrix, first: int, stop: int, stride: int, records: Array, i
 
 @kernel
 def _fold(matrix: _Matrix, records: Array, numbers: Array, order: Array, rates: Array, first: int, room: Array) -> None:
-    """`order` lists the records by row, and then by rank. A row's result replaces its last record."""
+    """Fold each row's records into its last one. `order` lists the records by row, and then by rank."""
     dim = records.shape[1] - 1
     for at in range(len(order)):
         record = order[at]
@@ -132,7 +132,7 @@ class Distributed:
         return usage.rows + self._local.extra_rows(usage)
 
     def views(self, matrix: Array, usage: Usage) -> Sequence[MatrixView]:
-        """All ranks must start with the same matrix."""
+        """Return a view for each worker. All ranks must start with the same matrix."""
         base = aligned_zeros(len(matrix), matrix.dtype)
         base.view(np.uint8)[:] = matrix.view(np.uint8)
         damping = usage.damping(self._cluster.size)
@@ -151,7 +151,10 @@ class Distributed:
         self._cluster.seconds_waiting = 0
 
     def _merge(self, matrix: _Matrix, first: int, stop: int, rates: Array) -> None:
-        """Each row's cumulative rate is that of one rank's updates since the row was last merged."""
+        """Merge the ranks' changes.
+
+        Each row's cumulative rate is that of one rank's updates since the row was last merged.
+        """
         ranks = self._cluster.size
         owners = np.arange(self._cluster.size)
         most = -(-(stop - first) // ranks)
@@ -171,7 +174,7 @@ class Distributed:
         self._split(lambda low, high: _unpack(matrix, merged[low:high], numbers[low:high]), len(merged))
 
     def _folded(self, matrix: _Matrix, versions: Array, rates: Array, first: int) -> Array:
-        """One record for each row."""
+        """Return one record for each row."""
         numbers = _row_numbers(versions).copy()
         order = np.argsort(numbers, kind="stable")
         starts = np.append(0, np.flatnonzero(np.diff(numbers[order], append=-1)) + 1)
@@ -197,7 +200,10 @@ class Distributed:
                 self._merge(matrix, first, stop, rate * tokens * matrix.uses[first:stop])
 
     def run_round(self, epoch: Epoch, first: int) -> int:
-        """A signal on any rank ends the round after the present step, since a launcher may not wait long."""
+        """Train a round.
+
+        A signal on any rank ends the round after the present step, since a launcher may not wait long.
+        """
         cluster = self._cluster
         cluster.check()
         if not first:  # weight decay has changed the rows, on all ranks alike
@@ -222,6 +228,6 @@ class Distributed:
         return first
 
     def _share_tally(self) -> None:
-        """The first worker gets that of all ranks."""
+        """Give the first worker the tally of all ranks."""
         total = self._cluster.total(np.array(take_tally(self._workers)))
         self._workers[0].tally.view(np.float64)[:] = total

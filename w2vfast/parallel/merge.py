@@ -16,7 +16,7 @@ _PULL_ANYWHERE = 0.04
 
 @inline
 def _overlap(mine: int, theirs: int, base: int, layout: Array) -> float:
-    """How many times my change goes into theirs: m·t / m·m, and never below 0."""
+    """Return how many times my change goes into theirs: m·t / m·m, and never below 0."""
     product = zeros()
     square = zeros()
     for column in range(0, row_bytes(layout), VECTOR_BYTES):

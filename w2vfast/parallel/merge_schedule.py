@@ -21,7 +21,7 @@ class MergeSchedule(NamedTuple):
     rows: Array
 
     def rows_due(self, step: int) -> int:
-        """After this step, which is counted from 1."""
+        """Return how many rows are due after this step, which is counted from 1."""
         level = 0
         while level + 1 < len(self.rows) and step % (2 << level) == 0:
             level += 1
@@ -34,7 +34,7 @@ class MergeSchedule(NamedTuple):
 
 
 def merge_schedule(uses: Array, least_share: float, longest_period: float) -> MergeSchedule:
-    """A row that has at least that share of the matrix's uses is merged after every step.
+    """Schedule the merges. A row that has at least that share of the matrix's uses is merged after every step.
 
     The busiest rows are taken to be the first: the commonest words and n-grams, or the top of the Huffman tree.
     """

@@ -39,19 +39,19 @@ class HogwildMatrix(NamedTuple):
         return first + address_of(self.shared, index) - address_of(self.shared, 0)
 
     def prefetch_lookup(self, index: int) -> None:
-        """Nothing has to be looked up."""
+        """Do nothing: no row has to be looked up."""
 
     def prefetch_address(self, index: int) -> int:
         return self.row(index)
 
     def add_uses(self, index: int, uses: int) -> None:
-        """Merges go by the expected uses, which cost nothing to count."""
+        """Do nothing: merges go by the expected uses, which cost nothing to count."""
 
     def end_task(self) -> None:
-        """One thread has no copies, and the results of several depend on timing anyway."""
+        """Do nothing: one thread has no copies, and the results of several depend on timing anyway."""
 
     def merge(self, cumulative_rate: float, everything: bool) -> None:
-        """A block that another thread is merging stays due until after the next batch, so no thread waits."""
+        """Merge the rows that are due. A block that another thread is merging stays due, so no thread waits."""
         progress = self.progress[0]
         progress.cumulative_rate += cumulative_rate
         due = len(self.private)
@@ -82,7 +82,7 @@ class HogwildMatrix(NamedTuple):
 
 
 def hogwild_matrix(shared: Array, uses: Array, schedule: MergeSchedule, locks: Locks) -> HogwildMatrix:
-    """It has a private row for each of the uses."""
+    """Return a view with a private row for each of the uses."""
     private = aligned_zeros(len(uses), shared.dtype)
     base = aligned_zeros(len(uses), shared.dtype)
     private[:] = shared[: len(uses)]

@@ -53,10 +53,10 @@ class Replica(NamedTuple):
         self.entries[np.uint64(index)].uses += uses
 
     def end_task(self) -> None:
-        """Copies are dropped at fixed points."""
+        """Do nothing: copies are dropped at fixed points."""
 
     def merge(self, cumulative_rate: float, everything: bool) -> None:
-        """Replicas meet only in `merge_replicas`."""
+        """Do nothing: replicas meet only in `merge_replicas`."""
 
 
 class Copies(NamedTuple):
@@ -131,7 +131,7 @@ def merge_replicas(copies: Copies, step: int, final: bool, rate: float, thread: 
 
 @inline
 def drop_copies(copies: Copies, replica: int) -> bool:
-    """Returns whether they had all fitted."""
+    """Drop the copies, and return whether they had all fitted."""
     for byte in range(copies.has_copy.shape[1]):
         if copies.has_copy[replica, byte]:
             copies.has_copy[replica, byte] = 0

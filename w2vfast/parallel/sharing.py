@@ -29,7 +29,7 @@ class Usage(NamedTuple):
         return len(self.uses)
 
     def damping(self, workers: int) -> float:
-        """How many times an expected update counts when this many threads or ranks merge.
+        """Return how many times an expected update counts when this many threads or ranks merge.
 
         Two overshoot little, and would only lose each other's work. With less for input rows, 16 ranks overshoot on
         text, and 32 threads on a small graph.
@@ -47,23 +47,23 @@ class Sharing(Protocol):
 
     @property
     def replicas(self) -> int:
-        """0 unless the run is deterministic on several threads."""
+        """Return the number of replicas, which is 0 unless the run is deterministic on several threads."""
 
     @property
     def longest_task(self) -> int:
-        """The most tokens in a task. With longer ones, some thread would have none."""
+        """Return the most tokens in a task. With longer ones, some thread would have none."""
 
     def batch_schedule(self, usage: Usage) -> MergeSchedule:
-        """For copies of rows that a worker keeps from one batch to the next."""
+        """Return the schedule for copies of rows that a worker keeps from one batch to the next."""
 
     def extra_rows(self, usage: Usage) -> int:
-        """The rows that all views of such a matrix will take."""
+        """Return the rows that all views of such a matrix will take."""
 
     def views(self, matrix: Array, usage: Usage) -> Sequence[MatrixView]:
-        """One for each worker."""
+        """Return a view for each worker."""
 
     def start(self, workers: list[Worker], epoch: Epoch, is_long: bool) -> None:
-        """Called once, after `views`. It compiles, so that no round takes long. See `fitted_to_width`."""
+        """Compile the kernels, once and after `views`, so that no round takes long. See `fitted_to_width`."""
 
     def run_round(self, epoch: Epoch, first: int) -> int:
         """Train some tasks from `first` on, and return where the next round starts."""

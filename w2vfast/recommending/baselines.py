@@ -17,7 +17,7 @@ _MOST_COUNTED_EVENTS = 2_000_000
 
 
 def _popularity(history: Array) -> tuple[Array, Array]:
-    """No item has a score, so the popular ones fill the list."""
+    """Score no item, so that the popular ones fill the list."""
     return history[:0], np.zeros(0)
 
 
@@ -26,7 +26,7 @@ def _own_items(history: Array) -> tuple[Array, Array]:
 
 
 def pair_counting(histories: list[list[int]], items: int) -> Baseline:
-    """Two items within 5 places count 1 / distance, and each item's counts sum to 1."""
+    """Count pairs. Two items within 5 places count 1 / distance, and each item's counts sum to 1."""
     enough = np.searchsorted(np.cumsum(list(map(len, histories))), _MOST_COUNTED_EVENTS) + 1
     events = Histories(histories[:enough])
     keys = []
@@ -53,7 +53,10 @@ def pair_counting(histories: list[list[int]], items: int) -> Baseline:
 def baseline_lists(
     histories: list[list[int]], counted: list[list[int]], counts: Array, top: int, allows_seen: bool
 ) -> dict[str, Iterator[list[int]]]:
-    """Pairs are counted in `counted`. The user's own items are listed even where seen ones are not allowed."""
+    """List by each baseline.
+
+    Pairs are counted in `counted`. The user's own items are listed even where seen ones are not allowed.
+    """
     popular = np.argsort(-counts, kind="stable").tolist()
 
     def lists(baseline: Baseline, allows_seen: bool) -> Iterator[list[int]]:

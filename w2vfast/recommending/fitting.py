@@ -69,7 +69,7 @@ def _choices(
 
 
 def _newton(choices: _Choices, prior: Array, firmness: float) -> Array:
-    """The loss is convex. It has a penalty of firmness / 2 times the squared distance from the prior."""
+    """Minimise the convex loss by Newton's method, with the penalty firmness / 2 · |weights − prior|²."""
     starts = np.cumsum(choices.sizes) - choices.sizes
 
     def loss_at(weights: Array) -> tuple[float, Array]:
@@ -104,7 +104,10 @@ def fitted_mix(
     prior: Mix,
     firmness: float,
 ) -> Mix:
-    """The vectors must not have been trained on the baskets. The prior says whether seen items may be chosen."""
+    """Fit the score's weights.
+
+    The vectors must not have been trained on the baskets. The prior says whether seen items may be chosen.
+    """
     choices = _choices(inputs, side, of_items, Histories(histories), baskets, prior)
     weights = _newton(choices, prior.to_array()[:-1], firmness)
     return Mix.from_array(np.append(weights.round(3), prior.repeats))

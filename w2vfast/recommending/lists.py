@@ -21,7 +21,7 @@ class Entries(NamedTuple):
 
 
 def with_added(tiles: Tiles, entries: Entries) -> Tiles:
-    """No cell may be listed twice."""
+    """Add the entries to the tiles. No cell may be listed twice."""
     if not len(entries.rows):
         return tiles
     order = np.argsort(entries.rows)
@@ -41,7 +41,10 @@ def barring(queries: Array, rows: Array) -> Entries:
 
 
 def best_allowed(tiles: Tiles, queries: int, top: int, barred: Entries, is_barred: Array) -> Ranking:
-    """Some items are barred for one query, and some for all. Where too few are left, the rest are NO_ITEM."""
+    """Rank the allowed items.
+
+    Some items are barred for one query, and some for all. Where too few are left, the rest are NO_ITEM.
+    """
     tiles = with_added(tiles, barred)
 
     def allowed(part: slice) -> Array:

@@ -10,14 +10,14 @@ from w2vfast.arrays import Array, ranges
 
 
 class Truth(NamedTuple):
-    """What really came."""
+    """The held-out items that one list is scored against."""
 
     rows: set[int]
     size: int  # with the items that the model does not know
 
 
 def figures(lists: Iterable[Sequence[int]], truths: list[Truth], top: int) -> dict[str, float]:
-    """The means of the lists: whether one has a hit, the share of the truth that it finds, and its NDCG."""
+    """Return the means of the lists: whether one has a hit, the share of the truth that it finds, and its NDCG."""
     hits = recall = ndcg = 0.0
     for found, truth in zip(lists, truths, strict=True):
         places = np.flatnonzero([row in truth.rows for row in found])
@@ -28,7 +28,7 @@ def figures(lists: Iterable[Sequence[int]], truths: list[Truth], top: int) -> di
 
 
 def filled_list(rows: Array, scores: Array, barred: Collection[int], popular: list[int], top: int) -> list[int]:
-    """The best of a few scored items, and then the popular ones. A row's scores add up."""
+    """Return the best of a few scored items, and then the popular ones. A row's scores add up."""
     distinct, places = np.unique(rows, return_inverse=True)
     best = distinct[np.argsort(-np.bincount(places, scores), kind="stable")[: top + len(barred)]]
     ranked = dict.fromkeys([*best.tolist(), *popular[: 2 * top + len(barred)]])
@@ -43,7 +43,7 @@ class Lists(NamedTuple):
 
     @classmethod
     def of(cls, keys: Array, count: int) -> Self:
-        """Each key is a list's number times 2³², plus a row. They are sorted."""
+        """Build the lists from sorted keys, each of which is a list's number times 2³², plus a row."""
         return cls((keys >> 32).searchsorted(np.arange(count + 1)), (keys & 0xFFFFFFFF).astype(np.int32))
 
     def sizes(self, numbers: Array) -> Array:

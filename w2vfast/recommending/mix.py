@@ -39,7 +39,7 @@ USUAL = Mix(np.array([0.4, 0.4, 0.4]), np.array([0.0, 0.5]), np.array([0.7, 0.5,
 
 
 def item_terms(counts: Array, recent: Array) -> Array:
-    """Two columns: the log of each item's count, and of its recent share over its whole share.
+    """Return two columns: the log of each item's count, and of its recent share over its whole share.
 
     One made-up event for each item draws the recent shares towards the whole ones.
     """

@@ -31,7 +31,7 @@ _UNKNOWN_IDS_OF_A_MISTAKE = 5
 
 
 def _with_sums(log_odds: Tiles, shifts: Array | None, sums: Array) -> Tiles:
-    """The odds themselves, less any shifts. Each history's are added up as the tiles go by."""
+    """Turn log odds, less any shifts, into odds. Each history's are added up as the tiles go by."""
 
     def odds(part: slice) -> Array:
         scores = log_odds(part)
@@ -88,7 +88,7 @@ class Recommender:
         allow_seen: bool | None = None,
         candidates: Iterable[Word] | None = None,
     ) -> tuple[Array, Array]:
-        """Two matrices with a row for each history: the rows of the likeliest items, and their probabilities.
+        """Return two matrices with a row for each history: the rows of the likeliest items, and their probabilities.
 
         The probabilities are among all items. Where fewer than `top` are allowed, the rest have row −1 and score 0.
         With `candidates`, only those items are listed.
@@ -107,7 +107,7 @@ class Recommender:
         allow_seen: bool | None = None,
         later: Iterable[Iterable[Word]] | None = None,
     ) -> dict[str, Any]:
-        """The hit rate, the recall and the NDCG of the lists that `recommend` gives, and those of simple methods.
+        """Return the hit rate, the recall and the NDCG of the lists that `recommend` gives, and of the baselines.
 
         `later` has the items that came after each session. Without it, each session's last item is held out.
         Sessions with nothing before or after are left out. An item that is unknown, or not allowed, is a miss.
@@ -124,18 +124,21 @@ class Recommender:
         return _evaluation(self, pasts, futures, top, allow_seen)
 
     def query_vectors(self, histories: Iterable[History]) -> Array:
-        """A row for each history. Its inner product with a row of `item_vectors` is the score of an unseen item."""
+        """Return a row for each history.
+
+        Its inner product with a row of `item_vectors` is the score of an unseen item.
+        """
         events = Histories(list(self._as_rows(histories)))
         is_empty = events.sizes == 0
         return np.column_stack([self._mixed_means(events), ~is_empty, is_empty])
 
     def item_vectors(self) -> Array:
-        """A row for each item: its output vector, its offset, and the log of its share of the events."""
+        """Return a row for each item: its output vector, its offset, and the log of its share of the events."""
         terms = np.column_stack([self._output.offsets, self._popularity])
         return np.hstack([self._output.matrix, terms.clip(min=_LOWEST)], dtype=np.float32)
 
     def seen_scores(self, history: History, *, allow_seen: bool | None = None) -> tuple[Array, Array]:
-        """The rows of a history's own items, and what each adds to its inner product. −∞ bars an item."""
+        """Return the rows of a history's own items, and what each adds to its inner product. −∞ bars an item."""
         seen = self._seen(Histories([self._rows(self._tokens(history))]), allow_seen)
         return seen.rows, seen.values if self._allows(allow_seen) else barring(*seen[:2]).values
 
@@ -154,7 +157,7 @@ class Recommender:
         return rows_of(self.items, tokens)
 
     def _as_rows(self, histories: Iterable[History], needs_known: bool = False) -> Iterator[list[int]]:
-        """Nothing comes until a known item has been found, so that a refusal precedes all output."""
+        """Yield each history's rows, once a known item has been found, so that a refusal precedes all output."""
         given = 0
         unknown = 0
         waiting = 0
@@ -186,7 +189,7 @@ class Recommender:
         return weighted_sums(self.items.matrix, events.rows, weights.astype(np.float32), events.sizes)
 
     def _seen(self, events: Histories, allow_seen: bool | None) -> Entries:
-        """If the user allows seen items, none of them scores less for having been seen."""
+        """Score the seen items. If the user allows seen items, none of them scores less for having been seen."""
         queries, rows, terms = events.seen_terms()
         values = (terms @ self._mix.seen * self._mix.repeats).astype(np.float32)
         return Entries(queries, rows, values.clip(min=0) if allow_seen else values)
@@ -219,7 +222,10 @@ class Recommender:
         return barring(seen.queries[kept], seen.rows[kept])
 
     def _likeliest(self, histories: list[list[int]], top: int, allow_seen: bool | None, is_barred: Array) -> Ranking:
-        """Only the best scores are divided by the softmax's sum, and its usual shift is left out where it can be."""
+        """Rank the items.
+
+        Only the best scores are divided by the softmax's sum, and its usual shift is left out where it can be.
+        """
         events = Histories(histories)
         seen = self._seen(events, allow_seen)
         log_odds = self._log_odds(events)

@@ -12,7 +12,7 @@ _MAX_BYTES = 1 << 20
 
 
 def read_config(path: object, names: list[str]) -> dict[str, Any]:
-    """Its values by keyword. The file may have only these names."""
+    """Return the file's values by keyword. It may have only these names."""
     if not isinstance(path, str | os.PathLike) or path == "":
         raise UsageError(f"{flag('config')} must be a path, not {path!r}")
     with Reader(path) as reader:

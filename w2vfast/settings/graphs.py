@@ -20,7 +20,7 @@ def _column_option(text: str, *needs: Need) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class GraphSettings:
-    """Those that are None are as the input says."""
+    """How a graph is read. Settings that are None are as the input says."""
 
     directed: bool | None = _property("An edge leads only from its first node to its second.")
     weighted: bool | None = _property("Edges have weights, by default in the third column.")

@@ -25,7 +25,7 @@ _NOISE = Need(_draws_noise, "has no effect, since only the objectives ns and nce
 
 @dataclass(frozen=True, kw_only=True)
 class Hyperparameters:
-    """A default of None is replaced once the corpus has been read."""
+    """The settings of the model and of SGD. A default of None is replaced once the corpus has been read."""
 
     model: str = model_option(
         "skipgram", "Model", ("skipgram", "cbow"), "Predict from each context word, or their mean."
@@ -139,10 +139,13 @@ class Hyperparameters:
 
     @property
     def objectives(self) -> tuple[str, ...]:
-        """Their losses are summed."""
+        """Return the objectives whose losses are summed."""
         return (self.objective, "hs") if self.also_hs else (self.objective,)
 
     @property
     def in_blocks(self) -> bool:
-        """Whether skip-gram's steps take several targets. A tree, or noise that depends on the window, allows one."""
+        """Return whether skip-gram's steps take several targets.
+
+        A tree, or noise that depends on the window, allows one.
+        """
         return not ("hs" in self.objectives or self.independent_negatives or self.exclude_window)

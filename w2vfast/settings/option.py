@@ -57,7 +57,7 @@ class Option(NamedTuple):
 
 
 def option(*description: Any, **details: Any) -> Any:
-    """A dataclass field for an option that shapes the weights. It takes the arguments of `Option`."""
+    """Return a dataclass field for an option that shapes the weights. It takes the arguments of `Option`."""
     declared = Option(*description, **details)
     if declared.kind in (os.PathLike, object) and declared.access is None:
         raise TypeError("an option that may be a path must declare its access")
@@ -71,17 +71,17 @@ job_option = partial(option, fixed=False, inherited=Inherited.NEVER)
 
 
 def path_option(access: Access, group: str, text: str, metavar: str = "PATH", **details: Any) -> Any:
-    """A path is never fixed, since its content is what counts."""
+    """Declare a path. A run does not fix it, since its content is what counts."""
     return job_option(None, group, os.PathLike, text, metavar, access=access, **details)
 
 
 def options_in(settings: Any) -> dict[str, Option]:
-    """The options that a struct of settings declares."""
+    """Return the options that a struct of settings declares."""
     return {entry.name: entry.metadata["option"] for entry in fields(settings) if "option" in entry.metadata}
 
 
 def as_list(value: str | list[str] | None) -> list[str]:
-    """The values of a repeatable option."""
+    """Return the values of a repeatable option."""
     if value is None:
         return []
     return value if isinstance(value, list) else [value]
@@ -104,7 +104,7 @@ def _is_in_range(value: Any, declared: Option) -> bool:
 
 
 def checked(name: str, value: Any, declared: Option) -> Any:
-    """The value as a plain Python one, if it is of the option's kind and in its range."""
+    """Return the value as a plain Python one, if it is of the option's kind and in its range."""
     kind = declared.kind
     if kind is object:
         return value

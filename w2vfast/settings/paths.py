@@ -10,7 +10,7 @@ from w2vfast.system.files import PathLike, refuse_other_format
 
 
 def paths_in(values: Values, access: Access) -> dict[str, PathLike]:
-    """By option, the paths that are used in this way."""
+    """Return the paths that are used in this way, by option."""
     accesses = {"config": Access.READ} | {name: declared.access for name, declared in OPTIONS.items()}
     return {
         name: value

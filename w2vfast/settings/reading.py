@@ -29,7 +29,7 @@ def gap_in_seconds(gap: str) -> float:
 
 
 def _gap(value: Any) -> float | str:
-    """A number, or a text with a unit."""
+    """Parse a number, or a text with a unit."""
     value = f"{value.total_seconds()}s" if hasattr(value, "total_seconds") else str(value).strip()
     has_unit = value[-1:].isalpha()
     if not 0 <= (gap_in_seconds(value) if has_unit else float(value)) < math.inf:

@@ -19,7 +19,7 @@ _NOTHING: Values = MappingProxyType({})
 
 
 def given_values(keywords: Values, names: Sequence[str]) -> dict[str, Any]:
-    """The keywords that are not None, over the values in the file that `config` names."""
+    """Return the keywords that are not None, over the values in the file that `config` names."""
     refuse_unknown(keywords, [*names, "config"])
     given = {name: value for name, value in keywords.items() if value is not None}
     if "config" in given:
@@ -28,7 +28,7 @@ def given_values(keywords: Values, names: Sequence[str]) -> dict[str, Any]:
 
 
 def checked_values(given: Values) -> dict[str, Any]:
-    """The values as plain ones, if each is of its option's kind and in its range."""
+    """Return the values as plain ones, if each is of its option's kind and in its range."""
     values = {name: checked(name, value, OPTIONS[name]) if name in OPTIONS else value for name, value in given.items()}
     values.pop("config", None)
     if "encoding" in values:
@@ -54,7 +54,7 @@ def _contradictions(values: Values) -> list[tuple[str, Need]]:
 
 
 def _without_contradictions(suggested: Values, required: Values) -> dict[str, Any]:
-    """A value that was only suggested gives way, if that ends a contradiction."""
+    """Drop each value that was only suggested, if that ends a contradiction."""
     values = {**suggested, **required}
     while contradictions := _contradictions(values):
         name, need = contradictions[0]

@@ -44,7 +44,10 @@ class Settings:
         return self.of(self.values() | changes)
 
     def recorded_values(self) -> dict[str, Any]:
-        """What a checkpoint stores: all that is fixed or inherited. Objects, such as phrases, are stored as arrays."""
+        """Return what a checkpoint stores: all that is fixed or inherited.
+
+        Objects, such as phrases, are stored as arrays.
+        """
         values = self.values()
         return {name: values[name] for name in RECORDED}
 

@@ -30,7 +30,7 @@ _OTHER_NAMES = {
 
 
 def our_flag(name: str) -> str | None:
-    """For an option of gensim or fastText, however it is spelt."""
+    """Return our flag for an option of gensim or fastText, however it is spelt."""
     plain = name.lower().replace("_", "").replace("-", "")
     return next((ours for ours, others in _OTHER_NAMES.items() if plain in others.split()), None)
 

@@ -45,7 +45,7 @@ class ComposedMatrix(NamedTuple):
     rate: float  # what one lookup adds to the cumulative rate, on average over the run
 
     def compose(self, word: int, result: int) -> Any:
-        """Returns the number of the word's rows, whose addresses are then in `sources`."""
+        """Compose a word's vector, and return the number of its rows, whose addresses are then in `sources`."""
         first = self.lists.starts[word]
         ngrams = self.lists.starts[word + 1] - first
         for at in range(ngrams):
@@ -71,7 +71,10 @@ class ComposedMatrix(NamedTuple):
         return address_of(self.copies, self.places[word])
 
     def write_back(self, word: int) -> None:
-        """Other words and threads may have moved the same rows meanwhile. What they have corrected is left out."""
+        """Pass a word's change on to its rows.
+
+        Other words and threads may have moved the same rows meanwhile. What they have corrected is left out.
+        """
         place = self.places[word]
         now = address_of(self.copies, 0)
         size = self.compose(word, now)
@@ -129,7 +132,7 @@ def composed_matrix(
     usage: Usage,
     schedule: MergeSchedule,
 ) -> ComposedMatrix:
-    """The usage and the schedule are those of the words."""
+    """Return a view whose rows are composed of n-grams. The usage and the schedule are those of the words."""
     others = min(len(own.shared), CHUNK_TOKENS, BATCH_SIZE + 2 * hyper.window + MAX_TARGETS)
     copies = 1 + _COMMON_WORDS + others
     return ComposedMatrix(

@@ -14,7 +14,7 @@ class Cluster(Protocol):
     rank: int
 
     def gather(self, value: Value) -> list[Value]:
-        """Every rank's value, on every rank."""
+        """Return every rank's value, on every rank."""
 
     def broadcast(self, array: Array) -> None:
         """Fill it with rank 0's."""
@@ -32,7 +32,7 @@ class SingleProcess:
         return [value]
 
     def broadcast(self, array: Array) -> None:
-        """It is rank 0's already."""
+        """Do nothing: the array is rank 0's already."""
 
     def own_cpus(self) -> int:
         return usable_cpus()

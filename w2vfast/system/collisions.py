@@ -16,7 +16,10 @@ _Identity = tuple[int, int] | str
 
 
 def _identity(path: PathLike, standard: int) -> _Identity | None:
-    """None for a pipe or a device, which several may share. `standard` is the descriptor that `-` stands for."""
+    """Identify a file, or return None for a pipe or a device, which several may share.
+
+    `-` stands for the descriptor `standard`.
+    """
     try:
         status = os.stat(standard if os.fspath(path) == STANDARD_STREAM else path)
     except (OSError, ValueError):
@@ -27,7 +30,7 @@ def _identity(path: PathLike, standard: int) -> _Identity | None:
 
 
 def _containers(path: PathLike, read_folders: set[_Identity | None]) -> list[_Identity | None]:
-    """The directories above a path whose content it is: as a part of a store, or as a file of a folder that is read."""
+    """Return the directories above a path that own it: as a part of a store, or as a file of a folder that is read."""
     final = Path(os.path.realpath(path))
     above = [_identity(parent, 0) for parent in final.parents]
     if is_store_file(final.name):

@@ -18,7 +18,7 @@ class Cores(Protocol):
 
     @property
     def size(self) -> int:
-        """The number of workers."""
+        """Return the number of workers."""
 
     def together(self, function: Callable[[int], Result]) -> list[Result]:
         """Call function(0), function(1), ... each on the core of that worker."""
@@ -54,7 +54,7 @@ class Threads:
             self._threads.append(thread)
 
     def together(self, function: Callable[[int], Result]) -> list[Result]:
-        """All calls run at once, so they may wait for each other."""
+        """Run all calls at once, so that they may wait for each other."""
         if len(self._threads) < self.size:
             self._start()
         calls = [thread.submit(function, own) for own, thread in enumerate(self._threads)]

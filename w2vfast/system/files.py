@@ -27,7 +27,7 @@ def display_name(path: PathLike) -> str:
 
 
 def uncompressed_name(path: PathLike) -> Path:
-    """The last part of a path, less any suffix that names a compression."""
+    """Return the last part of a path, less any suffix that names a compression."""
     name = Path(Path(path).name)
     return Path(name.stem) if name.suffix.lower() in COMPRESSION_SUFFIXES else name
 
@@ -44,7 +44,7 @@ def explained(action: str) -> Iterator[None]:
 
 
 def suffix_of(path: PathLike) -> str:
-    """The suffix that names a file's format, in lower case."""
+    """Return the suffix that names a file's format, in lower case."""
     return uncompressed_name(path).suffix.lower()
 
 

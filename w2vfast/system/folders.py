@@ -31,7 +31,7 @@ class FoundFiles(NamedTuple):
         return {path for path in self.bookkeeping if _OF_SPARK.search(Path(path).as_posix())}
 
     def with_rows(self) -> list[PathLike]:
-        """The parts of a table."""
+        """Return the parts of a table."""
         for path in self.bookkeeping:
             if "_delta_log" in Path(path).parts:
                 raise Error(
@@ -42,7 +42,7 @@ class FoundFiles(NamedTuple):
 
 
 def _files_in(path: PathLike) -> list[PathLike]:
-    """Hidden files are left out: editors and file managers put them there."""
+    """List a folder's files, without the hidden ones that editors and file managers put there."""
     if os.fspath(path) != STANDARD_STREAM and not os.path.exists(path):
         raise Error(f"there is no file {os.fspath(path)[:300]!r}")
     if not os.path.isdir(path):
@@ -58,7 +58,10 @@ def _files_in(path: PathLike) -> list[PathLike]:
 
 
 def _is_bookkeeping(path: PathLike, named: PathLike) -> bool:
-    """Spark and its kin keep logs and unfinished parts under names that start with `_`. A partition's has a `=`."""
+    """Return whether it is a log or an unfinished part of Spark's.
+
+    Those start with `_`, and have no `=` as a partition has.
+    """
     names = list(Path(path).relative_to(named).parts)
     if not is_named_as_table(named) and (os.path.isfile(named) or _OF_SPARK.search(Path(named).name)):
         names.append(Path(named).name)
@@ -66,7 +69,7 @@ def _is_bookkeeping(path: PathLike, named: PathLike) -> bool:
 
 
 def find_files(named: Iterable[PathLike], own_outputs: Iterable[PathLike] = ()) -> FoundFiles:
-    """What an earlier start of the job wrote into a directory is left out."""
+    """List the files, without what an earlier start of the job wrote into a directory."""
     named = list(named)
     unwanted = set(map(os.path.realpath, own_outputs))
     found = FoundFiles([], set())

@@ -75,7 +75,7 @@ class Reader(io.RawIOBase):
         return data
 
     def peek(self, size: int) -> bytes:
-        """The first bytes, which will be read again."""
+        """Return the first bytes, which will be read again."""
         if len(self._peeked) < size:
             seen = self._peeked
             self._peeked = b""
@@ -91,7 +91,7 @@ class Reader(io.RawIOBase):
         )
 
     def seekable_file(self) -> IO[bytes]:
-        """All the bytes, for a format that is not read from front to back."""
+        """Return all the bytes, for a format that is not read from front to back."""
         if self.is_plain_file:
             self._stored.seek(0)
             return self._stored
@@ -101,7 +101,7 @@ class Reader(io.RawIOBase):
         return True
 
     def stored_bytes_read(self) -> int | None:
-        """How far into the file, as it is stored, reading has come. None for a pipe."""
+        """Return how far into the stored file reading has come, or None for a pipe."""
         return self._stored.tell() if self._stored.seekable() else None
 
     def close(self) -> None:
@@ -116,7 +116,7 @@ def check_encoding(encoding: str) -> None:
 
 
 def text_lines(reader: Reader, encoding: str = UTF8, newline: str | None = None) -> Iterator[str]:
-    """A byte that is not text is kept as a surrogate, for `checked_text` to report."""
+    """Yield the lines. A byte that is not text is kept as a surrogate, for `checked_text` to report."""
     try:
         yield from io.TextIOWrapper(reader, encoding, "surrogateescape", newline)  # type: ignore[type-var]
     except UnicodeError as error:
@@ -124,7 +124,7 @@ def text_lines(reader: Reader, encoding: str = UTF8, newline: str | None = None)
 
 
 def checked_text(text: str, errors: str = "strict") -> str:
-    """Raises UnicodeError where `text_lines` met bytes that are not text."""
+    """Return the text, or raise UnicodeError where `text_lines` met bytes that are not text."""
     if text.isascii():
         return text
     if errors == "strict":
@@ -133,7 +133,7 @@ def checked_text(text: str, errors: str = "strict") -> str:
 
 
 def numbered_lines(path: PathLike, encoding: str = UTF8) -> Iterator[tuple[int, str]]:
-    """The lines of a text file that are not blank, with their numbers."""
+    """Yield the lines of a text file that are not blank, with their numbers."""
     with Reader(path) as reader:
         for number, line in enumerate(text_lines(reader, encoding), 1):
             if "\0" in line or checked_text(line, "replace") != line:

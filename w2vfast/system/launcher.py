@@ -44,7 +44,10 @@ def warn_of_binding(cpus_of_ranks: int) -> None:
 
 @contextmanager
 def _held(lock: Path, refusal: UsageError) -> Iterator[None]:
-    """The lock's file is removed while it is held, or on Windows just after: there an open file cannot be removed."""
+    """Hold a lock.
+
+    The lock's file is removed while it is held, or on Windows just after: there an open file cannot be removed.
+    """
 
     def remove() -> None:
         with suppress(OSError):
@@ -57,7 +60,7 @@ def _held(lock: Path, refusal: UsageError) -> Iterator[None]:
 
 @contextmanager
 def sole_writer(outputs: Iterable[PathLike]) -> Iterator[None]:
-    """Copies that are not one MPI job may each train a model, but not write the same file."""
+    """Refuse to write a file that another copy of the job writes, unless they are one MPI job."""
     with ExitStack() as stack:
         for path in (Path(path) for path in outputs if launched_copies() > 1 and not is_stream(path)):
             remedy = f"add {flag('mpi', True)} to train one model, or give each copy its own output"

@@ -29,7 +29,7 @@ def exclusive(path: Path, refusal: Error) -> Iterator[bool]:
 
 
 def is_abandoned(path: Path) -> bool:
-    """Whether the process that wrote and locked this file has ended. Where that cannot be known, it has not."""
+    """Return whether the process that wrote and locked this file has ended. Where that cannot be known, it has not."""
     try:
         with open(path, "r+b") as file:
             return filelock.lock_descriptor(file.fileno(), blocking=False)

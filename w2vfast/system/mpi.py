@@ -52,7 +52,7 @@ class MpiCluster:
             raise Error(f"{launched_copies()} copies were started, but MPI sees one; start them with mpi4py's own MPI")
 
     def _wait(self, request: Any, may_sleep: bool = False) -> None:
-        """Data moves only within `Test`, so a wait for a transfer must not sleep."""
+        """Wait for a request. Data moves only within `Test`, so a wait for a transfer must not sleep."""
         started = time.perf_counter()
         while not request.Test():
             if may_sleep and time.perf_counter() - started > _SPIN_SECONDS:
@@ -73,7 +73,10 @@ class MpiCluster:
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """A block of collective operations. A failure inside leaves the others waiting, so it ends the job at once."""
+        """Run a block of collective operations.
+
+        A failure inside leaves the others waiting, so it ends the job at once.
+        """
         with defer_signals():
             self.check()
             try:
@@ -83,7 +86,7 @@ class MpiCluster:
                 self._world.Abort(1)
 
     def gather(self, value: Value) -> list[Value]:
-        """Every rank's value, on every rank."""
+        """Return every rank's value, on every rank."""
         with self.together():
             values: list[Value] = self._world.allgather(value)
         return values
@@ -109,12 +112,12 @@ class MpiCluster:
         return received, counts
 
     def traffic(self) -> dict[str, Any]:
-        """For the metrics: the bytes of rows that all ranks have sent, and a rank's mean time in waiting."""
+        """Return the bytes of rows that all ranks have sent, and a rank's mean time in waiting."""
         sent, waited = np.sum(self.gather((self.bytes_sent, self.seconds_waiting)), axis=0)
         return {"ranks": self.size, "bytes_sent": int(sent), "seconds_waiting": waited / self.size}
 
     def own_cpus(self) -> int:
-        """Ranks on one host divide the CPUs that they may all use."""
+        """Return this rank's share of the CPUs that the ranks on its host may all use."""
         host = socket.gethostname()
         cpus = allowed_cpus()
         neighbours = [theirs for other, theirs in self.gather((host, cpus)) if other == host]
@@ -152,7 +155,7 @@ class MpiCluster:
 
 @contextmanager
 def joined_mpi() -> Iterator[MpiCluster]:
-    """Only rank 0 shows progress and messages."""
+    """Join the MPI job. Only rank 0 shows progress and messages."""
     cluster = MpiCluster()
     try:
         with stopping_on_sigusr1(), silenced() if cluster.rank else nullcontext():

@@ -24,7 +24,7 @@ _LONGEST_NAME = 50  # characters of up to four bytes
 
 
 def descriptor_of(path: PathLike) -> int | None:
-    """The process's own descriptor that a path such as /dev/stdout stands for."""
+    """Return the process's own descriptor that a path such as /dev/stdout stands for."""
     if os.fspath(path) == STANDARD_STREAM:
         return 1
     link = Path(path).absolute()
@@ -43,7 +43,10 @@ def is_stream(path: PathLike) -> bool:
 
 
 def open_in_place(path: PathLike) -> BinaryIO:
-    """A descriptor is used as it is. Opened anew, it would have a position of its own, and overwrite other output."""
+    """Open a path, or use its descriptor as it is.
+
+    Opened anew, that would have its own position, and overwrite other output.
+    """
     if (descriptor := descriptor_of(path)) is None:
         return open(path, "wb")
     if descriptor == 1 and sys.stdout:
@@ -62,7 +65,7 @@ def _sync_directory(path: PathLike) -> None:
 
 
 def hidden_beside(path: Path, suffix: str) -> Path:
-    """A hidden name that belongs to this path alone, and is short enough for any file system."""
+    """Return a hidden name that belongs to this path alone, and is short enough for any file system."""
     name = path.name
     if len(name) > _LONGEST_NAME:
         name = f"{name[:_LONGEST_NAME]}-{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}"
@@ -70,7 +73,7 @@ def hidden_beside(path: Path, suffix: str) -> Path:
 
 
 def remove_dead_partials(path: Path) -> None:
-    """A writer holds a lock on its partial file, so one that can be locked was left by a killed job."""
+    """Remove the partial files of killed jobs. A live writer holds a lock on its own."""
     pattern = glob.escape(hidden_beside(path, ".").name) + "[0-9a-f]" * 12 + PARTIAL_SUFFIX
     for partial in filter(is_abandoned, path.parent.glob(pattern)):
         with suppress(OSError):
@@ -78,7 +81,10 @@ def remove_dead_partials(path: Path) -> None:
 
 
 def _replace(source: Path, target: Path) -> None:
-    """Windows cannot replace a file that is open. A virus scanner or a reader of the manifest soon closes it."""
+    """Rename, and retry while the target is open on Windows.
+
+    A virus scanner or a reader of the manifest soon closes it.
+    """
     for _ in range(_ATTEMPTS if sys.platform == "win32" else 0):
         with suppress(PermissionError):
             source.replace(target)
@@ -101,7 +107,7 @@ def refuse_file_in_use(path: Path) -> None:
 
 @contextmanager
 def write_atomically(path: PathLike) -> Iterator[BinaryIO]:
-    """A file that takes the name only once it is whole and on disk. Pipes and devices are written directly."""
+    """Yield a file that takes the name only once it is whole and on disk. Pipes and devices are written directly."""
     with explained(f"write {path}"):
         if is_stream(path):
             with open_in_place(path) as file:
@@ -127,7 +133,7 @@ def write_atomically(path: PathLike) -> Iterator[BinaryIO]:
 
 @contextmanager
 def write_compressed(path: PathLike) -> Iterator[BinaryIO]:
-    """Like `write_atomically`, and compressed if the suffix says so."""
+    """Write atomically, and compress if the suffix says so."""
     from xopen import xopen
 
     suffix = Path(path).suffix.lower()

@@ -28,7 +28,7 @@ def _in_keywords(record: logging.LogRecord) -> bool:
 
 
 def logger(name: str) -> logging.Logger:
-    """A logger whose messages name options as keywords, everywhere but on the command line."""
+    """Return a logger whose messages name options as keywords, everywhere but on the command line."""
     log = logging.getLogger(name)
     log.addFilter(_in_keywords)
     return log
@@ -71,7 +71,7 @@ _Bar.set_lock(threading.RLock())  # tqdm's own is a named semaphore, which a kil
 
 
 class _Stderr:
-    """If stderr is closed or full, messages are lost, and the job goes on."""
+    """If stderr is closed or full, messages are lost, and the job continues."""
 
     def write(self, text: str) -> None:
         with suppress(OSError, ValueError, AttributeError):
@@ -79,7 +79,7 @@ class _Stderr:
             sys.stderr.flush()
 
     def flush(self) -> None:
-        """Each write has done it."""
+        """Do nothing: each write has flushed."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(sys.stderr, name)
@@ -141,7 +141,7 @@ def messages_shown(quiet: bool) -> AbstractContextManager[None]:
 
 @contextmanager
 def bar(name: str, total: int | None, unit: str, done: int = 0) -> Iterator[Advance]:
-    """Yields a function that moves the bar. Unless it is shown, progress goes to the log alone."""
+    """Yield a function that moves the bar. Unless it is shown, progress goes to the log alone."""
     shown = any(isinstance(handler, _Messages) and handler.level <= logging.INFO for handler in _log.handlers)
     shown &= not _is_silenced.get()
     plain = {

@@ -20,7 +20,7 @@ _GROUPS = Path("/sys/fs/cgroup")
 
 
 def _group_limits(controller: str, *names: str) -> Iterator[list[int]]:
-    """The numbers in these files, for the process's control group and each group above it that sets a limit.
+    """Yield the numbers in these files, for the process's control group and each group above it that sets a limit.
 
     The controller is "" in version 2 of cgroups.
     """
@@ -38,7 +38,7 @@ def _group_limits(controller: str, *names: str) -> Iterator[list[int]]:
 
 
 def allowed_cpus(process: int = 0) -> set[int]:
-    """Those that a process may run on. 0 is this one."""
+    """Return the CPUs that a process may run on. 0 is this process."""
     if hasattr(os, "sched_getaffinity"):
         return set(os.sched_getaffinity(process))
     return set(range(os.cpu_count() or 1))
@@ -62,7 +62,7 @@ def _unused_address_space() -> float:
 
 
 def usable_memory() -> float:
-    """In bytes, with what the process has taken already."""
+    """Return the bytes that the process may use, including what it has taken already."""
     import psutil
 
     groups = *_group_limits("", "memory.max"), *_group_limits("memory", "memory.limit_in_bytes")
@@ -85,7 +85,7 @@ def make_room_for_threads(threads: int) -> None:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For work that makes millions of objects. The garbage collector would keep walking all that it has kept."""
+    """Pause the garbage collector, which would keep walking the millions of objects that some work makes."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

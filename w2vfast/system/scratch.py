@@ -22,7 +22,7 @@ _OWNER = "owner.lock"
 
 
 def _prefix() -> str:
-    """A lock may hold only on its own host, so each host looks after its own directories."""
+    """Return this host's prefix. A lock may hold only on its own host, so each looks after its own directories."""
     return f"w2vfast-{zlib.crc32(socket.gethostname().encode()):08x}-"
 
 
@@ -49,7 +49,7 @@ def scratch_directory(parent: PathLike | None) -> Iterator[Path]:
 
 
 class ScratchArray:
-    """Of uint32, in a file without a name: nothing is left however the process ends. Any thread may write a part."""
+    """A uint32 array in a nameless file, which no end of the process leaves behind. Any thread may write a part."""
 
     def __init__(self, directory: PathLike | None) -> None:
         self._action = f"write a temporary file in {directory or tempfile.gettempdir()} (see {flag('temp_dir')})"
@@ -66,7 +66,7 @@ class ScratchArray:
                 data = data[self._file.write(data) :]
 
     def read(self, position: int, length: int) -> Array:
-        """A copy. Unlike a mapping, it leaves the file's pages out of the process's memory."""
+        """Return a copy. Unlike a mapping, it leaves the file's pages out of the process's memory."""
         with self._lock:
             self._file.seek(position * np.dtype(np.uint32).itemsize)
             return np.fromfile(self._file, np.uint32, length)

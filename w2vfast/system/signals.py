@@ -47,7 +47,7 @@ def raising_stopped() -> AbstractContextManager[None]:
 
 @contextmanager
 def stopping_on_sigusr1() -> Iterator[None]:
-    """MPI's launchers pass this signal on, and then leave the ranks all the time that they need."""
+    """Stop at SIGUSR1. MPI's launchers pass it on, and then leave the ranks all the time that they need."""
     if not hasattr(signal, "SIGUSR1") or signal.getsignal(signal.SIGUSR1) != signal.SIG_DFL:
         yield
         return
@@ -72,7 +72,7 @@ def defer_signals() -> Iterator[list[int]]:
 
 
 def die_of_interrupt() -> None:
-    """A shell ends a loop only if its command died of the signal, whatever status it would have given."""
+    """Die of SIGINT. A shell ends a loop only if its command died of the signal, whatever its status."""
     if sys.platform == "win32":  # there it would only turn the status into 3
         return
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -30,7 +30,7 @@ class Damaged(Error):
 
 
 def _sealed(content: dict[str, Any]) -> bytes:
-    """The manifest's bytes. Reading makes them again, so that any change to them shows."""
+    """Return the manifest's bytes. Reading makes them again, so that any change to them shows."""
     checksum = zlib.crc32(json.dumps(content, sort_keys=True).encode())
     return json.dumps({**content, "crc32": checksum}, sort_keys=True, indent=1).encode() + b"\n"
 
@@ -69,7 +69,7 @@ class Store:
             yield
 
     def _remove_leftovers(self) -> None:
-        """Of saves that were replaced, failed or were killed."""
+        """Remove the files of saves that were replaced, failed or were killed."""
         entries = self.manifest()["arrays"].values() if (self.directory / MANIFEST).exists() else ()
         in_use = {entry["file"] for entry in entries}
         for path in self.directory.iterdir():
@@ -134,7 +134,7 @@ class Store:
         return content
 
     def load(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        """The fields, and the arrays, verified and memory-mapped."""
+        """Return the fields, and the arrays, verified and memory-mapped."""
         manifest = self.manifest()
         return manifest, {name: self._array(**entry) for name, entry in manifest["arrays"].items()}
 

@@ -15,5 +15,5 @@ def is_store_file(name: str) -> bool:
 
 
 def is_store(path: PathLike) -> bool:
-    """Whether the directory has a store's files, or some of them."""
+    """Return whether the directory has a store's files, or some of them."""
     return os.path.isdir(path) and any(map(is_store_file, os.listdir(path)))

@@ -79,7 +79,7 @@ class ThreadPool(Executor):
     def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Yield the results in order, with few items in memory at once. A pool of one does not run ahead of the caller.
 
-        It runs further ahead as it goes on. At the start of a text nearly all words are new, and each scan that has not
+        It runs further ahead over time. At the start of a text nearly all words are new, and each scan that has not
         seen the results of the earlier ones leaves more to the one thread that numbers them.
         """
         running: deque[Future[Result]] = deque()
@@ -110,7 +110,7 @@ def in_background(function: Callable[..., Result], *arguments: Any) -> Result:
 
 
 def waiting_functions() -> tuple[int, int, int]:
-    """The addresses of the C functions that offer the core to another thread and that sleep, and a short sleep."""
+    """Return the addresses of the C functions that yield the core and that sleep, and a short duration."""
     if sys.platform == "win32":
         functions = (ctypes.windll.kernel32.SwitchToThread, ctypes.windll.kernel32.Sleep)
         nap = 1

@@ -43,7 +43,7 @@ def literals(texts: Iterable[str]) -> str:
 
 
 def failure(before: str, cell: str = "''", after: str = "") -> str:
-    """SQL that ends the query with a message around the start of a cell."""
+    """Return SQL that ends the query with a message around the start of a cell."""
     return f"error({literal(_OURS + before)} || left({cell}, 40) || {literal(after)})"
 
 
@@ -55,15 +55,15 @@ class Database:
         self._numbers = count()
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
-        """It runs in the background, so that a signal can interrupt it."""
+        """Run a query in the background, so that a signal can interrupt it."""
         return in_background(lambda: self.connection.execute(query).fetchall())
 
     def value(self, query: str) -> Any:
-        """The first cell of the result, or None if it has no row."""
+        """Return the first cell of the result, or None if it has no row."""
         return next(iter(self.rows(f"SELECT * FROM ({query}) LIMIT 1")), [None])[0]
 
     def stored(self, query: str, keeps: bool = True) -> str:
-        """The name of a new table with the query's rows, or else of a view."""
+        """Store the query's rows as a new table, or else as a view, and return its name."""
         name = f"t{next(self._numbers)}"
         self.rows(f"CREATE TEMP {'TABLE' if keeps else 'VIEW'} {name} AS {query}")
         return name
@@ -72,7 +72,7 @@ class Database:
         return self._directory / f"{next(self._numbers)}.table"
 
     def file(self, path: PathLike, name: str) -> str:
-        """The path as SQL."""
+        """Return the path as SQL."""
         self.names[os.path.abspath(path)] = name
         return literal(glob.escape(os.path.abspath(path)))
 
@@ -89,7 +89,10 @@ def _cause(message: str) -> str:
 
 @contextmanager
 def opened_database(name: str, job: JobSettings, wanted_bytes: float) -> Iterator[Database]:
-    """It takes that much memory, or more for many threads. What does not fit goes to the temporary directory."""
+    """Open a database with that much memory, or more for many threads.
+
+    What does not fit goes to the temporary directory.
+    """
     import duckdb
 
     memory = min(max(wanted_bytes, _BYTES_PER_THREAD * job.threads), usable_memory() / 2)

@@ -28,7 +28,7 @@ def _read_csv(database: Database, file: LocalFile, width: int, options: str) -> 
 def split_lines(
     database: Database, file: LocalFile, delimiter: str, skip: int = 0, has_attributes: bool = False
 ) -> str:
-    """A query with a row for each line, of any width: its `text`, its `cells`, and any `attributes`."""
+    """Return a query with a row for each line, of any width: its `text`, its `cells`, and any `attributes`."""
     lines = _read_csv(database, file, 1, f"delim = chr(2), quote = '', escape = '', skip = {skip}")
     text = "coalesce(trim(c0, ' ' || chr(9)), '')" if delimiter != "\t" else "coalesce(c0, '')"
     bare = f"regexp_replace(text, {literal(ATTRIBUTES)}, '')" if has_attributes else "text"
@@ -50,7 +50,10 @@ def split_lines(
 
 
 def stored_from(database: Database, file: LocalFile, query: Callable[[LocalFile], str]) -> str:
-    """DuckDB refuses mixed line ends and bytes that are not UTF-8. A copy mends the first, and places the second."""
+    """Store a file's rows.
+
+    DuckDB refuses mixed line ends and bytes that are not UTF-8. A copy fixes the first, and locates the second.
+    """
     import duckdb
 
     try:
@@ -74,7 +77,10 @@ class DelimitedTable(Table):
         return self.layout.start + bool(self.layout.has_header)
 
     def loaded(self, columns: list[Column], keeps: bool = True) -> Table:
-        """Titles and comments may stand above the rows. Among them, a comment is a line that does not fit."""
+        """Load the columns.
+
+        Titles and comments may stand above the rows. Among them, a comment is a line that does not fit.
+        """
         if self.layout.delimiter == SPACE or self.layout.has_attributes:
             table = self._by_lines(columns)
         else:
@@ -118,7 +124,10 @@ class DelimitedTable(Table):
         return replace(self._with(stored, columns, True, "width > 0"), first_line=self._skip + 1)
 
     def _by_rules(self, columns: list[Column], keeps: bool) -> Table:
-        """If CSV's rules fail, try them on a copy with one line end, then Spark's backslashes, then TSV's none."""
+        """Load by CSV's rules.
+
+        If those fail, try a copy with one line end, then Spark's backslashes, then TSV's none.
+        """
         import duckdb
 
         dialects = [('"', '"'), ('"', "\\")] if self.quotes is not False else []
@@ -138,7 +147,10 @@ class DelimitedTable(Table):
         raise faults[0]
 
     def _lines_swallowed(self) -> str:
-        """SQL for the line breaks in a row's cell, if it has the delimiters of as many rows. Or else -1, or NULL."""
+        """Return SQL for the line breaks in a row's cell, if it has the delimiters of as many rows.
+
+        Or else -1, or NULL.
+        """
         delimiter = self.layout.delimiter
         cases = []
         for cell in (f"c{at}" for at in range(self.layout.width)):

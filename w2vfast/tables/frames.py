@@ -14,7 +14,7 @@ FRAME = "the data frame"
 
 
 def _plain(value: Any) -> Any:
-    """For what JSON has no spelling for."""
+    """Convert a value that JSON has no spelling for."""
     import pandas as pd
 
     if isinstance(value, np.ndarray) or (isinstance(value, np.generic) and value.dtype.kind not in "mM"):
@@ -27,7 +27,7 @@ def _plain(value: Any) -> Any:
 
 
 def _for_duckdb(series: Any, is_time: bool) -> tuple[Any, bool]:
-    """The column, and whether it is now JSON."""
+    """Return the column, and whether it is now JSON."""
     import pandas as pd
 
     if isinstance(series.dtype, pd.PeriodDtype) and is_time:
@@ -43,7 +43,7 @@ def _for_duckdb(series: Any, is_time: bool) -> tuple[Any, bool]:
 
 
 def frame_table(database: Database, frame: Any, names: list[str] | None, times: list[str]) -> Table:
-    """Only the columns with these names or numbers are converted, or all if there are none."""
+    """Open a data frame. Only the columns with these names or numbers are converted, or all if there are none."""
     if not hasattr(frame, "iloc"):  # Polars and Arrow have a type for each column
         database.connection.register("frame", frame)
         return Table(database, FRAME, "frame", typed_columns(database, "frame"))

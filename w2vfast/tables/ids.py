@@ -19,7 +19,7 @@ _SHORTENED = r"-?\d\.\d+E\+\d+|-?\d\.\d{5}e\+(0[6-9]|[1-9]\d)"
 
 
 def missing_signs(settings: TableSettings) -> list[str]:
-    """The cells that mean no value. An empty one among those that are given says that there are no others."""
+    """Return the cells that mean no value. An empty one among those that are given says that there are no others."""
     given = as_list(settings.missing)
     return given if "" in given else ["", *given, *_SIGNS]
 
@@ -29,7 +29,7 @@ def without_signs(cell: str, signs: list[str]) -> str:
 
 
 def _signs_among(table: Table, name: str, cells: str, settings: TableSettings) -> list[str]:
-    """Among numbers, a doubtful sign is no name."""
+    """Return the signs for no value among these cells. Among numbers, a doubtful sign is no name."""
     signs = missing_signs(settings)
     doubtful = [] if "" in as_list(settings.missing) else [sign for sign in _DOUBTFUL_SIGNS if sign not in signs]
     found = dict(
@@ -49,7 +49,7 @@ def _signs_among(table: Table, name: str, cells: str, settings: TableSettings) -
 
 
 def ids_in(tables: list[Table], places: list[int], settings: TableSettings) -> list[str]:
-    """SQL for the ids in these columns of loaded tables, or NULL. The columns of all the tables share their ids.
+    """Return SQL for the ids in these columns of loaded tables, or NULL. The columns of all the tables share their ids.
 
     A missing id makes pandas write 7.0, and R writes 1e+05. Both are whole numbers, unless other ids have fractions.
     """

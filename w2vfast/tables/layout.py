@@ -38,7 +38,7 @@ class _Row(NamedTuple):
 
     @property
     def names(self) -> list[str]:
-        """A header may be written as a comment, as numpy.savetxt does."""
+        """Return the columns' names. A header may be written as a comment, as numpy.savetxt does."""
         first = self.cells[0].lstrip("#% ")
         return [first, *self.cells[1:]] if first or not self.is_comment else self.cells[1:]
 
@@ -87,7 +87,7 @@ def _comes_again(row: _Row, later: list[_Row]) -> bool:
 
 
 def _is_header(first: _Row, others: list[_Row]) -> bool | None:
-    """A header has words above numbers or times, or no name for an index."""
+    """Return whether the first row has words above numbers or times, or no name for an index."""
     if not first.cells[0] and len(first.cells) > 2 and all(row.cells[0] for row in others):
         return True
     if any(map(_VALUE.fullmatch, first.cells)) or _comes_again(first, others):
@@ -101,7 +101,7 @@ def _is_header(first: _Row, others: list[_Row]) -> bool | None:
 
 
 def _named_header(rows: list[_Row], is_header: IsHeader) -> int | None:
-    """The first row with the expected names, if those above it are comments, or titles with no more cells."""
+    """Return the first row with the expected names, if those above it are comments, or titles with no more cells."""
     widest_above = 0
     for at, row in enumerate(rows[:_MAX_TITLE_ROWS]):
         if is_header(row.names):
@@ -114,7 +114,7 @@ def _named_header(rows: list[_Row], is_header: IsHeader) -> int | None:
 
 
 def _first_row(rows: list[_Row]) -> int:
-    """Comments and titles come before it. A row of numbers, or of names that come again, is no title."""
+    """Find the first row after any comments and titles. A row of numbers, or of names that come again, is no title."""
     (width, _), *_ = Counter(len(row.cells) for row in reversed(rows) if not row.is_comment).most_common()
     for at, row in enumerate(rows):
         fits = len(row.cells) == width and (row.filled > 1 or width == 1)
@@ -154,7 +154,7 @@ def _layout(lines: list[str], delimiter: str, settings: TableSettings, is_header
 
 
 def _gives_way(layout: Layout, other: Layout) -> bool:
-    """Whether the first one's delimiter is only a part of the other's cells, or the other's padding."""
+    """Return whether the first one's delimiter is only a part of the other's cells, or the other's padding."""
     cells = list(chain.from_iterable(other.rows))
     if layout.delimiter == SPACE:
         is_padding = all(any(cell.endswith(other.delimiter) for cell in row) for row in layout.rows)
@@ -166,7 +166,10 @@ def _gives_way(layout: Layout, other: Layout) -> bool:
 def layout_of(
     name: str, lines: list[str], settings: TableSettings, is_header: IsHeader, takes_attributes: bool
 ) -> Layout | None:
-    """None if there are no rows. Where two delimiters fit, the header or the suffix decides, or else the user."""
+    """Find the layout, or None if there are no rows.
+
+    Where two delimiters fit, the header or the suffix decides, or else the user.
+    """
     delimiters: tuple[str, ...] = _DELIMITERS
     if hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):  # Excel's
         delimiters = (hint[1],)

@@ -41,7 +41,7 @@ def _json_table(database: Database, file: LocalFile, names: list[str]) -> Table:
 
 
 def _folder_columns(path: PathLike) -> dict[str, str]:
-    """A partitioned table has some columns only in the names of its folders, such as `day=2025-01-31`."""
+    """Return the columns that a partitioned table has only in the names of its folders, such as `day=2025-01-31`."""
     parts = (folder.partition("=") for folder in Path(os.path.abspath(path)).parent.parts)
     return {
         name: "NULL" if value == _NO_PARTITION else literal(unquote(value)) for name, equals, value in parts if equals
@@ -51,7 +51,7 @@ def _folder_columns(path: PathLike) -> dict[str, str]:
 def table_in(
     database: Database, file: LocalFile, settings: Settings, names: list[str], is_usual_header: IsHeader | None = None
 ) -> Table | None:
-    """The table with columns of these names, or None if the file is empty. Edges have a usual header too."""
+    """Return the table with columns of these names, or None if the file is empty. Edges have a usual header too."""
     in_folders = _folder_columns(file.name)
     wanted = [name for name in names if not matching(name, list(in_folders))]
 
@@ -80,7 +80,7 @@ def table_in(
 
 
 def open_tables(database: Database, sources: Sequence[Any], settings: Settings, names: list[str]) -> list[Table]:
-    """Each source is a path, or a data frame. Empty files are left out, since Spark writes some."""
+    """Open each path or data frame. Empty files are left out, since Spark writes some."""
     if not isinstance(sources[0], str | os.PathLike):
         return [frame_table(database, sources[0], names, as_list(settings.table.order_by))]
     files = (local_file(database, path, settings.text) for path in sources)

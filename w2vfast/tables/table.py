@@ -13,7 +13,7 @@ ROUNDED = ", which are too long to be exact, so ids have run together; save that
 
 
 def matching(name: str, names: list[str]) -> list[int]:
-    """The places of a name: as it is spelt, or else in any case."""
+    """Return the places of a name: as it is spelt, or else in any case."""
     exact = [at for at, other in enumerate(names) if other == name]
     return exact or [at for at, other in enumerate(names) if other.strip().casefold() == name.strip().casefold()]
 
@@ -28,7 +28,7 @@ class Column(NamedTuple):
         return self.kind.endswith("]")
 
     def text(self) -> str:
-        """Its cells as text. Bytes that are not UTF-8, such as a hash, keep their escapes."""
+        """Return its cells as text. Bytes that are not UTF-8, such as a hash, keep their escapes."""
         value = self.value
         if self.is_list or self.kind.startswith(("STRUCT", "MAP")):
             raise UsageError(f"the column {self.name!r} must hold one value in each row, not {self.kind}")
@@ -66,13 +66,13 @@ class Table:
     stored: str = ""  # DuckDB's table, once it is loaded
 
     def doubt(self, cause: str, remedy: str) -> UsageError:
-        """The error for a table that can be read in two ways."""
+        """Return the error for a table that can be read in two ways."""
         rows = self.first_rows[:3] or [[column.name for column in self.columns]]
         shown = ", ".join(str([cell[:30] for cell in row[:12]]) for row in rows)
         return UsageError(f"{self.name}: {cause}; {remedy}.\nIt starts with {shown}")
 
     def fault(self, row: int, cause: str) -> Error:
-        """The error for a row of a loaded table, counted from 0."""
+        """Return the error for a row of a loaded table, counted from 0."""
         place = f"row {row + 1}" if self.first_line is None else f"line {row + self.first_line}"
         return Error(f"{self.name}, {place}: {cause}")
 
@@ -81,7 +81,7 @@ class Table:
         return [column for column in self.columns if column.name not in _INDEX_NAMES]
 
     def find(self, names: list[str]) -> list[Column]:
-        """Columns by name, or by number from 1. If a number would mean an index, the index is not counted."""
+        """Return columns by name, or by number from 1. If a number would mean an index, the index is not counted."""
         means_index = any(self._numbered(name, self.columns) not in (None, *self.data_columns) for name in names)
         found = []
         for name in names:
@@ -124,7 +124,7 @@ class Table:
         return replace(self, rows=f"(SELECT * FROM {self.rows} WHERE row > {first})", has_header=True)
 
     def filled(self, text: str) -> str:
-        """A query for the values of that expression that are not empty, as `cell`."""
+        """Return a query for the values of that expression that are not empty, as `cell`."""
         return f"SELECT cell FROM (SELECT {text} AS cell FROM {self.rows}) WHERE cell != ''"
 
     def sample(self, text: str) -> list[str]:

@@ -31,7 +31,7 @@ class LocalFile(NamedTuple):
         return b"".join(self.start[:1000].split()).startswith((b'{"', b"[{", b"[]"))
 
     def lines(self) -> list[str]:
-        """Its first ones, as far as they are whole."""
+        """Return its first lines, as far as they are whole."""
         lines = re.split(r"\r\n?|\n", self.start.decode(errors="replace"))
         return (lines[:-1] if len(self.start) == _BLOCK and len(lines) > 1 else lines)[:SAMPLE_ROWS]
 
@@ -58,7 +58,7 @@ def _write_text(reader: Reader, copy: PathLike, text: TextSettings, is_json: boo
 def local_file(
     database: Database, path: PathLike, text: TextSettings, copies: bool = False, name: str = ""
 ) -> LocalFile:
-    """The file itself, or a copy if it is compressed, a pipe or not UTF-8. A copy has one kind of line end."""
+    """Return the file itself, or a copy if it is compressed, a pipe or not UTF-8. A copy has one kind of line end."""
     with Reader(path) as reader:
         reader.name = name or reader.name
         file = LocalFile(reader.name, path, reader.peek(_BLOCK))

@@ -46,7 +46,7 @@ def _by_formats(formats: list[str]) -> Parser:
 
 
 def _with_whole_years(formats: list[str]) -> Parser:
-    """The first format is tried on its own, which is fast. It must not take the year 24 for a year of four digits."""
+    """Return a parser that tries the first format alone, which is fast, and never reads 24 as the year 0024."""
 
     def parse(cell: str) -> str:
         first = _by_formats(formats[:1])(cell)
@@ -76,7 +76,10 @@ def _by_given_format(time_format: str) -> Parser:
 
 
 def _year_first(cell: str) -> str:
-    """DuckDB's cast ignores what it does not know, such as PM. So it gets only the forms that it reads whole."""
+    """Return SQL that casts only the forms which DuckDB reads whole.
+
+    Its cast ignores what it does not know, such as PM.
+    """
     dashed = rf"regexp_replace({cell}, '^(\d+)[/.](\d+)[/.]', '\1-\2-')"
     dashed = rf"regexp_replace({dashed}, '([ T]\d+:\d+)(Z|[-+ ][^AP].*)$', '\1:00\2')"  # a zone needs seconds
     tidied = rf"regexp_replace(replace({dashed}, ',', '.'), ' ([-+]\d)', '\1')"
@@ -94,7 +97,7 @@ def _year_first(cell: str) -> str:
 
 
 def _fits(database: Database, parsers: list[Parser], cells: list[str]) -> list[bool]:
-    """Whether each parser reads all the cells."""
+    """Return whether each parser reads all the cells."""
     checks = ", ".join(f"bool_and({parse('cell')} IS NOT NULL)" for parse in parsers)
     return list(database.rows(f"SELECT {checks} FROM (SELECT unnest([{literals(cells)}]) AS cell)")[0])
 
@@ -113,14 +116,17 @@ def _ways_of(database: Database, cell: str) -> dict[str, Parser]:
 
 
 def _most_compact(database: Database, ways: dict[str, Parser], all_cells: str) -> dict[str, Parser]:
-    """With the day taken for the year, a log of some days would spread over decades."""
+    """Keep the readings that span the least time.
+
+    With the day taken for the year, some days would spread over decades.
+    """
     spans = ", ".join(f"epoch(max({parse('cell')})) - epoch(min({parse('cell')}))" for parse in ways.values())
     (found,) = database.rows(f"SELECT {spans} FROM (SELECT DISTINCT cell FROM ({all_cells}))")
     return {way: ways[way] for way, span in zip(ways, found, strict=True) if span <= 3 * min(found)}
 
 
 def _other_form(database: Database, name: str, sample: list[str], all_cells: str) -> Parser:
-    """The form is judged on all files together, and on as many cells as it takes."""
+    """Find the dates' form, from all files together, and from as many cells as it takes."""
     ways = _ways_of(database, sample[0])
     while ways:
         fits = _fits(database, list(ways.values()), sample)
@@ -178,12 +184,15 @@ def _parser(database: Database, name: str, sample: list[str], all_cells: str) ->
 
 
 def to_load(column: Column) -> Column:
-    """Typed times, and fractions, are kept as they are. All else is judged as text."""
+    """Keep typed times and fractions as they are, and load all else as text."""
     return column if column.kind.startswith(("DATE", "TIME", "INTERVAL", "FLOAT", "DOUBLE")) else column.trimmed()
 
 
 def sort_keys(tables: list[Table], at: int, settings: TableSettings) -> list[str]:
-    """For that column of each loaded table, SQL that is NULL for no value. A cell of another form is an error."""
+    """Return SQL for that column of each loaded table, which is NULL for no value.
+
+    A cell of another form is an error.
+    """
     name = tables[0].columns[at].name
     cell = without_signs(f"s{at}", [*missing_signs(settings), *ALL_SIGNS])  # no time is spelt like any of them
     spelt = [table for table in tables if table.columns[at].kind == "VARCHAR"]
@@ -202,7 +211,7 @@ def sort_keys(tables: list[Table], at: int, settings: TableSettings) -> list[str
 
 
 def gap_in_units(gap: float | str, typical: float | None, name: str) -> float:
-    """The gap in the unit of a column of numbers, of which one is given. None stands for times, in seconds."""
+    """Return the gap in the unit of a column of numbers, of which one is given. None stands for times, in seconds."""
     units = [unit for unit in (1, 1e3, 1e6, 1e9) if typical is None or 1e8 <= typical / unit < 1e11]  # since 1970
     if isinstance(gap, str):
         if not units:

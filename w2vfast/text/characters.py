@@ -51,7 +51,7 @@ def _any_of(kinds: Array, *wanted: int) -> str:
 
 @cache
 def _patterns(rule: int, codes: int) -> tuple[list[tuple[re.Pattern[str], str]], re.Pattern[str]]:
-    """Replacements, and then the pattern of a word, for texts whose code points are all below this one."""
+    """Return replacements, and then the pattern of a word, for texts whose code points are all below this one."""
     kinds = character_kinds(rule)[:codes]
     joiner = _any_of(kinds, JOINER, ZERO_WIDTH_JOINER)
     inner = _any_of(kinds, LETTER, MARK)

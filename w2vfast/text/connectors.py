@@ -13,7 +13,7 @@ _ENGLISH = """
 
 
 def read_connectors(name: PathLike | None, lowercase: bool) -> frozenset[str]:
-    """The English list, or the words of a UTF-8 file."""
+    """Return the English list, or the words of a UTF-8 file."""
     if name == "english":
         words = _ENGLISH.split()
         words += [word.capitalize() for word in words if len(word) > 1]  # "A" ends "Vitamin A"

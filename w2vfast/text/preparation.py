@@ -43,11 +43,11 @@ class Phrases:
     word_rule: int = field(default=WORD_RULE, repr=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Pickles of earlier releases name no rule."""
+        """Restore a pickle. Those of earlier releases name no rule."""
         vars(self).update({"word_rule": 1 if state["tokenize"] == "words" else WORD_RULE} | state)
 
     def apply(self, tokens: str | Iterable[str | int]) -> list[str]:
-        """A text or a list of tokens, as training would see it: `["new", "york"]` becomes `["new_york"]`."""
+        """Return a text or a list of tokens, as training would see it: `["new", "york"]` becomes `["new_york"]`."""
         if isinstance(tokens, str) or self.tokenize == "words":
             text = tokens if isinstance(tokens, str) else " ".join(map(str, tokens))
             text = text.lower() if self.lowercase else text

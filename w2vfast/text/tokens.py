@@ -13,16 +13,17 @@ _NO_VALUES = "NoneType", "NAType", "NaTType", "MaskedConstant"
 
 
 def plain(values: Any) -> Any:
-    """Arrow's arrays and scalars as Python's lists and values. Anything else is left as it is."""
+    """Return Arrow's arrays and scalars as Python's lists and values. Anything else is left as it is."""
     if hasattr(values, "to_pylist"):
         return values.to_pylist()
     return values.as_py() if hasattr(values, "as_py") else values
 
 
 def spelling(token: Any) -> Any:
-    """A whole number stands for its decimal spelling. So does 7.0, as pandas writes ids when one is missing.
+    """Spell a token.
 
-    Anything else is left as it is.
+    A whole number gives its decimal spelling, and so does 7.0, as pandas writes ids when one is missing. Anything else
+    is left as it is.
     """
     if isinstance(token, str):
         return token
@@ -35,12 +36,12 @@ def spelling(token: Any) -> Any:
 
 
 def is_missing(value: Any) -> bool:
-    """Whether it is None, NaN, or pandas' or NumPy's sign for no value."""
+    """Return whether it is None, NaN, or pandas' or NumPy's sign for no value."""
     return type(value).__name__ in _NO_VALUES or (isinstance(value, Real) and value != value)
 
 
 def tokens_in(document: Any) -> list[str]:
-    """The tokens of a list, or of one number. Missing values are left out."""
+    """Return the tokens of a list, or of one number. Missing values are left out."""
     document = plain(document)
     tokens = list(document) if isinstance(document, Iterable) else [document]
     if set(map(type, tokens)) == {str}:

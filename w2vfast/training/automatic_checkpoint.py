@@ -31,7 +31,7 @@ def directory_beside(output: PathLike) -> Path:
 
 
 def _inputs(run: Run) -> dict[str, str | None]:
-    """All that decides the result. A setting that was not given is left out, since its default may change."""
+    """Return all that decides the result. A setting that was not given is left out, since its default may change."""
     corpus = run.corpus
     inputs: dict[str, str | None] = {
         name: json.dumps(value) for name, value in fixed_among(run.given).items() if name != "config"

@@ -39,7 +39,10 @@ def _ngram_counts(rows: ModelRows, weights: Weights, *word_counts: Array) -> lis
 
 
 def blend_with(start: StartingPoint, rows: ModelRows, new_counts: Array, weights: Weights) -> Blend:
-    """The weights hold the old model. The new counts are those of the first rows."""
+    """Prepare to blend the old model, which the weights hold, with the new.
+
+    The new counts are those of the first rows.
+    """
     assert rows.counts is not None
     trained = len(new_counts)
     names = [name for name in (INPUT, *start.outputs) if name in weights.matrices]

@@ -47,15 +47,15 @@ class Checkpoint:
     """A job calls these in this order. This class itself is for a run that keeps nothing."""
 
     def resumed_settings(self, given: Values) -> Values:
-        """The settings that the run must keep, if that is known before the corpus is read."""
+        """Return the settings that the run must keep, if that is known before the corpus is read."""
         return {}
 
     def stored_corpus(self, source: Source, settings: Settings, pool: ThreadPool) -> Corpus | None:
-        """The corpus as an earlier start encoded it."""
+        """Return the corpus as an earlier start encoded it."""
         return None
 
     def resumable(self, run: Run) -> SavedRun | None:
-        """What an earlier start of this very run has saved."""
+        """Return what an earlier start of this very run has saved."""
         return None
 
     def begin(self, run: Run, rows: dict[str, Array], weight_bytes: int, output_bytes: int) -> None:
@@ -65,7 +65,7 @@ class Checkpoint:
         return False
 
     def save(self, state: TrainState, matrices: Mapping[str, Array]) -> None:
-        """A failure is reported, and the job goes on: the weights may yet become the output."""
+        """Save the run. A failure is reported, and the job continues: the weights may yet become the output."""
 
     def mark_failed(self) -> None:
         """Let a run with other settings take this one's place."""
@@ -74,7 +74,7 @@ class Checkpoint:
         """Note that training has reached its end, or was ended by StopTraining."""
 
     def outputs_are_written(self) -> None:
-        """The last step of a job that succeeds."""
+        """Finish a job that has succeeded."""
 
 
 class Saver:
@@ -90,7 +90,10 @@ class Saver:
         self._started_at = self._saved_at = time.monotonic()
 
     def is_due(self) -> bool:
-        """Each save writes the record of every epoch. A pause that grows likewise keeps the total time linear."""
+        """Return whether to save now.
+
+        Each save writes every epoch's record, so the pause grows to keep the total time linear.
+        """
         interval = self._interval
         if interval is None:
             at_risk = _SHARE_AT_RISK * (self._saved_at - self._started_at)
@@ -117,7 +120,10 @@ def real_paths(paths: Iterable[PathLike]) -> list[str]:
 
 
 def earlier_outputs(directory: PathLike | None, outputs: list[PathLike]) -> list[PathLike]:
-    """The files that an earlier start of the run may have written. That start checked that they replaced no input."""
+    """Return the files that an earlier start of the run may have written.
+
+    That start checked that they replaced no input.
+    """
     with suppress(Error):
         if directory and os.path.exists(os.path.join(directory, MANIFEST)):
             return listed_outputs(checkpoint_store(directory), outputs)

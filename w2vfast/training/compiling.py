@@ -51,7 +51,7 @@ def _mode(settings: Settings) -> dict[str, object]:
 
 
 def _mark(settings: Settings) -> Path:
-    """An empty file, which says that the mode has been compiled for any width."""
+    """Return an empty file, which says that the mode has been compiled for any width."""
     return cache.entry(__name__, [__name__], _mode(settings))
 
 
@@ -112,7 +112,10 @@ def _wait_for(helper: subprocess.Popen[bytes]) -> None:
 
 @contextmanager
 def compiling_beside(settings: Settings) -> Iterator[Callable[[], object]]:
-    """Yields a function that waits for the helper. If that fails, this process just compiles what it needs."""
+    """Compile in a helper process, and yield a function that waits for it.
+
+    If it fails, this process compiles what it needs.
+    """
     helper = _start_helper(settings)
     if helper is None:
         yield lambda: None
@@ -126,7 +129,7 @@ def compiling_beside(settings: Settings) -> Iterator[Callable[[], object]]:
 
 
 def compile_all(settings: Settings) -> None:
-    """All that a job with these settings needs, on a large text too."""
+    """Compile all that a job with these settings needs, on a large text too."""
     with compiling_beside(settings) as wait, ThreadPool(1) as pool:
         corpus = encode(only_words([TextBlock(b"a b\n", "")], settings.text.word_rule, pool), None, pool)
         corpus.renumbered(corpus.vocabulary.take(np.zeros(1, np.uint32)), np.array([0, UNKNOWN], np.uint32), None, pool)

@@ -12,7 +12,7 @@ from w2vfast.vectors.ngrams import NgramLists
 
 
 def decay_strengths(kept: Array, specs: dict[str, ObjectiveSpec], ngrams: NgramLists | None) -> dict[str, Array]:
-    """√n for the rows of each matrix. `kept` has each word's count after subsampling."""
+    """Return √n for the rows of each matrix. `kept` has each word's count after subsampling."""
     uses = {name: spec.uses(kept) if name == "hs" else kept for name, spec in specs.items()}
     uses[INPUT] = kept
     if ngrams:

@@ -31,12 +31,12 @@ _MOST_EPOCHS_OF_WALKS = 20
 
 
 def dropped_share(corpus: Corpus, sample: float) -> float:
-    """The share of the tokens that subsampling drops."""
+    """Return the share of the tokens that subsampling drops."""
     return 1 - float(keep_probabilities(corpus.vocabulary.counts, sample) @ corpus.occurrences) / corpus.tokens
 
 
 def _epochs_of_walks(corpus: Corpus, window: int) -> int:
-    """One, unless the walks are so few or so short that a node has few pairs."""
+    """Return one epoch, or more if the walks are so few or so short that a node has few pairs."""
     steps = len(corpus.ids) - corpus.lines
     pairs = steps * min(window + 1, 2 + steps / corpus.lines) / np.count_nonzero(corpus.is_paired)
     return min(math.ceil(_LEAST_PAIRS_OF_A_NODE / pairs), _MOST_EPOCHS_OF_WALKS)
@@ -48,7 +48,7 @@ def _median_pairs(window: int, occurrences: Array) -> float:
 
 
 def default_rate(hyper: Hyperparameters, kind: str, occurrences: Array) -> float:
-    """The base rate, lowered where it would overfit (many epochs) or only add noise (many updates of every word)."""
+    """Return the base rate, lowered where many epochs would overfit, or many updates of each word add noise."""
     against_overfitting = (EPOCHS / hyper.epochs) ** _EPOCH_EXPONENTS[kind]
     against_noise = max(0.4, (_PAIRS / (_median_pairs(hyper.window, occurrences) * hyper.epochs)) ** 0.5)
     share = 1 if hyper.weight_decay else min(1, against_overfitting, against_noise)  # decay works against both
@@ -57,7 +57,10 @@ def default_rate(hyper: Hyperparameters, kind: str, occurrences: Array) -> float
 
 
 def _for_rare_words(corpus: Corpus, hyper: Hyperparameters, kind: str) -> Hyperparameters:
-    """Five epochs leave most words of a small text half trained, and more of them overfit without decay."""
+    """Give a small text more epochs, with decay.
+
+    Five leave most of its words half trained, and more overfit without decay.
+    """
     if hyper.epochs is None:
         hyper = replace(hyper, epochs=min(max(round(_TOKENS_TO_TRAIN / corpus.tokens), EPOCHS), _MOST_EPOCHS[kind]))
     if hyper.weight_decay is None and kind == "text":

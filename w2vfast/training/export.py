@@ -29,7 +29,7 @@ class VectorFile(NamedTuple):
 
 
 def model_parts(settings: Settings, preparation: Phrases) -> list[str]:
-    """What the model will have besides its words and their vectors."""
+    """Return what the model will have besides its words and their vectors."""
     parts = {
         NGRAMS: settings.hyper.subwords,
         OUTPUT_VECTORS: settings.outputs.keep_output,
@@ -40,7 +40,10 @@ def model_parts(settings: Settings, preparation: Phrases) -> list[str]:
 
 
 def vector_files(settings: Settings, rows: ModelRows, npz: PathLike | None) -> list[VectorFile]:
-    """`npz` is given if the output has its default name. It takes all that the output cannot hold."""
+    """List the files to write.
+
+    `npz` is given if the output has its default name, and takes all that the output cannot hold.
+    """
     outputs = settings.outputs
     files = []
     if outputs.output:
@@ -57,7 +60,7 @@ def vector_files(settings: Settings, rows: ModelRows, npz: PathLike | None) -> l
 
 
 def exported(rows: ModelRows, matrix: Callable[[str], Array], settings: Settings, derived: list[str]) -> Contents:
-    """The vectors that --export names, with all else that belongs to the model."""
+    """Return the vectors that --export names, with all else that belongs to the model."""
     hyper = settings.hyper
     outputs = settings.outputs
     vectors = matrix(hyper.objective if outputs.export == "output" else INPUT)

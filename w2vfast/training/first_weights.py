@@ -50,7 +50,7 @@ def model_rows(
 def first_weights(
     settings: Settings, corpus: Corpus, rows: ModelRows, start: StartingPoint | None, pool: ThreadPool
 ) -> tuple[Weights, Array, Blend]:
-    """With the share of its gradient that each word takes, which is empty unless some words are frozen."""
+    """Return the first weights, and each word's share of its gradient, which is empty unless some are frozen."""
     weights = new_weights(len(rows.words), settings.hyper, pool, rows.ngram_rows if settings.hyper.subwords else None)
     scales = np.zeros(0, np.float32)
     if start is None:

@@ -18,7 +18,7 @@ _FOUNDATIONS = *_PREPARATION, "subwords", "min_n", "max_n", "buckets"
 
 
 def inherited_settings(start: StartingPoint, given: Values, source: Source, options: Collection[str]) -> dict[str, Any]:
-    """Only these options are inherited, which are those of the command."""
+    """Return only these options are inherited, which are those of the command."""
     recorded = start.recorded_settings()
     if given.get("dim", recorded["dim"]) != recorded["dim"]:
         raise UsageError(

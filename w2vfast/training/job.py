@@ -86,7 +86,10 @@ class Job:
     cores: Cores | None = None  # in place of real threads
 
     def run(self) -> Vectors:
-        """Ranks join before their source and settings are checked, so that a fault on one of them ends all."""
+        """Run the job.
+
+        Ranks join before their source and settings are checked, so that a fault on one of them ends all.
+        """
         with joined_cluster(bool(self.given.get("mpi"))) as cluster, ExitStack() as stack:
             return _Steps(self, cluster, stack).run()
 
@@ -229,7 +232,7 @@ class _Steps:
         self._metrics.start(recorded, corpus, len(rows.words), trainer.state.epochs)
 
     def _add_mix(self, mix: Array | None, ngrams: NgramLists | None, state: TrainState | None) -> None:
-        """Rank 0 fits it, unless an earlier start has."""
+        """Fit the recommender's weights on rank 0, unless an earlier start has."""
         corpus = self._run.corpus
         rows = self._rows
         if mix is None and self._cluster.rank == 0:
@@ -241,7 +244,7 @@ class _Steps:
         rows.popularity = terms_of_items(corpus, rows.counts) @ Mix.from_array(rows.mix).items
 
     def _report(self, record: dict[str, Any]) -> None:
-        """`on_epoch` runs on rank 0. If it stops the training, all ranks stop."""
+        """Report an epoch. `on_epoch` runs on rank 0, and if it stops the training, all ranks stop."""
         self._metrics.epoch(record)
         stops = False
         if self._job.on_epoch and self._cluster.rank == 0:
@@ -254,7 +257,7 @@ class _Steps:
             raise StopTraining
 
     def _write(self) -> Vectors:
-        """If that fails, the weights are saved, so that the same command need only write them."""
+        """Write the outputs. If that fails, the weights are saved, so that the same command need only write them."""
         trainer = self._trainer
         settings = self._run.settings
         names = list(trainer.weights.matrices)

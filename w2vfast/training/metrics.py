@@ -55,7 +55,10 @@ class Metrics:
         self._seconds[name] = time.perf_counter() - started
 
     def start(self, settings: Values, corpus: Corpus, vocab_size: int, finished_epochs: list[dict[str, Any]]) -> None:
-        """A resumed run writes its earlier epochs again, so that each stands once however the last start ended."""
+        """Start the file.
+
+        A resumed run writes its earlier epochs again, so that each stands once however the last start ended.
+        """
         self._epochs = settings["epochs"]
         values = dict(settings)
         if not isinstance(values["valid"], str | os.PathLike | None):

@@ -52,7 +52,10 @@ def has_mix(settings: Settings) -> bool:
 
 
 def terms_of_items(corpus: Corpus, counts: Array) -> Array:
-    """The counts are those of all rows, of which the corpus's words are the first."""
+    """Return each item's terms of the score.
+
+    The counts are those of all rows, of which the corpus's words are the first.
+    """
     recent = recent_counts(corpus)
     return item_terms(counts, np.pad(recent, (0, len(counts) - len(recent))))
 
@@ -73,7 +76,7 @@ def _short_run(settings: Settings, tokens: int) -> Settings:
 
 
 def _usable(held_out: HeldOut, counts: Array, repeats: bool) -> tuple[list[Array], list[Array]]:
-    """The baskets without the items that could not be listed, and their histories."""
+    """Return the baskets without the items that could not be listed, and their histories."""
     histories = []
     baskets = []
     for history, basket in zip(held_out.histories, held_out.baskets, strict=True):

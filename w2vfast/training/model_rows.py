@@ -40,7 +40,10 @@ class ModelRows(Lexicon):
         return array if self.order is None else array[self.order]
 
     def contents(self, vectors: Array, subwords: Subwords | None = None) -> Contents:
-        """A word that was never trained has zeros for its own row. The matrix that is given stays as it is."""
+        """Return what is saved, and leave the given matrix as it is.
+
+        A word that was never trained has zeros for its own row.
+        """
         if subwords or self.untrained is not None:
             vectors = vectors.copy()
         if self.untrained is not None:

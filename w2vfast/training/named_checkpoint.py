@@ -37,7 +37,7 @@ def _inputs(run: Run) -> dict[str, str | None]:
 
 
 class NamedCheckpoint(Checkpoint):
-    """Use it while its store is locked."""
+    """The checkpoint that `--checkpoint` names. Use it while its store is locked."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -74,7 +74,7 @@ class NamedCheckpoint(Checkpoint):
         return resumed if self._earlier.inputs.get("phrases") else {**resumed, "phrases": None}
 
     def stored_corpus(self, source: Source, settings: Settings, pool: ThreadPool) -> Corpus | None:
-        """The text is read only to see that it is the same."""
+        """Return the stored corpus. The text is read only to see that it is the same."""
         earlier = self._earlier
         if not (source.text and earlier and earlier.holds_corpus):
             return None
@@ -102,7 +102,7 @@ class NamedCheckpoint(Checkpoint):
         return self._earlier
 
     def begin(self, run: Run, rows: dict[str, Array], weight_bytes: int, output_bytes: int) -> None:
-        """A save needs room for two copies of the weights. The outputs come when one copy is left."""
+        """Check for room. A save needs room for two copies of the weights. The outputs come when one copy is left."""
         earlier = self._earlier
         self._earlier = None  # its open files would keep their disk space after the next save
         copies_corpus = run.source.text is not None and not earlier

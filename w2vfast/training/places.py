@@ -44,7 +44,7 @@ class Places:
             format_to_write(path, self.given.get("format"))
 
     def add_npz(self, inputs: Iterable[PathLike]) -> None:
-        """The default npz file is checked only once it is known to be needed."""
+        """Check the default npz file, now that it is known to be needed."""
         assert self.npz
         check_paths(self.given, inputs, [self.npz])
         self.files.append(self.npz)

@@ -70,7 +70,7 @@ def _upgrade_to_4(fields: dict[str, Any]) -> None:
 
 
 def load_run(store: Store) -> SavedRun | None:
-    """None if no run has begun there."""
+    """Load the saved run, or return None if none has begun there."""
     if store.is_empty():
         return None
     fields, arrays = store.load()
@@ -92,7 +92,10 @@ def save_run(store: Store, run: SavedRun) -> None:
 
 
 def listed_outputs(store: Store, outputs: list[PathLike]) -> list[PathLike]:
-    """Before version 4 these stand in for them. If one is really an input, the corpus differs, and is refused."""
+    """Return the outputs that a run has listed.
+
+    Before version 4 the given ones stand in; if one is an input, the corpus differs, and is refused.
+    """
     manifest = store.manifest()
     if manifest["version"] == FORMAT_VERSION:
         return list(manifest["outputs"])

@@ -26,7 +26,7 @@ _ORDER = 2**64 - 1
 
 @dataclass
 class TrainState:
-    """With the weights, all that a run needs to go on."""
+    """All that a run needs to resume, besides the weights."""
 
     tasks_per_chunk: int
     replicas: int  # 0 unless the run is deterministic on several threads
@@ -50,13 +50,13 @@ def cpu_seconds(hyper: Hyperparameters, output_rows: int, tokens: float) -> floa
 
 
 def first_state(hyper: Hyperparameters, output_rows: int, replicas: int, longest_task: int) -> TrainState:
-    """The longest task is in tokens."""
+    """Return the state before training. The longest task is in tokens."""
     tasks = CHUNK_TOKENS * multiplications_per_token(hyper, output_rows) / _MULTIPLICATIONS_PER_TASK
     return TrainState(min(math.ceil(max(tasks, CHUNK_TOKENS / longest_task)), CHUNK_TOKENS), replicas)
 
 
 def learning_rate(hyper: Hyperparameters, epochs_done: int) -> float:
-    """One straight line over the whole run."""
+    """Return the rate, which falls in one straight line over the whole run."""
     done = epochs_done / hyper.epochs
     return (1 - done) * hyper.learning_rate + done * hyper.min_learning_rate
 
@@ -75,7 +75,7 @@ class Schedule:
         return Epoch(ids, self._words, self._keep, order, self._tasks_per_chunk, *rates, int(measured * _CERTAIN), key)
 
     def epoch(self, ids: Array, number: int) -> Epoch:
-        """Counted from 0."""
+        """Return the epoch of this number, counted from 0."""
         rates = learning_rate(self._hyper, number), learning_rate(self._hyper, number + 1)
         return self._pass(ids, derive_key(self._hyper.seed, _TRAINING, number), rates, self._measured)
 
@@ -84,5 +84,5 @@ class Schedule:
         return self._pass(ids, derive_key(self._hyper.seed, _TRAINING, number), rates, measured)
 
     def validation(self, ids: Array) -> Epoch:
-        """A pass at rate 0, with the same draws every time."""
+        """Return a pass at rate 0, with the same draws every time."""
         return self._pass(ids, derive_key(self._hyper.seed, _VALIDATION), (0.0, 0.0), 1)

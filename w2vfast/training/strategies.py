@@ -18,7 +18,7 @@ from w2vfast.training.schedule import TrainState
 def sharing_for(
     settings: Settings, tokens: int, cluster: Cluster, state: TrainState | None = None, cores: Cores | None = None
 ) -> Iterator[Sharing]:
-    """An epoch has `tokens` tokens. `cores` run Hogwild's workers in place of real threads."""
+    """Yield the strategy for epochs of `tokens` tokens. `cores` run Hogwild's workers in place of real threads."""
     count = settings.job.threads
     if state and settings.job.deterministic:  # it keeps the threads of its first start
         count = max(1, state.replicas)

@@ -35,7 +35,7 @@ _NO_SCALES = np.zeros(0, np.float32)
 
 
 class Trainer:
-    """Made in two steps, so that the memory it will need is known before any is taken.
+    """Runs the epochs. It is made in two steps, so that the memory it will need is known before any is taken.
 
     `ids` are as in token_ids.py, and `counts` has an entry for each word. They may be in any order, but training is
     fastest with the commonest words first. `keep` (the chance of surviving subsampling) and `tree` replace those that
@@ -70,7 +70,7 @@ class Trainer:
         self._decay = decay_strengths(counts * keep, self._specs, ngrams) if hyper.weight_decay else {}
 
     def extra_rows(self) -> int:
-        """Those that threads keep, besides the matrices."""
+        """Return the number of rows that threads keep, besides the matrices."""
         return sum(self._sharing.extra_rows(usage) for usage in self._usage.values())
 
     def is_long(self, tokens: float, threads: int) -> bool:
@@ -78,7 +78,7 @@ class Trainer:
         return cpu_seconds(self.hyper, self._output_rows, tokens) / threads > _LONG_JOB_SECONDS
 
     def start(self, weights: Weights, scales: Array = _NO_SCALES, is_long: bool = False) -> None:
-        """`scales` has, for each word, the share of its gradient that its input vector takes."""
+        """Build the workers. `scales` has, for each word, the share of its gradient that its input vector takes."""
         self.weights = weights
         if self._decay and len(scales):  # frozen rows stay as they are
             self._decay[INPUT] *= scales[: len(self._decay[INPUT])]

@@ -21,7 +21,10 @@ def _context_size(window: int, is_fixed: bool) -> float:
 def matrix_usage(
     specs: dict[str, ObjectiveSpec], kept: Array, hyper: Hyperparameters, tasks: int, ngrams: NgramLists | None
 ) -> dict[str, Usage]:
-    """`kept` has the chance that a token is this word and survives subsampling. A chunk has this many tasks."""
+    """Estimate each row's use.
+
+    `kept` has the chance that a token is this word and survives subsampling. A chunk has this many tasks.
+    """
     task_tokens = math.ceil(CHUNK_TOKENS / tasks)
     words_per_token = 1
     if tasks > 1:  # windows reach beyond the task

@@ -57,7 +57,7 @@ class StartingPoint(NamedTuple):
         return digest(words, self.vectors.matrix, *outputs)
 
     def vocabulary(self) -> Vocabulary:
-        """The words that a corpus could hold."""
+        """Return the words that a corpus could hold."""
         tokens = [
             word for word in self.vectors.words if "\0" not in word and 0 < len(to_bytes(word)) <= MAX_TOKEN_BYTES
         ]
@@ -68,7 +68,7 @@ class StartingPoint(NamedTuple):
         return np.array([index[word] for word in self.vectors.words], np.int64)
 
     def refuse_unrelated(self, new: ModelRows, is_update: bool) -> None:
-        """A few old words may seed a new model, but an update needs much in common."""
+        """Refuse an unrelated corpus. A few old words may seed a new model, but an update needs much in common."""
         assert new.counts is not None
         old = set(self.vectors.words)
         is_known = np.array([word in old for word in new.words])
@@ -81,9 +81,10 @@ class StartingPoint(NamedTuple):
             )
 
     def added_to(self, new: ModelRows, keep_rows: bool, ages: bool) -> ModelRows:
-        """Old words that the text lacks come last in training. No objective draws or scores those.
+        """Join the old words with the new.
 
-        Old counts that age are halved, so that the model follows data that changes.
+        Those that the text lacks come last in training, and no objective draws or scores them. Old counts that age are
+        halved, so that the model follows data that changes.
         """
         words = list(dict.fromkeys(new.words + self.vectors.words))
         places = self._places(words)
@@ -101,7 +102,7 @@ class StartingPoint(NamedTuple):
         return replace(new, words=words, counts=counts, order=order, untrained=untrained)
 
     def copy_into(self, weights: Weights, rows: ModelRows) -> Array:
-        """Returns, per word, whether it is an old one."""
+        """Copy the old weights in, and return for each word whether it is an old one."""
         vectors = self.vectors.matrix
         theirs = self.vectors.subwords
         ours = rows.subwords(weights.values)
@@ -156,7 +157,7 @@ def _from_vectors(name: str, vectors: Contents) -> StartingPoint:
 
 
 def _from_file(path: PathLike, given: Values) -> Contents:
-    """Ours are UTF-8 whatever the corpus's encoding. Those of other programs have the corpus's."""
+    """Read the starting vectors. Our files are UTF-8, and those of other programs have the corpus's encoding."""
     decoding = {name: given[name] for name in ("encoding", "encoding_errors") if name in given}
     try:
         return read_vectors(path, for_training=True)

@@ -1,4 +1,4 @@
-"""What a search writes: its trials, so that it can go on, and the best settings."""
+"""What a search writes: its trials, so that it can resume, and the best settings."""
 
 import json
 import os
@@ -50,7 +50,7 @@ def write_trials(path: PathLike, search: str, trials: list[Trial]) -> None:
 
 
 def write_config(path: PathLike, settings: dict[str, Any], comment: str) -> None:
-    """JSON spells our values as TOML does."""
+    """Write the settings as TOML, which spells our values as JSON does."""
     lines = [f"# {comment}"]
     for name, value in settings.items():
         spelt = json.dumps(value, ensure_ascii=False, default=os.fspath).replace("\x7f", "\\u007f")

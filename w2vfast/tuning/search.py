@@ -45,7 +45,7 @@ class Budget(NamedTuple):
         return max(sum(trial.seconds for trial in trials) / self.seconds, len(trials) / self.trials)
 
     def seconds_for_next(self, trials: list[Trial]) -> float:
-        """The defaults always finish."""
+        """Return the time that the next trial may take. The defaults always finish."""
         if not trials:
             return math.inf
         left = self.seconds - sum(trial.seconds for trial in trials)
@@ -62,7 +62,7 @@ def budget_of(seconds: float | None, trials: int | None) -> Budget:
 
 
 def _proposal(space: dict[str, Any], trials: list[Trial]) -> dict[str, Any]:
-    """A trial without a score counts as the worst so far, so that the search turns away from it."""
+    """Propose settings. A trial without a score counts as the worst so far, so that the search turns away from it."""
     worst = min((trial.score for trial in trials if trial.score is not None), default=0)
     with _quiet_optuna.held():
         sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=len(trials), multivariate=True)

@@ -44,7 +44,7 @@ def scorer_of_test_sets(tests: list[Any]) -> Scorer:
 
 
 def scorer_of_next_items(held_out: HeldOut, allow_seen: bool | None) -> Scorer:
-    """The mean of the hit rate and the NDCG varies less than either."""
+    """Score by the mean of the hit rate and the NDCG, which varies less than either."""
     if not held_out.baskets:
         raise Error("tune needs sessions to hold out, and fewer than two have two baskets; give more")
     words = held_out.corpus.vocabulary.words()
@@ -72,7 +72,7 @@ class Runner(NamedTuple):
     scorer: Scorer
 
     def run(self, searched: dict[str, Any], seconds: float) -> Trial:
-        """It is given up as soon as it is clear that it would take longer."""
+        """Run a trial, and give it up as soon as it is clear that it would take longer."""
         given = {name: value for name, value in (self.given | searched).items() if name != "read_vocab"}
         started = monotonic()
 

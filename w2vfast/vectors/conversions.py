@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from w2vfast.arrays import Array
+from w2vfast.arrays import Array, unit
 from w2vfast.errors import UsageError, missing_extra
-from w2vfast.vectors.cosines import unit
 from w2vfast.vectors.formats.contents import Contents
 
 
@@ -29,7 +28,10 @@ def prepended(old: Contents, words: list[str]) -> Contents:
 
 
 def aligned(old: Contents, ours: Array, theirs: Array) -> Contents:
-    """Orthogonal Procrustes on unit vectors, so that every common word counts alike. Cosines stay as they are."""
+    """Rotate by orthogonal Procrustes on unit vectors, so that every common word counts alike.
+
+    Cosines stay as they are.
+    """
     if ours.shape != theirs.shape:
         raise UsageError(f"vectors of dim {ours.shape[1]} cannot be aligned to those of dim {theirs.shape[1]}")
     if not len(ours):

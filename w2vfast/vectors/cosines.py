@@ -4,18 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from w2vfast.arrays import Array, batches
+from w2vfast.arrays import Array, batches, unit
 from w2vfast.vectors.ranking import QUERIES_PER_TILE, Ranking, in_batches, top_k
 
 
-def unit(vectors: Array) -> Array:
-    """Scaled to length 1 along the last axis. Zeros stay zeros."""
-    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors, dtype=np.float64))[..., None]
-    return np.divide(vectors, np.where(lengths > 0, lengths, 1), out=np.empty(vectors.shape, np.float32))
-
-
 def cosines_with(matrix: Array, directions: Array) -> Array:
-    """A row of zeros has no direction, and gets −∞. The lengths are never cached, since the matrix may be edited."""
+    """Return each row's cosines, or −∞ for a row of zeros.
+
+    The lengths are never cached, since the matrix may be edited.
+    """
     units = unit(directions)
     with np.errstate(all="ignore"):
         lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
@@ -29,7 +26,7 @@ def cosines_with(matrix: Array, directions: Array) -> Array:
 
 
 def nearest(matrix: Array, queries: Array, own_rows: Array, top: int) -> Iterator[Ranking]:
-    """Rows and cosines, for one batch of queries after another. A query's own row (-1 for none) is left out.
+    """Return rows and cosines, for one batch of queries after another. A query's own row (-1 for none) is left out.
 
     So are rows of zeros. Where too few are left, and for a query of zeros, the rest have row -1 and cosine 0.
     """

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from w2vfast.arrays import Array
+from w2vfast.arrays import Array, unit
 from w2vfast.errors import UsageError
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8
-from w2vfast.vectors.cosines import unit
 from w2vfast.vectors.testsets import Analogies, Columns, Similarities, read_test_set
 from w2vfast.vectors.vectors import Vectors, load
 
@@ -19,7 +18,7 @@ _SCORES_AT_ONCE = 1 << 24
 
 
 def _folded(word: str) -> str:
-    """The word in capitals, with each accent in one form. Files from a Mac may have the other."""
+    """Return the word in capitals, with each accent in one form. Files from a Mac may have the other."""
     return unicodedata.normalize("NFC", word).upper()
 
 
@@ -32,7 +31,7 @@ def _rows_by_word(words: list[str]) -> dict[str, list[int]]:
 
 
 def _count_correct(questions: list[list[list[int]]], units: Array) -> int:
-    """The answer is the word nearest to b − a + c, other than those three.
+    """Count the right answers. The answer is the word nearest to b − a + c, other than those three.
 
     Its cosine is a sum of three cosines, and questions share their words: one product per word serves them all.
     """
@@ -69,7 +68,7 @@ def _score_analogies(vectors: Vectors, analogies: Analogies, restrict: int | Non
 
 
 def _ranks(values: Array) -> Array:
-    """Ties share their mean rank."""
+    """Rank the values. Ties share their mean rank."""
     _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
     return (np.cumsum(sizes) - (sizes - 1) / 2)[groups]
 
@@ -94,7 +93,10 @@ def _score_similarities(vectors: Vectors, similarities: Similarities) -> dict[st
 
 
 def score(vectors: Vectors, test_set: Analogies | Similarities, restrict: int | None = 30_000) -> dict[str, Any]:
-    """Analogies are asked and answered among the first `restrict` words. A score that is undefined is None."""
+    """Score a test set.
+
+    Analogies are asked and answered among the first `restrict` words. A score that is undefined is None.
+    """
     if isinstance(test_set, Analogies):
         return _score_analogies(vectors, test_set, restrict)
     return _score_similarities(vectors, test_set)

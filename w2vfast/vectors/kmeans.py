@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from w2vfast.arrays import Array, batches
-from w2vfast.vectors.cosines import unit
+from w2vfast.arrays import Array, batches, unit
 
 _ITERATIONS = 10
 
 
 def word_classes(matrix: Array, count: int) -> Array:
-    """k-means with centres of unit length, starting from class = row modulo the count."""
+    """Cluster by k-means with centres of unit length, starting from class = row modulo the count."""
     classes = np.arange(len(matrix)) % count
     for _ in range(_ITERATIONS):
         sums = np.zeros((min(count, len(matrix)), matrix.shape[1]), np.float32)

@@ -13,7 +13,7 @@ _FNV_START = np.uint32(2166136261)
 _FNV_PRIME = np.uint32(16777619)
 _SENTENCE_END = b"</s>"  # fastText gives it no n-grams
 _WORDS_AT_ONCE = 4096
-#: The first n-grams of all words are added up side by side. A word with more goes on alone.
+#: The first n-grams of all words are added up side by side. A word with more is finished alone.
 _NGRAMS_SIDE_BY_SIDE = 256
 Words = Sequence[str] | Sequence[bytes]
 
@@ -35,7 +35,10 @@ class Hashing(NamedTuple):
     buckets: int
 
     def _of_batch(self, words: Words) -> tuple[Array, Array]:
-        """FNV-1a over signed bytes. The n-grams at all characters of all words grow together, a character at a time."""
+        """Hash by FNV-1a over signed bytes.
+
+        The n-grams at all characters of all words grow together, a character at a time.
+        """
         encoded = (word if isinstance(word, bytes) else word.encode(errors="surrogatepass") for word in words)
         marked = [b"" if word == _SENTENCE_END else b"<%b>" % word for word in encoded]
         text = np.frombuffer(b"".join(marked) + b"<", np.int8)
@@ -91,7 +94,7 @@ class Subwords:
         return np.append(self.used[order], self.hashing.buckets), np.append(order, -1)
 
     def rows_of(self, buckets: Array) -> Array:
-        """-1 where there is none."""
+        """Return each bucket's row, or -1 where it has none."""
         ordered, rows = self._sorted
         places = np.searchsorted(ordered, buckets)
         return np.where(ordered[places] == buckets, rows[places], -1)
@@ -104,7 +107,7 @@ class Subwords:
         return found
 
     def are_known(self, words: Words) -> Array:
-        """Whether each word has an n-gram with a row."""
+        """Return whether each word has an n-gram with a row."""
         lists = self._buckets_of(words)
         known_before = np.append(0, np.cumsum(self.rows_of(lists.rows) >= 0))
         return np.diff(known_before[lists.starts]) > 0
@@ -128,7 +131,7 @@ class Subwords:
             yield part, sums[np.argsort(longest_first)], lists.sizes[:, None].astype(np.float32)
 
     def of_unknown(self, words: Words) -> Array:
-        """Words that have no row of their own."""
+        """Return vectors for words that have no row of their own."""
         means = [sums / np.maximum(sizes, 1) for _, sums, sizes in self._sums(words)]
         return np.concatenate([self.matrix[:0], *means])
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from w2vfast.arrays import unit
 from w2vfast.errors import Error, UsageError, flag, missing_extra
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import Reader, numbered_lines
 from w2vfast.system.outputs import write_atomically
 from w2vfast.system.progress import logger
-from w2vfast.vectors.cosines import unit
 from w2vfast.vectors.vectors import Vectors
 
 log = logger(__name__)
@@ -27,7 +27,7 @@ _WIDE_FONTS = "Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "WenQuanYi 
 
 @contextmanager
 def picture(path: PathLike, size: tuple[float, float]) -> Iterator[Any]:
-    """Yields a matplotlib figure, and saves it in the format that the suffix names."""
+    """Yield a matplotlib figure, and save it in the format that the suffix names."""
     try:
         import matplotlib
         from matplotlib import figure, font_manager
@@ -52,7 +52,7 @@ def picture(path: PathLike, size: tuple[float, float]) -> Iterator[Any]:
 
 
 def _label(text: str) -> str:
-    """Control characters would make an SVG file invalid."""
+    """Escape control characters, which would make an SVG file invalid."""
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text[:60])
 
 
@@ -78,7 +78,7 @@ def _place_labels(axes: Any, labels: list[Any]) -> None:
 
 
 def plot_words(vectors: Vectors, words: Sequence[str], top: int, path: PathLike) -> None:
-    """Words and their neighbours on the two principal components. With no words, the commonest ones."""
+    """Plot words and their neighbours on the two principal components. Without words, plot the commonest ones."""
     if len(words) * (1 + top) > MAX_LABELS:
         raise UsageError(f"a map holds at most {MAX_LABELS:,} words; give fewer, or lower {flag('top')}")
     groups = {word: group for group, word in enumerate(words)} or dict.fromkeys(

@@ -47,7 +47,7 @@ class _Entries(NamedTuple):
 
 
 def _contenders(tile: Array, first_item: int, to_beat: Array, top: int) -> _Entries:
-    """The scores above their query's threshold, in the order of the items. A threshold of NaN lets all pass."""
+    """Return the scores above their query's threshold, in the order of the items. A threshold of NaN lets all pass."""
     items, queries = tile.shape
     group = math.gcd(items, _GROUP) if items >= 2 * _GROUP * top else 1
     members = tile.reshape(group, -1)
@@ -65,7 +65,7 @@ def _contenders(tile: Array, first_item: int, to_beat: Array, top: int) -> _Entr
 
 
 def _best_of(found: list[_Entries], queries: int, top: int) -> _Entries:
-    """`top` for each query, in order. The sort is stable, so of equal scores the earlier wins."""
+    """Return the best `top` for each query, in order. The sort is stable, so of equal scores the earlier wins."""
     entries = _Entries(*map(np.concatenate, zip(*found, strict=True)))
     order = np.lexsort((-entries.scores, entries.queries.astype(np.min_scalar_type(queries))))  # narrow sorts faster
     firsts = np.searchsorted(entries.queries[order], np.arange(queries))
@@ -74,7 +74,7 @@ def _best_of(found: list[_Entries], queries: int, top: int) -> _Entries:
 
 
 def top_k(tiles: Tiles, queries: int, items: int, top: int) -> Ranking:
-    """Of equal scores, the first item wins. There must be `top` items at least."""
+    """Rank at least `top` items for each query. Of equal scores, the first item wins."""
     step = _GROUP * math.ceil(_SCORES_PER_TILE / queries / _GROUP)
     to_beat = np.full(queries, np.nan, np.float32)
     found = []
@@ -92,7 +92,7 @@ def top_k(tiles: Tiles, queries: int, items: int, top: int) -> Ranking:
 
 
 def top_k_of(scores: Array, top: int) -> Ranking:
-    """The scores have a row for each query."""
+    """Rank a matrix of scores that has a row for each query."""
     return top_k(lambda part: scores[:, part].T, len(scores), scores.shape[1], top)
 
 
@@ -107,7 +107,10 @@ def check_room_for_lists(queries: int, top: int) -> None:
 def in_batches(
     rank: Callable[[list[Query]], Ranking], queries: Iterable[Query], top: int, threads: int | None = None
 ) -> Iterator[Ranking]:
-    """Given enough batches, each thread ranks its own. BLAS's threads would spin while NumPy works on a product."""
+    """Rank in batches.
+
+    Given enough, each thread ranks its own, since BLAS's threads would spin while NumPy works on a product.
+    """
     waiting = iter(queries)
     size = min(QUERIES_PER_TILE, math.ceil(_ENTRIES_PER_BATCH / top))
     batches = iter(lambda: list(islice(waiting, size)), [])

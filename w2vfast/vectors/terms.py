@@ -11,7 +11,7 @@ from w2vfast.text.tokens import plain
 
 
 def listed(terms: Any, is_word: Callable[[Any], bool]) -> list[Any]:
-    """One word or vector, or several. A tuple is one word if the model has it, as a graph's node."""
+    """Return one word or vector, or several, as a list. A tuple is one word if the model has it, as a graph's node."""
     terms = plain(terms)
     is_vector = isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind == "f"
     is_one = not isinstance(terms, Iterable) or isinstance(terms, str) or (isinstance(terms, tuple) and is_word(terms))
@@ -19,7 +19,7 @@ def listed(terms: Any, is_word: Callable[[Any], bool]) -> list[Any]:
 
 
 def weighted(terms: Any, is_word: Callable[[Any], bool]) -> list[tuple[Any, float]]:
-    """Each word or vector with its weight, which a dict or gensim's list of pairs gives."""
+    """Pair each word or vector with its weight, which a dict or gensim's list of pairs gives."""
 
     def is_pair(term: Any) -> bool:
         return isinstance(term, tuple | list) and len(term) == 2 and isinstance(term[1], Real) and not is_word(term)

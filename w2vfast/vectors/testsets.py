@@ -56,7 +56,7 @@ class _Line(NamedTuple):
 
     @property
     def may_be_comment(self) -> bool:
-        """It is data if it has the shape of data, since a word may be a hashtag."""
+        """Return whether it starts with #. With the shape of data it is still data, since a word may be a hashtag."""
         return self.cells[0].startswith("#")
 
     def __str__(self) -> str:
@@ -64,13 +64,13 @@ class _Line(NamedTuple):
 
 
 def _delimiter(lines: list[str]) -> str:
-    """The first that gives most of the lines three cells. Lines of sections and comments have fewer."""
+    """Return the first delimiter that gives most lines three cells. Lines of sections and comments have fewer."""
     data = [line for line in lines if line.strip() and not _COMMENT.match(line) and not line.startswith(":")]
     return next((sign for sign in "\t;,|" if 2 * sum(line.count(sign) >= 2 for line in data) > len(data)), SPACE)
 
 
 def _lines(path: PathLike, settings: Settings) -> list[list[str]]:
-    """The cells of each line. A typed table has its names first."""
+    """Return the cells of each line. A typed table has its names first."""
     with opened_database(display_name(path), settings.job, 0) as database:
         file = local_file(database, path, settings.text)
         if (file.is_parquet or file.is_json) and (table := table_in(database, file, settings, [])):
@@ -98,7 +98,7 @@ def _rows(path: PathLike, settings: Settings) -> list[_Line]:
 
 
 def _word_columns(row: _Line) -> list[int]:
-    """Those of a pair or an analogy, if the row is a header that names them."""
+    """Return the columns of a pair or an analogy, if the row is a header that names them."""
     found = [columns[0] if len(columns := row.named(name)) == 1 else -1 for name in _WORD_NAMES]
     if min(found[:2]) < 0 or any(_SCORE.fullmatch(cell) and "." in cell for cell in row.cells):
         return []
@@ -113,7 +113,7 @@ def _is_numeric(rows: list[_Line], column: int) -> bool:
 
 
 def _data_columns(rows: list[_Line]) -> list[int]:
-    """Those that are not empty, less the row numbers that data frames and some published sets put first."""
+    """Return the filled columns, less the row numbers that data frames and some published sets put first."""
     rows = [row for row in rows if not row.is_section]
     start = next((at for at, row in enumerate(rows[:_HEADER_ROWS]) if any(map(_SCORE.fullmatch, row.cells))), 0)
     rows = [row for row in rows[start:] if not row.may_be_comment] or rows
@@ -180,7 +180,7 @@ def _ambiguous(path: PathLike, row: _Line, cause: str) -> Error:
 
 
 def read_test_set(path: PathLike, columns: Columns | None = None, **reading: Any) -> Analogies | Similarities:
-    """`columns` applies to similarities: a file with sections of analogies is read as it is."""
+    """Read analogies or similarities. `columns` does not apply to a file with sections of analogies."""
     settings = resolve({name: value for name, value in reading.items() if value is not None} | {"threads": 1})
     rows = _rows(path, settings)
     has_sections = any(row.is_section for row in rows) and not _is_numeric(rows, 2)

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from w2vfast.arrays import Array
+from w2vfast.arrays import Array, unit
 from w2vfast.documents.embedding import Embedder
 from w2vfast.documents.foreign import fitted_on
 from w2vfast.documents.tokenizing import tokens_of_document
@@ -19,7 +19,7 @@ from w2vfast.system.progress import logger
 from w2vfast.text.preparation import Phrases
 from w2vfast.text.tokens import plain, spelling
 from w2vfast.vectors.conversions import aligned, keyed_vectors, prepended
-from w2vfast.vectors.cosines import cosines_with, nearest, unit
+from w2vfast.vectors.cosines import cosines_with, nearest
 from w2vfast.vectors.formats.contents import Contents, parts_of
 from w2vfast.vectors.formats.dispatch import format_for, read_vectors, report_left_out, write_vectors
 from w2vfast.vectors.ranking import check_room_for_lists, check_top, top_k_of
@@ -77,18 +77,21 @@ class Vectors(Contents):
 
     @property
     def dim(self) -> int:
-        """The numbers in a vector."""
+        """Return the number of dimensions."""
         return int(self.matrix.shape[1])
 
     def index(self, word: Word) -> int:
-        """A word's row. An unknown word raises an error that is both a KeyError and a `w2vfast.Error`."""
+        """Return a word's row. An unknown word raises an error that is both a KeyError and a `w2vfast.Error`."""
         token = self._token(word)
         if token not in self._rows:
             raise self._unknown(str(word))
         return self._rows[str(token)]
 
     def _token(self, given: Any) -> str | None:
-        """A word as the corpus would have it, or None if that is not one token. Every lookup goes through here."""
+        """Return a word as the corpus would have it, or None if that is not one token.
+
+        Every lookup goes through here.
+        """
         word = spelling(given)
         if not isinstance(word, str):  # a graph's node may be any object
             return str(word) if isinstance(word, Hashable) and str(word) in self._rows else None
@@ -103,7 +106,7 @@ class Vectors(Contents):
         return phrase if phrase in self._rows else None
 
     def _with_vectors(self, tokens: Iterable[str | None]) -> set[str]:
-        """Those that are words, or have a trained n-gram."""
+        """Return the tokens that are words, or have a trained n-gram."""
         distinct = {token for token in tokens if token is not None}
         found = {token for token in distinct if token in self._rows}
         if self.subwords and (others := list(distinct - found)):
@@ -111,13 +114,13 @@ class Vectors(Contents):
         return found
 
     def _known(self, words: list[Any]) -> list[str | None]:
-        """The token that gives each word's vector, or None."""
+        """Return the token that gives each word's vector, or None."""
         tokens = list(map(self._token, words))
         found = self._with_vectors(tokens)
         return [token if token in found else None for token in tokens]
 
     def _lookup(self, words: list[Any]) -> tuple[Array, Array]:
-        """Their vectors, and their rows. A word that has only n-grams has row -1."""
+        """Return the words' vectors and rows. A word that has only n-grams has row -1."""
         tokens = []
         for word, token in zip(words, self._known(words), strict=True):
             if token is None:
@@ -126,7 +129,10 @@ class Vectors(Contents):
         return self.token_vectors(tokens)
 
     def token_vectors(self, tokens: list[str]) -> tuple[Array, Array]:
-        """The vectors and rows of what `tokenize` gave. An unknown token has row −1, and zeros or its n-grams' mean."""
+        """Return the vectors and rows of what `tokenize` gave.
+
+        An unknown token has row −1, and zeros or its n-grams' mean.
+        """
         rows = np.array([self._rows.get(token, -1) for token in tokens], int)
         vectors = np.zeros((len(rows), self.dim), np.float32)
         vectors[rows >= 0] = self.matrix[rows[rows >= 0]]
@@ -135,20 +141,20 @@ class Vectors(Contents):
         return vectors, rows
 
     def __getitem__(self, word: Word | Iterable[Word]) -> Array:
-        """A word's vector, or a matrix for a list of words. Each word must have one."""
+        """Return a word's vector, or a matrix for a list of words. Each word must have one."""
         if isinstance(word, Iterable) and not isinstance(word, str | bytes) and word not in self:
             return self._lookup(list(plain(word)))[0]
         return self.matrix[self.index(word)] if word in self else self._lookup([word])[0][0]  # type: ignore[arg-type]
 
     def get(self, word: Word, default: Array | None = None) -> Array | None:
-        """A word's vector, or the default if it has none."""
+        """Return a word's vector, or the default if it has none."""
         return default if self._known([word]) == [None] else self[word]
 
     def __repr__(self) -> str:
         return f"<Vectors: {len(self):,} words, dim {self.dim}>"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Pickles of earlier releases have other names for two attributes."""
+        """Restore a pickle. Those of earlier releases have other names for two attributes."""
         renamed = {"_preparation": "preparation", "_subwords": "subwords"}
         vars(self).update({renamed.get(name, name): value for name, value in state.items()})
 
@@ -162,20 +168,20 @@ class Vectors(Contents):
         report_left_out(path, parts_of(contents), format_for(path, format))
 
     def prepend(self, words: Word | Iterable[Word]) -> "Vectors":
-        """New vectors, with a row of zeros for each of these words first, such as `["<pad>", "<unk>"]`."""
+        """Return new vectors, with a row of zeros for each of these words first, such as `["<pad>", "<unk>"]`."""
         return vectors_of(prepended(contents_of(self), list(map(str, listed(words, self.__contains__)))))
 
     def aligned_to(self, other: "Vectors") -> "Vectors":
-        """New vectors, rotated so that the words which both have lie as near as they can to the other's."""
+        """Return new vectors, rotated so that the words which both have lie as near as they can to the other's."""
         common = [word for word in self.words if word in other._rows and self[word].any() and other[word].any()]
         return vectors_of(aligned(contents_of(self), self[common], other[common]))
 
     def to_gensim(self) -> Any:
-        """A copy as gensim's `KeyedVectors`, or `FastTextKeyedVectors` if there are subwords."""
+        """Return a copy as gensim's `KeyedVectors`, or `FastTextKeyedVectors` if there are subwords."""
         return keyed_vectors(contents_of(self))
 
     def embed(self, documents: Iterable[Document], pooling: Literal["mean"] | None = None) -> Array:
-        """A matrix with a row for each document: a text, or a list of tokens. An empty document gets zeros.
+        """Return a matrix with a row for each document: a text, or a list of tokens. An empty document gets zeros.
 
         It uses the model's pooling. If the model has none, or with `pooling="mean"`, a row is the mean of the
         document's known tokens.
@@ -189,17 +195,17 @@ class Vectors(Contents):
         return rows
 
     def tokenize(self, document: Document) -> list[str]:
-        """The tokens of a text or of a list, with the case, the tokenizer and the phrases of the corpus."""
+        """Return the tokens of a text or of a list, with the case, the tokenizer and the phrases of the corpus."""
         return tokens_of_document(document, self.preparation, self._rows)
 
     def with_pooling(self, documents: Iterable[Document]) -> "Vectors":
-        """New vectors with the same matrix, and pooling that is fitted on these documents."""
+        """Return new vectors with the same matrix, and pooling that is fitted on these documents."""
         contents = contents_of(self)
         contents.preparation, contents.pooling = fitted_on(documents, self._rows, self.matrix, self.preparation)
         return vectors_of(contents)
 
     def neighbours(self, top: int = 10, *, words: Iterable[Word] | None = None) -> tuple[Array, Array]:
-        """The rows and cosines of the exact `top` nearest words, for every word or for these. Each is a matrix.
+        """Return the rows and cosines of the exact `top` nearest words, for every word or for these. Each is a matrix.
 
         A word is not its own neighbour, so there are at most `len(vectors) - 1` columns. A word whose vector is zero
         has no neighbours and is none: where too few are left, the rest have row -1 and cosine 0.
@@ -222,11 +228,14 @@ class Vectors(Contents):
         return rows, cosines
 
     def similarity(self, a: Word, b: Word) -> float:
-        """The cosine of two words' vectors."""
+        """Return the cosine of two words' vectors."""
         return float(np.clip(self._direction(a) @ self._direction(b), -1, 1))
 
     def mean(self, tokens: Iterable[Word]) -> Array:
-        """The mean vector of a sentence or basket. Unknown tokens are left out, but one at least must be known."""
+        """Return the mean vector of a sentence or basket.
+
+        Unknown tokens are left out, but one at least must be known.
+        """
         if isinstance(tokens, str):
             raise UsageError("mean takes a list of tokens, such as sentence.split()")
         if not (known := [token for token in self._known(list(plain(tokens))) if token is not None]):
@@ -242,7 +251,7 @@ class Vectors(Contents):
         subtract: Query = (),
         candidates: Iterable[Word] | None = None,
     ) -> Neighbours:
-        """The nearest words and their cosines, nearest first. Words of the query are left out.
+        """Return the nearest words and their cosines, nearest first. Words of the query are left out.
 
         Args:
             query: A word, several words, a dict of words and weights, or a raw vector. Several words, or the rows of a
@@ -272,7 +281,7 @@ class Vectors(Contents):
         return self._with_words(rows[0], values[0])
 
     def analogy(self, a: Word, b: Word, c: Word, top: int = 10) -> Neighbours:
-        """a is to b as c is to what: the words nearest to b − a + c."""
+        """Answer "a is to b as c is to what" with the words nearest to b − a + c."""
         return self.similar([b, c], top, subtract=[a])
 
     def _direction(self, term: Word | Array) -> Array:
@@ -293,7 +302,7 @@ def _without_direction(name: str) -> UnknownWordError:
 
 
 def are_candidates(vectors: Vectors, candidates: Iterable[Word]) -> Array:
-    """For each row, whether it is among them. Unknown ones are counted in a message."""
+    """Return, for each row, whether it is a candidate. Unknown candidates are counted in a message."""
     given = listed(candidates, vectors.__contains__)
     unknown = [word for word in given if word not in vectors]
     if len(unknown) == len(given):
@@ -319,7 +328,7 @@ def vectors_of(contents: Contents) -> Vectors:
 
 
 def contents_of(vectors: Vectors) -> Contents:
-    """Without the parts that no longer fit, after the user has replaced the words or the matrix."""
+    """Return the model without the parts that no longer fit, after the user has replaced the words or the matrix."""
     contents = Contents(vectors.words, vectors.matrix, preparation=vectors.preparation, settings=vectors.settings)
     if vectors.counts is not None and len(vectors.counts) == len(vectors):
         contents.counts = vectors.counts
@@ -333,7 +342,7 @@ def contents_of(vectors: Vectors) -> Contents:
 
 
 def rows_of(vectors: Vectors, tokens: Iterable[str]) -> list[int]:
-    """Unknown tokens are left out."""
+    """Return the rows of the known tokens."""
     return [row for row in map(vectors._rows.get, tokens) if row is not None]
 
 

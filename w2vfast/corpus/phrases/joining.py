@@ -50,7 +50,7 @@ class Joiner:
         self._scoring = Scoring(counts, is_connector, int(counts.sum()), 0, 0.0, len(self._shards))
 
     def _numbers(self, words: list[str]) -> Array:
-        """A word that the text lacks counts as a line end."""
+        """Number the words. One that the text lacks counts as a line end."""
         if not words:
             return np.zeros(0, np.uint32)
         numbers = self._corpus.vocabulary.numbers_of(Vocabulary.of(words, [1] * len(words)), self._pool)

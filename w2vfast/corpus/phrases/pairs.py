@@ -28,7 +28,7 @@ class Scoring(NamedTuple):
 
 @inline
 def _is_phrase(scoring: Scoring, a: int, b: int, together: int) -> Any:
-    """word2phrase's score: (count(a b) − min_count) / (count(a) · count(b)) · tokens."""
+    """Return word2phrase's score: (count(a b) − min_count) / (count(a) · count(b)) · tokens."""
     return (
         float(together - scoring.min_count) * scoring.tokens > scoring.threshold * scoring.counts[a] * scoring.counts[b]
     )
@@ -36,7 +36,7 @@ def _is_phrase(scoring: Scoring, a: int, b: int, together: int) -> Any:
 
 @inline
 def _slot(slots: Array, ids: Array, position: int, scoring: Scoring, shard: int) -> tuple[Any, int]:
-    """The slot for the pair that starts here, and where the pair ends.
+    """Return the slot for the pair that starts here, and where the pair ends.
 
     The slot is -1 if the pair is another shard's or could never score enough.
     """
@@ -72,7 +72,7 @@ def count_pairs(ids: Array, starts: int, scoring: Scoring, shard: int, slots: Ar
 
 @kernel
 def mark_phrases(ids: Array, scoring: Scoring, shard: int, slots: Array, reaches: Array) -> None:
-    """Where a phrase starts, note how many more tokens it has."""
+    """Note, where a phrase starts, how many more tokens it has."""
     for position in range(min(len(reaches), len(ids) - 1)):
         slot, end = _slot(slots, ids, position, scoring, shard)
         if slot >= 0 and _is_phrase(scoring, word_of(ids[position]), word_of(ids[end]), slots[slot, VALUE]):

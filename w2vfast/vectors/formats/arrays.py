@@ -56,7 +56,10 @@ def arrays_of(contents: Contents) -> dict[str, Array]:
 
 
 def _upgraded(arrays: dict[str, Array]) -> dict[str, Array]:
-    """A recommender's file of version 0.3.0 has no settings. Its offsets tell the objective."""
+    """Upgrade an older format.
+
+    A recommender's file of version 0.3.0 has no settings. Its offsets tell the objective.
+    """
     if "settings" in arrays or "output_offsets" not in arrays or "counts" not in arrays:
         return arrays
     is_item = np.isfinite(arrays["output_offsets"]) & (arrays["counts"] > 0)
@@ -100,7 +103,7 @@ def _pooling(arrays: dict[str, Array], limit: int | None) -> Pooling | None:
 
 
 def contents_in(words: list[str], arrays: dict[str, Array], limit: int | None, name: str) -> Contents:
-    """Raises ValueError or KeyError if the arrays do not fit together."""
+    """Return the model, or raise ValueError or KeyError if the arrays do not fit together."""
     # Another program's archive may have arrays of these names that mean something else.
     if "counts" in arrays and arrays["counts"].shape != (len(words),):
         del arrays["counts"]

@@ -20,7 +20,10 @@ def write_binary(file: BinaryIO, words: list[str], matrix: Array) -> None:
 
 
 def _add_whole_rows(data: bytes, collector: RowCollector) -> bytes:
-    """Returns the rest. The line feed after a vector is optional, so it is taken off the next word."""
+    """Add the whole rows, and return the rest.
+
+    The line feed after a vector is optional, so it is taken off the next word.
+    """
     size = _FLOAT.itemsize * collector.dim
     position = 0
     words: list[str] = []

@@ -76,14 +76,14 @@ def left_out(parts: list[str], format: str) -> list[str]:
 
 
 def report_left_out(path: PathLike, parts: list[str], format: str) -> None:
-    """Counts alone are worth no warning, since nothing but a recommender uses them."""
+    """Warn of the parts that a format omits. Counts alone get no warning, since only a recommender uses them."""
     if lost := left_out(parts, format):
         level = logging.INFO if lost == [COUNTS] else logging.WARNING
         log.log(level, "%s leaves out %s, which the %s format cannot hold; npz can", path, " and ".join(lost), format)
 
 
 def unwritable_word(words: list[str], format: str) -> str | None:
-    """The first that would not read back as it is."""
+    """Return the first word that would not read back as it is."""
     if format not in _UNWRITABLE:
         return None
     return next(filter(_UNWRITABLE[format].search, (word for word in words if not word.isalnum())), None)
@@ -125,7 +125,7 @@ def write_vectors(path: PathLike, contents: Contents, chosen: str | None) -> Non
 
 
 def _format_of_content(reader: Reader, named: str, encoding: str) -> str:
-    """The C tool and --format both let any name hold any format, so the first bytes decide where they can."""
+    """Tell the format from the first bytes, since the C tool and --format let any name hold any format."""
     sample = reader.peek(SAMPLE_BYTES)
     if fasttext.is_model(sample):
         return "fasttext"
@@ -180,7 +180,7 @@ def read_vectors(
     mmap: bool = False,
     for_training: bool = False,
 ) -> Contents:
-    """`for_training` keeps the output matrix of a fastText model, which no query needs."""
+    """Read vectors in any format. `for_training` keeps the output matrix of a fastText model, which no query needs."""
     if encoding_errors not in ENCODING_ERRORS:
         raise UsageError(
             f"{flag('encoding_errors')} must be one of {', '.join(ENCODING_ERRORS)}, not {encoding_errors!r}"

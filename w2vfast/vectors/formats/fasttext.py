@@ -29,7 +29,7 @@ _FLOAT = np.dtype("<f4")
 
 
 def is_model(start: bytes) -> bool:
-    """The first versions have no magic number, and start with the settings."""
+    """Return whether it is a fastText model. The first versions have no magic number, and start with the settings."""
     if start.startswith(MAGIC) or len(start) < _SETTINGS.size:
         return start.startswith(MAGIC)
     dim, *_, loss, model = _SETTINGS.unpack_from(start)[:8]
@@ -105,7 +105,7 @@ class _Parser:
 
 
 def _read_buckets(parser: _Parser, hashing: Hashing, dim: int, encoding: str) -> Subwords:
-    """Rows of zeros take no memory."""
+    """Read the n-grams' rows, and keep only those that are not zero."""
     values = bytearray()
     is_used = [np.zeros(0, np.bool_)]
     for block in parser.rows(hashing.buckets, dim):

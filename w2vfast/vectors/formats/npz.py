@@ -28,7 +28,7 @@ _HEADER_BYTES = 30 + 20 + 4
 
 
 def _word_arrays(words: list[str], matrix: Array) -> dict[str, Array]:
-    """Version 1 is kept where it is small, since plain NumPy reads it."""
+    """Return the words as arrays. Version 1 is kept where it is small, since plain NumPy reads it."""
     packed = bytearray()
     for word in words:  # `join` would take over 100 bytes a word
         packed += word.encode(errors="surrogatepass") + _WORD_END
@@ -39,7 +39,7 @@ def _word_arrays(words: list[str], matrix: Array) -> dict[str, Array]:
 
 
 def _words(arrays: dict[str, Array]) -> list[str] | None:
-    """None if they are not strings."""
+    """Return the words, or None if they are not strings."""
     if "word_bytes" in arrays:
         return [word.decode(errors="surrogatepass") for word in arrays["word_bytes"].tobytes().split(_WORD_END)[:-1]]
     words = arrays["words"]
@@ -58,7 +58,7 @@ def write_npz(file: BinaryIO, contents: Contents) -> None:
 
 
 def _mapped(file: IO[bytes], member: zipfile.ZipInfo) -> Array | None:
-    """None if the array does not lie in the file as it would in memory."""
+    """Map an array, or return None if it does not lie in the file as it would in memory."""
     if member.compress_type != zipfile.ZIP_STORED:
         return None
     file.seek(member.header_offset)

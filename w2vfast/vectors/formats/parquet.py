@@ -37,7 +37,7 @@ def arrow() -> Any:
 
 
 def as_lists(matrix: Array) -> Any:
-    """An Arrow column with a list of one length in each row."""
+    """Return an Arrow column with a list of one length in each row."""
     return arrow().FixedSizeListArray.from_arrays(np.ascontiguousarray(matrix).ravel(), matrix.shape[1])
 
 
@@ -59,7 +59,7 @@ def write_in_groups(file: BinaryIO, schema: Any, tables: Iterable[Any], **option
 
 
 def _spread(array: Array, rows: int) -> Any:
-    """A column that holds the array's values in turn, in lists of nearly one length."""
+    """Return a column that holds the array's values in turn, in lists of nearly one length."""
     pa = arrow()
     offsets = np.linspace(0, len(array), rows + 1).astype(np.int64) * math.prod(array.shape[1:])
     return pa.LargeListArray.from_arrays(offsets, np.ascontiguousarray(array).ravel())

@@ -38,18 +38,18 @@ def _fields(line: str) -> list[str]:
 
 
 def trailing_numbers(line: str) -> int:
-    """How many fields at the end of a line are numbers that follow a space or a tab."""
+    """Return how many fields at the end of a line are numbers that follow a space or a tab."""
     fields = _fields(line)[0 if line.startswith((" ", "\t")) else 1 :]
     return len(list(takewhile(_NUMBER.fullmatch, reversed(fields))))
 
 
 def line_end(sample: str) -> str:
-    """A carriage return ends lines only where no line feed does. Elsewhere it may be part of a word."""
+    """Return the line end. A carriage return is one only where no line feed is, since it may be part of a word."""
     return "\r" if "\r" in sample.rstrip() and "\n" not in sample.rstrip() else "\n"
 
 
 def _split(line: str, collector: RowCollector, ahead: int) -> tuple[str, str]:
-    """A line's word and its numbers. These are the last D fields; the word may be empty, or hold white space."""
+    """Return a line's word and its numbers. These are the last D fields; the word may be empty, or hold white space."""
     word, _, numbers = line.partition(" ")
     if numbers.count(" ") != collector.dim - 1 or "  " in line or "\t" in line:
         gaps = list(_GAP.finditer(line))
@@ -87,7 +87,10 @@ def _add(lines: list[str], collector: RowCollector) -> None:
 
 
 def _looks_cut(fields: list[str]) -> bool:
-    """Whether the last number has lost digits or its exponent. An editor may save a whole line without an end."""
+    """Return whether the last number has lost digits or its exponent.
+
+    An editor may save a whole line without an end.
+    """
     if len(fields) < 3 or not all(map(NUMBER.fullmatch, fields)):
         return False
     *others, last = fields
@@ -96,7 +99,7 @@ def _looks_cut(fields: list[str]) -> bool:
 
 
 def refuse_bare_matrix(name: str, words: list[str]) -> None:
-    """Ids may be numbers, but they are whole ones, and each comes once."""
+    """Refuse a matrix without words. Ids may be numbers, but they are whole ones, and each comes once."""
     if words and all(map(NUMBER.fullmatch, words)):
         has_fractions = 2 * sum(not word.lstrip("-").isdecimal() for word in words) > len(words)
         if has_fractions or len(set(words)) < len(words):
@@ -116,7 +119,7 @@ def _filled_lines(reader: Reader, collector: RowCollector) -> Iterator[str]:
 
 
 def _check_first_row(first: str, rows: int, dim: int, collector: RowCollector) -> None:
-    """Three whole numbers may be a word of dim 2, or the header of some other program."""
+    """Refuse another program's header. Three whole numbers may also be a word of dim 2."""
     if (numbers := _LONG_HEADER.fullmatch(first)) and (
         dim != collector.dim or (rows, dim) == tuple(map(int, numbers.groups()))
     ):
@@ -156,5 +159,5 @@ def read_text(reader: Reader, collector: RowCollector, may_have_header: bool) ->
     if collector.words and all(map(trailing_numbers, collector.words)) and not has_fractions:
         raise Error(
             f"{collector.name}: every word ends in a number, as {collector.words[0]!r} does, so the header's dim of "
-            f"{collector.dim} looks wrong; mend it, or write the vectors' numbers with a decimal point"
+            f"{collector.dim} looks wrong; correct it, or write the vectors' numbers with a decimal point"
         )
