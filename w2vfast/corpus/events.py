@@ -21,6 +21,10 @@ from w2vfast.tables.times import gap_in_units, sort_keys, to_load
 
 log = logger(__name__)
 _SORT_BYTES = 1e9
+#: With less, the sort goes through the disk, and takes twice as long.
+_BYTES_PER_EVENT = 100
+#: DuckDB's own hash may change with its version, and `md5_number_lower` is slow.
+_BASKET_ORDER = "(md5_number(key || item) >> 64)::UBIGINT"
 _MOMENT_DIGITS = 5
 _MOMENT_BASE = 10_000  # with it, every moment has that many digits
 #: DuckDB writes an item a line. A tab comes before a group's first.
@@ -30,7 +34,7 @@ _TO_LINES = bytes.maketrans(b"\t\n", b"\n ")
 class Events(NamedTuple):
     database: Database
     name: str
-    rows: str  # SQL with the `key` of each event's group, its `item`, its times, its `file` and its `row`
+    rows: str  # a table in the files' order, with the `key` of each event's group, its `item` and its times
     times: list[str]  # the names of those columns
     clock: str  # SQL for an event's time as one number, which is in seconds unless the column has numbers
     has_numbers: bool
@@ -51,6 +55,8 @@ def opened_events(sources: Sequence[Any], settings: Settings) -> Iterator[Events
             columns = table.find(names)
             ids = [column.trimmed() for column in columns[len(orders) :]]
             tables.append(table.loaded([*map(to_load, columns[: len(orders)]), *ids]))
+        listed = sum(database.value(f"SELECT count(*) FROM {table.rows}") for table in tables)
+        database.allow_memory(_BYTES_PER_EVENT * listed)
         *keys, item = (ids_in(tables, [at], table_settings)[0] for at in range(len(orders), len(names)))
         key = keys[0]
         if len(keys) > 1:
@@ -62,7 +68,7 @@ def opened_events(sources: Sequence[Any], settings: Settings) -> Iterator[Events
         parts = []
         for number, table in enumerate(tables):
             parsed = "".join(f", {found[number]} AS {time}" for found, time in zip(sorting, times, strict=True))
-            parts.append(f"SELECT {key} AS key, {item} AS item{parsed}, {number} AS file, row FROM {table.rows}")
+            parts.append(f"SELECT {key} AS key, {item} AS item{parsed} FROM {table.rows}")
         everything = " UNION ALL ".join(parts)
         kinds = {column.name: column.kind for column in typed_columns(database, f"({everything})")}
         dates = [time for time in times if kinds[time].startswith(("DATE", "TIME", "INTERVAL"))]
@@ -78,7 +84,7 @@ def opened_events(sources: Sequence[Any], settings: Settings) -> Iterator[Events
             raise Error(f"{name} is empty: no row has a value in each of {', '.join(map(repr, names))}")
         counts = f"{kept:,} rows, {users:,} values of {' and '.join(map(repr, groups))} and {items:,} of {names[-1]!r}"
         log.info("read %s: %s%s", name, counts, f", in order of {' and '.join(map(repr, orders))}" * bool(orders))
-        report_skipped(name, sum(database.value(f"SELECT count(*) FROM {table.rows}") for table in tables) - kept)
+        report_skipped(name, listed - kept)
         for table in tables:
             table.drop()
         yield Events(database, name, stored, times, clock, has_numbers, dates)
@@ -104,28 +110,29 @@ def _is_same_line(events: Events, settings: Settings) -> str:
     return f"{is_same} AND ({events.clock}) - lag({events.clock}) OVER () <= {gap}"
 
 
-def _ordered(events: Events, settings: Settings) -> str:
-    """Return SQL for the events in order.
+def _ordered(events: Events, settings: Settings, columns: str) -> str:
+    """Return SQL for the events in order, with their keys, their times and these columns.
 
     For a recommender a hash orders each basket, so that neither the file nor the items' names do.
     """
     order = ", ".join(["key", *events.times])
     has_baskets = events.times and settings.job.preset == "sessions"
-    ties = "md5_number_lower(key || item), item" if has_baskets else "file, row"
-    return f"(SELECT {order}, item FROM {events.rows} ORDER BY {order}, {ties})"
+    ties = _BASKET_ORDER if has_baskets else "rowid"
+    return f"(SELECT {order}, {columns} FROM {events.rows} ORDER BY {order}, {ties})"
 
 
-def _moment(events: Events) -> str:
-    period = "0"
-    is_tied = "false"
-    if events.times:
-        finite = f"(SELECT {events.clock} AS clock FROM {events.rows}) WHERE isfinite(clock)"
-        ((first, last),) = events.database.rows(f"SELECT min(clock), max(clock) FROM {finite}")
-        if first != last:
-            period = f"(({events.clock}) - ({first!r})) / {last - first!r} * {PERIODS - 1}"
-        is_tied = " AND ".join(f"{time} = lag({time}) OVER ()" for time in events.times)
-    flags = f"if(key = lag(key) OVER (), if({is_tied}, {IS_TIED}, 0), {STARTS_GROUP})"
-    return f"(greatest(0, least({period}, {PERIODS - 1}))::INTEGER << {PERIOD_SHIFT}) + {flags}"
+def _period(events: Events) -> str:
+    finite = f"(SELECT {events.clock} AS clock FROM {events.rows}) WHERE isfinite(clock)"
+    ((first, last),) = events.database.rows(f"SELECT min(clock), max(clock) FROM {finite}")
+    if first == last:
+        return "0"
+    period = f"(({events.clock}) - ({first!r})) / {last - first!r} * {PERIODS - 1}"
+    return f"greatest(0, least({period}, {PERIODS - 1}))::INTEGER"
+
+
+def _flags(events: Events) -> str:
+    is_tied = " AND ".join(f"{time} = lag({time}) OVER ()" for time in events.times) or "false"
+    return f"if(key = lag(key) OVER (), if({is_tied}, {IS_TIED}, 0), {STARTS_GROUP})"
 
 
 def _split_moments(data: bytes) -> tuple[bytes, bytes]:
@@ -139,8 +146,11 @@ def _split_moments(data: bytes) -> tuple[bytes, bytes]:
 def event_blocks(events: Events, settings: Settings, labelled: bool = False) -> Iterator[TextBlock]:
     """Yield the events as lines of text. A labelled line starts with its group."""
     label = f"{_escaped('key')} || ' '" if labelled else "''"
-    line = f"if({_is_same_line(events, settings)}, '', chr(9) || {label}) || {_escaped('item')}"
-    rows = f"SELECT {line} || ({_MOMENT_BASE} + {_moment(events)}) FROM {_ordered(events, settings)}"
+    # What is computed before the sort runs on all threads, and what follows it on one.
+    ordered = _ordered(events, settings, f"{_escaped('item')} AS token, {_period(events)} AS period")
+    start = f"if({_is_same_line(events, settings)}, '', chr(9) || {label})"
+    moment = f"{_MOMENT_BASE} + (period << {PERIOD_SHIFT}) + {_flags(events)}"
+    rows = f"SELECT concat({start}, token, {moment}) FROM {ordered}"
     path = events.database.temporary_file()
     options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE '\n'"
     events.database.rows(f"COPY ({rows}) TO {literal(str(path))} ({options})")
@@ -157,7 +167,8 @@ def event_blocks(events: Events, settings: Settings, labelled: bool = False) -> 
 def timed_lines(events: Events, settings: Settings) -> Iterator[tuple[str, list[str], list[Any]]]:
     """Return each line's group and items, and the items' times as lists of numbers."""
     numbers = ", ".join(f"epoch({time})" if time in events.dates else f"{time}::DOUBLE" for time in events.times)
-    query = f"SELECT key, {_is_same_line(events, settings)}, [{numbers}], item FROM {_ordered(events, settings)}"
+    ordered = _ordered(events, settings, "item")
+    query = f"SELECT key, {_is_same_line(events, settings)}, [{numbers}], item FROM {ordered}"
     lines: list[tuple[str, list[str], list[Any]]] = []
     for key, is_same_line, time, item in events.database.rows(query):
         if not is_same_line:

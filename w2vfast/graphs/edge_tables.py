@@ -20,6 +20,8 @@ from w2vfast.tables.text_files import LocalFile
 #: Where a smaller share of the rows has a node that comes again, a first row without one is nothing special.
 _CONNECTED_SHARE = 0.9
 _EDGES_AT_ONCE = 1 << 20
+#: With this much memory for each edge, DuckDB numbers the nodes in linear time. The graph will take about as much.
+_BYTES_PER_EDGE = 25
 #: A comma is a decimal one, unless it could be a thousand's.
 _WEIGHT = r"try_cast(if(regexp_matches(s2, '^[1-9]\d?\d?,\d\d\d$'), NULL, replace(s2, ',', '.')) AS DOUBLE)"
 
@@ -127,6 +129,8 @@ def edges_in(tables: list[Table], name: str, settings: Settings) -> Edges:
             f"SELECT {source} AS source, {target} AS target, {weight} AS weight, {place} AS place FROM {table.rows}"
         )
     rows = f"({' UNION ALL '.join(parts)})"
+    listed = database.value(f"SELECT count(*) FROM {rows}")
+    database.allow_memory(_BYTES_PER_EDGE * listed)
     ends = f"SELECT source AS name, place FROM {rows} UNION ALL SELECT target, place + 1 FROM {rows}"
     nodes = database.stored(f"SELECT name FROM ({ends}) WHERE name IS NOT NULL GROUP BY name ORDER BY min(place)")
     numbered = database.stored(
@@ -135,7 +139,7 @@ def edges_in(tables: list[Table], name: str, settings: Settings) -> Edges:
     )
     count = database.value(f"SELECT count(*) FROM {numbered}")
     if tables[0].first_rows or tables[0].has_header:  # an adjacency list may name a node alone
-        report_skipped(name, database.value(f"SELECT count(*) FROM {rows}") - count)
+        report_skipped(name, listed - count)
     for table in tables:
         table.drop()
     edges = Edges([], np.empty((count, 2), np.int32), np.empty(count, np.float32) if weights else None)

@@ -32,7 +32,7 @@ from w2vfast.text.tokens import is_missing, spelling
 from w2vfast.training.preflight import check_memory
 
 log = logger(__name__)
-_MEMORY_BYTES = 300e6
+_MEMORY_BYTES = 250e6
 #: The line of Python that reads each kind of file, and how such a file starts.
 _OTHER_FORMATS = {
     ".gml": ("networkx.read_gml({!r}, label=None)", rb"(?im)^graph\s*\["),

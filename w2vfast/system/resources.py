@@ -70,6 +70,13 @@ def usable_memory() -> float:
     return min([psutil.virtual_memory().total, *(limit for (limit,) in groups), ulimit])
 
 
+def available_memory() -> float:
+    """Return the bytes of the machine that no process is using."""
+    import psutil
+
+    return float(psutil.virtual_memory().available)
+
+
 def make_room_for_threads(threads: int) -> None:
     """Refuse in good time: when a thread finds no address space, the C library aborts the process."""
     if (unused := _unused_address_space()) == math.inf:

@@ -12,7 +12,7 @@ from typing import Any
 from w2vfast.errors import Error, flag
 from w2vfast.settings.running import JobSettings
 from w2vfast.system.files import PathLike
-from w2vfast.system.resources import usable_memory
+from w2vfast.system.resources import available_memory, usable_memory
 from w2vfast.system.scratch import scratch_directory
 from w2vfast.system.threads import in_background
 
@@ -25,6 +25,7 @@ _CAUSES = {
     r"No space left|Disk quota|File too large|max_temp_directory_size|Could not write": (
         f"the temporary directory is full; name one with more room with {flag('temp_dir')}"
     ),
+    r"Out of Memory": "it does not fit in half of the free memory; give the job more",
     r"Malformed JSON.*?(?:record/value|line) (\d+): [a-z ]*surrogate": (
         rf"record \1 or the one before has half of a surrogate pair, which is not text; "
         rf"pass {flag('encoding_errors', 'replace')}"
@@ -47,16 +48,37 @@ def failure(before: str, cell: str = "''", after: str = "") -> str:
     return f"error({literal(_OURS + before)} || left({cell}, 40) || {literal(after)})"
 
 
+def _affordable(wanted_bytes: float) -> float:
+    return min(wanted_bytes, usable_memory() / 2)
+
+
 class Database:
-    def __init__(self, connection: Any, directory: Path) -> None:
+    def __init__(self, connection: Any, directory: Path, memory: float) -> None:
         self.connection = connection
         self.names: dict[str, str] = {}  # of the user's file, by the path that DuckDB reads
         self._directory = directory
         self._numbers = count()
+        self._memory = memory
+
+    def allow_memory(self, wanted_bytes: float) -> bool:
+        """Raise the limit on memory towards this, leaving room for other jobs, and return whether it rose."""
+        memory = min(_affordable(wanted_bytes), available_memory() / 2)
+        if memory < 1.1 * self._memory:  # a smaller step is not worth a retry
+            return False
+        self._memory = memory
+        self.connection.execute(f"SET memory_limit = '{memory:.0f}B'")
+        return True
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         """Run a query in the background, so that a signal can interrupt it."""
-        return in_background(lambda: self.connection.execute(query).fetchall())
+        import duckdb
+
+        while True:
+            try:
+                return in_background(lambda: self.connection.execute(query).fetchall())
+            except duckdb.OutOfMemoryException:  # the hash tables of joins and groups cannot all go to disk
+                if not self.allow_memory(2 * self._memory):
+                    raise
 
     def value(self, query: str) -> Any:
         """Return the first cell of the result, or None if it has no row."""
@@ -95,7 +117,7 @@ def opened_database(name: str, job: JobSettings, wanted_bytes: float) -> Iterato
     """
     import duckdb
 
-    memory = min(max(wanted_bytes, _BYTES_PER_THREAD * job.threads), usable_memory() / 2)
+    memory = _affordable(max(wanted_bytes, _BYTES_PER_THREAD * job.threads))
     config: dict[str, Any] = {
         "threads": max(1, min(job.threads, int(memory / _BYTES_PER_THREAD))),
         "memory_limit": f"{memory:.0f}B",
@@ -105,7 +127,7 @@ def opened_database(name: str, job: JobSettings, wanted_bytes: float) -> Iterato
         scratch_directory(job.temp_dir) as directory,
         duckdb.connect(config=config | {"temp_directory": str(directory)}) as connection,
     ):
-        database = Database(connection, directory)
+        database = Database(connection, directory, memory)
         try:
             connection.execute(
                 "SET enable_progress_bar = false; SET TimeZone = 'UTC'; SET max_expression_depth = 100000"
