@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 
@@ -37,6 +38,27 @@ def test_products_match_numpy(dim, fit):
             np.testing.assert_allclose(x, old_x + weights @ old_y, atol=1e-4)
             np.testing.assert_allclose(y, old_y + weights.T @ old_x, atol=1e-4)
             np.testing.assert_allclose(found[0], y[:width].sum(axis=0) / 2, atol=1e-4)
+
+
+@numba.njit(forceinline=True, _nrt=False)
+def inlined_by_numba(weights, left, right):
+    add_products(left, weights, left, right, right, 0)
+
+
+@numba.njit(_nrt=False)
+def compiled_by_numba(weights, left, right):
+    inlined_by_numba(weights, left, right)
+
+
+def test_a_row_that_is_listed_twice_gets_both_sums_in_numbas_own_pipeline():
+    rng = np.random.default_rng(1)
+    left, right = scratch_rows(4, 100), scratch_rows(5, 100)
+    left.addresses[:] = left.addresses[0]
+    x, y = (rows.layout["values"] for rows in (left, right))
+    y[:] = old_y = np.float32(rng.normal(size=y.shape))
+    weights = np.float32(rng.normal(size=(4, 5)))
+    compiled_by_numba(weights, left, right)
+    np.testing.assert_allclose(x[0], weights.sum(axis=0) @ old_y, atol=1e-4)
 
 
 @kernel

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from w2vfast.compiler.intrinsics import emit_prefetch
+from w2vfast.compiler.intrinsics import emit_pointer, emit_prefetch
 from w2vfast.compiler.rows import PREFETCHED_BYTES, emit_vectors_per_row
 from w2vfast.compiler.simd import (
     DOT_LANES,
@@ -72,7 +72,7 @@ class _Numbers:
         return builder.add(self._start, builder.add(down, across))
 
     def load(self, row: Any, column: Any) -> Any:
-        return self._builder.load(self._builder.inttoptr(self.address(row, column), ir.FloatType().as_pointer()))
+        return self._builder.load(emit_pointer(self._builder, self.address(row, column), ir.FloatType()))
 
 
 class _Sums:

@@ -12,6 +12,16 @@ _I32 = ir.IntType(32)
 _I64 = ir.IntType(64)
 
 
+def emit_pointer(builder: Any, address: Any, kind: Any) -> Any:
+    """Turn an address into a pointer to this type.
+
+    Numba's own pipeline optimises a function again after LLVM has lowered `row + column` to an offset from `column`.
+    For column 0 that is an offset from null, which LLVM would take to overlap nothing.
+    """
+    set.add(builder.function.attributes, "null_pointer_is_valid")  # llvmlite's own `add` does not know the name
+    return builder.inttoptr(address, kind.as_pointer())
+
+
 @intrinsic
 def address_of(_: Any, array: Any, index: Any) -> Any:
     """Return the address of array[index]: of an element, or of the start of a row."""
@@ -78,7 +88,7 @@ def emit_prefetch(builder: Any, address: Any, for_writing: bool) -> None:
 
     A line that is fetched for writing is taken from the other cores at once, and not when it is written.
     """
-    pointer = builder.inttoptr(address, cgutils.voidptr_t)
+    pointer = emit_pointer(builder, address, ir.IntType(8))
     kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
     # Only as far as the second level: the first has few places for lines that are on their way.
     second_level = _I32(2)
@@ -107,7 +117,7 @@ def load_eight_bytes(_: Any, address: Any) -> Any:
     """Return the bytes at any address, aligned or not, as a little-endian integer."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(builder.inttoptr(arguments[0], _I64.as_pointer()), align=1)
+        return builder.load(emit_pointer(builder, arguments[0], _I64), align=1)
 
     return types.uint64(types.int64), emit
 
@@ -117,7 +127,7 @@ def fetch_add(_: Any, address: Any, amount: Any) -> Any:
     """Add to a 64-bit counter atomically, and return its value before. Earlier writes are seen with it."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.atomic_rmw("add", builder.inttoptr(arguments[0], _I64.as_pointer()), arguments[1], "acq_rel")
+        return builder.atomic_rmw("add", emit_pointer(builder, arguments[0], _I64), arguments[1], "acq_rel")
 
     return types.int64(types.int64, types.int64), emit
 
@@ -127,7 +137,7 @@ def load_acquire(_: Any, address: Any) -> Any:
     """Return the present value of a counter that other threads add to."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load_atomic(builder.inttoptr(arguments[0], _I64.as_pointer()), "acquire", 8)
+        return builder.load_atomic(emit_pointer(builder, arguments[0], _I64), "acquire", 8)
 
     return types.int64(types.int64), emit
 
@@ -137,7 +147,7 @@ def call(_: Any, address: Any, number: Any) -> Any:
     """Call a C function that takes one integer, or nothing."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.call(builder.inttoptr(arguments[0], ir.FunctionType(_I32, [_I32]).as_pointer()), arguments[1:])
+        builder.call(emit_pointer(builder, arguments[0], ir.FunctionType(_I32, [_I32])), arguments[1:])
 
     return types.void(types.int64, types.int32), emit
 
@@ -147,7 +157,7 @@ def exchange(_: Any, address: Any, value: Any) -> Any:
     """Replace a 64-bit integer atomically, and return its value before."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.atomic_rmw("xchg", builder.inttoptr(arguments[0], _I64.as_pointer()), arguments[1], "acq_rel")
+        return builder.atomic_rmw("xchg", emit_pointer(builder, arguments[0], _I64), arguments[1], "acq_rel")
 
     return types.int64(types.int64, types.int64), emit
 
@@ -157,6 +167,6 @@ def store_release(_: Any, address: Any, value: Any) -> Any:
     """Set a 64-bit integer. A thread that sees the value also sees this thread's earlier writes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store_atomic(arguments[1], builder.inttoptr(arguments[0], _I64.as_pointer()), "release", 8)
+        builder.store_atomic(arguments[1], emit_pointer(builder, arguments[0], _I64), "release", 8)
 
     return types.void(types.int64, types.int64), emit

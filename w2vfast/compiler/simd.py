@@ -13,6 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from w2vfast.compiler.intrinsics import emit_pointer
 from w2vfast.compiler.jit import inline
 from w2vfast.compiler.target import LANES
 
@@ -42,11 +43,11 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def emit_load(builder: Any, address: Any, lanes: int = LANES) -> Any:
-    return builder.load(builder.inttoptr(address, llvm_vector(lanes).as_pointer()), align=4)
+    return builder.load(emit_pointer(builder, address, llvm_vector(lanes)), align=4)
 
 
 def emit_store(builder: Any, address: Any, vector: Any) -> None:
-    builder.store(vector, builder.inttoptr(address, vector.type.as_pointer()), align=4)
+    builder.store(vector, emit_pointer(builder, address, vector.type), align=4)
 
 
 def emit_shuffle(builder: Any, x: Any, y: Any, picks: Iterable[int]) -> Any:
@@ -177,7 +178,7 @@ def splat(_: Any, number: Any) -> Any:
 def _emit_equal(builder: Any, address: Any, value: Any, lanes: int) -> Any:
     kind = ir.VectorType(_I32, lanes)
     first = builder.insert_element(kind(ir.Undefined), value, _I32(0))
-    integers = builder.load(builder.inttoptr(address, kind.as_pointer()), align=4)
+    integers = builder.load(emit_pointer(builder, address, kind), align=4)
     return builder.icmp_unsigned("==", integers, emit_shuffle(builder, first, first, [0] * lanes))
 
 
