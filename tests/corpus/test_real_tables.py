@@ -18,6 +18,8 @@ from hypothesis import strategies as st
 
 import w2vfast
 from tests.support import COMMAND, lines_of, run, shell, train
+from w2vfast.corpus.lines import labelled_lines
+from w2vfast.settings.resolving import resolve
 from w2vfast.settings.running import JobSettings
 from w2vfast.tables.database import opened_database
 
@@ -408,3 +410,13 @@ def test_a_query_that_needs_more_memory_than_there_is_names_the_cause(monkeypatc
 
 def test_plain_text_never_loads_duckdb(corpus):
     assert "duckdb" not in run(f"{COMMAND} train corpus.txt --dim 16", PYTHONPROFILEIMPORTTIME="1").err
+
+
+def test_events_with_one_time_keep_the_order_of_several_large_files():
+    numbers = np.arange(600_000)  # DuckDB's threads share a table in groups of 122,880 rows
+    events = pd.DataFrame({"user": numbers % 2, "item": numbers % 1009, "time": 1})
+    events[:300_000].to_csv("a.csv", index=False)
+    events[300_000:].to_parquet("b.parquet")
+    settings = resolve(EVENTS | {"preset": "text", "threads": 4})
+    found = dict(labelled_lines(["a.csv", "b.parquet"], settings))
+    assert found == {str(user): list(map(str, items)) for user, items in events.groupby("user")["item"]}

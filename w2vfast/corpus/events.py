@@ -21,7 +21,7 @@ from w2vfast.tables.times import gap_in_units, sort_keys, to_load
 
 log = logger(__name__)
 _SORT_BYTES = 1e9
-#: With less, the sort goes through the disk, and takes twice as long.
+#: With less, the sort goes through the disk, and takes half as long again.
 _BYTES_PER_EVENT = 100
 #: DuckDB's own hash may change with its version, and `md5_number_lower` is slow.
 _BASKET_ORDER = "(md5_number(key || item) >> 64)::UBIGINT"
@@ -34,7 +34,7 @@ _TO_LINES = bytes.maketrans(b"\t\n", b"\n ")
 class Events(NamedTuple):
     database: Database
     name: str
-    rows: str  # a table in the files' order, with the `key` of each event's group, its `item` and its times
+    rows: str  # a table with the `key` of each event's group, its `item`, its times and its `place` in the files
     times: list[str]  # the names of those columns
     clock: str  # SQL for an event's time as one number, which is in seconds unless the column has numbers
     has_numbers: bool
@@ -68,7 +68,8 @@ def opened_events(sources: Sequence[Any], settings: Settings) -> Iterator[Events
         parts = []
         for number, table in enumerate(tables):
             parsed = "".join(f", {found[number]} AS {time}" for found, time in zip(sorting, times, strict=True))
-            parts.append(f"SELECT {key} AS key, {item} AS item{parsed} FROM {table.rows}")
+            place = f"row + {number << 40}"  # a union does not keep the rows' order
+            parts.append(f"SELECT {key} AS key, {item} AS item{parsed}, {place} AS place FROM {table.rows}")
         everything = " UNION ALL ".join(parts)
         kinds = {column.name: column.kind for column in typed_columns(database, f"({everything})")}
         dates = [time for time in times if kinds[time].startswith(("DATE", "TIME", "INTERVAL"))]
@@ -117,7 +118,7 @@ def _ordered(events: Events, settings: Settings, columns: str) -> str:
     """
     order = ", ".join(["key", *events.times])
     has_baskets = events.times and settings.job.preset == "sessions"
-    ties = _BASKET_ORDER if has_baskets else "rowid"
+    ties = _BASKET_ORDER if has_baskets else "place"
     return f"(SELECT {order}, {columns} FROM {events.rows} ORDER BY {order}, {ties})"
 
 
