@@ -88,7 +88,10 @@ def test_a_stopped_job_resumes_on_other_ranks(corpus, ending):
         wait_until(lambda: Path("m").exists() and Path("m").read_text("utf-8").count("\n") > 3)
         ranks = [child for child in psutil.Process(job.pid).children(True) if "--mpi" in child.cmdline()]
         (ranks[-1] if "one" in ending else job).send_signal(getattr(signal, ending[:7]))
-        messages = job.communicate(timeout=60)[1]
+        try:
+            messages = job.communicate(timeout=60)[1]
+        finally:
+            job.kill()  # or a job that hangs would hang the tests
     assert (job.returncode != 0, saved_epochs() >= 2, Path("out.npz").exists()) == (True, True, False), messages
     assert messages.count(f"Stopped by {ending[:7]}") == ("KILL" not in ending)
     ended = mpi(3, line)
@@ -147,3 +150,25 @@ def test_open_mpis_binding_and_haste_get_a_warning(corpus, is_bound):
     binding = f"taskset -c {min(allowed_cpus())}" if is_bound else ""
     ended = run(f"{binding} {TRAIN} --checkpoint run", OMPI_COMM_WORLD_SIZE="1")
     assert (ended.status, "--bind-to none" in ended.err, "SIGUSR1" in ended.err) == (0, is_bound, True)
+
+
+SIGNAL_DURING_A_CHECK = """
+import os, signal
+from w2vfast.system.mpi import joined_mpi
+from w2vfast.system.signals import Stopped, raising_stopped
+try:
+    with raising_stopped(), joined_mpi() as cluster:
+        if cluster.rank == 0:
+            signal.raise_signal(signal.SIGTERM)
+        total = cluster.total
+        cluster.total = lambda values: (signal.raise_signal(signal.SIGTERM), total(values))[1]
+        cluster.check()
+except Stopped:
+    os.write(1, b"stopped ")
+"""
+
+
+def test_ranks_end_if_one_gets_its_signal_while_it_learns_of_the_others(monkeypatch):
+    monkeypatch.setenv("MPIEXEC_TIMEOUT", "60")
+    Path("ranks.py").write_text(SIGNAL_DURING_A_CHECK, "utf-8")
+    assert mpi(2, f"{PYTHON} ranks.py").out == "stopped stopped "

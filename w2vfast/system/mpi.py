@@ -9,7 +9,7 @@ import socket
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
@@ -48,6 +48,7 @@ class MpiCluster:
         self.size = self._world.size
         self.bytes_sent = 0
         self.seconds_waiting = 0.0
+        self._has_failed = False  # some rank has, and all know it
         if self.size == 1 < launched_copies():
             raise Error(f"{launched_copies()} copies were started, but MPI sees one; start them with mpi4py's own MPI")
 
@@ -66,9 +67,15 @@ class MpiCluster:
         self._wait(self._world.Iallreduce(values, result), may_sleep=True)
         return result
 
-    def check(self, has_failed: bool = False) -> None:
+    def _share_failure(self, is_own: bool) -> None:
+        """Learn whether any rank has failed. Once one has, the others no longer take part in this."""
+        if not self._has_failed:
+            self._has_failed = bool(self.total(np.array([is_own], np.int64))[0])
+
+    def check(self) -> None:
         with defer_signals():
-            if self.total(np.array([has_failed], np.int64))[0] and not has_failed:
+            self._share_failure(False)
+            if self._has_failed:
                 raise PeerFailed
 
     @contextmanager
@@ -129,9 +136,7 @@ class MpiCluster:
         """Raise the first rank's failure on all. Rank 0 has saved its checkpoint before any rank gets past here."""
         is_own = failure is not None and not isinstance(failure, PeerFailed)
         with defer_signals() as signals:
-            if not isinstance(failure, PeerFailed):
-                with suppress(PeerFailed):
-                    self.check(is_own)
+            self._share_failure(is_own)
             report: Any = getattr(failure, "message", repr(failure)) if is_own else None
             reports = self._world.allgather(failure.signal if isinstance(failure, Stopped) else report)
             is_usage = any(self._world.allgather(isinstance(failure, UsageError)))  # all must have one exit status
