@@ -6,6 +6,7 @@ import signal
 from itertools import count
 from pathlib import Path
 
+import psutil
 import pytest
 
 import w2vfast
@@ -186,8 +187,10 @@ def test_a_signal_stops_a_job_that_waits_for_input():
     os.mkfifo("pipe")
     job = start("train pipe")
     with open("pipe", "w"):
+        # CPython holds a signal that comes just before a blocking read until that read returns.
+        wait_until(lambda: psutil.Process(job.pid).status() == psutil.STATUS_SLEEPING)
         job.terminate()
-        assert "same command again" in job.communicate()[1]
+        assert "same command again" in job.communicate(timeout=60)[1]
     assert job.returncode == 143
 
 
