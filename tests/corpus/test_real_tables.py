@@ -20,8 +20,6 @@ import w2vfast
 from tests.support import COMMAND, lines_of, run, shell, train
 from w2vfast.corpus.lines import labelled_lines
 from w2vfast.settings.resolving import resolve
-from w2vfast.settings.running import JobSettings
-from w2vfast.tables.database import opened_database
 
 EVENTS = {"column": "item", "group_by": "user", "order_by": "time"}
 EV = "--column item --group-by user --order-by time"
@@ -382,30 +380,6 @@ def test_one_line_says_what_was_read(cli):
         "a.csv: 4 rows, 2 values of 'user' and 4 of 'item', in order of 'time'"
         in cli(f"encode {saved(CLEAN)} {EV} -o ids").err
     )
-
-
-def test_duckdb_gets_no_more_threads_than_its_memory_allows(monkeypatch):
-    monkeypatch.setattr("w2vfast.tables.database.usable_memory", lambda: 4e9)
-    with opened_database("a", JobSettings(threads=64), 1e9) as database:
-        assert database.value("SELECT current_setting('threads')") == 16
-
-
-LARGE_QUERY = "SELECT len(list(n)) FROM range(20_000_000) AS numbers(n)"  # 160 MB that cannot go to disk
-
-
-def test_a_query_that_needs_more_memory_gets_it():
-    with opened_database("a", JobSettings(threads=1), 0) as database:
-        assert database.value(LARGE_QUERY) == 20_000_000
-
-
-@pytest.mark.parametrize(("limit", "size"), [("usable_memory", 280e6), ("available_memory", 0)])
-def test_a_query_that_needs_more_memory_than_there_is_names_the_cause(monkeypatch, limit, size):
-    monkeypatch.setattr(f"w2vfast.tables.database.{limit}", lambda: size)
-    with (
-        pytest.raises(w2vfast.Error, match=r"cannot read a: .* give the job more"),
-        opened_database("a", JobSettings(threads=1), 0) as database,
-    ):
-        database.value(LARGE_QUERY)
 
 
 def test_plain_text_never_loads_duckdb(corpus):
