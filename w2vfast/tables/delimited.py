@@ -16,7 +16,8 @@ from w2vfast.tables.text_files import LocalFile, local_file
 #: The column of networkx's dicts.
 ATTRIBUTES_COLUMN = "{}"
 _WITHOUT_QUOTES = f"the file is cut short, or its quotation marks are plain text, which {flag('quotes', False)} says"
-_LIMITS = f"max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES}"
+#: The parallel reader may start inside a quoted cell, and then loses rows.
+_LIMITS = f"max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES}, parallel = false"
 
 
 def _read_csv(database: Database, file: LocalFile, width: int, options: str) -> str:
