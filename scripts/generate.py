@@ -1,5 +1,6 @@
 """Write the files that follow from the options' declarations: the types of the keywords, and the page of options."""
 
+import json
 import math
 import os
 from pathlib import Path
@@ -55,7 +56,8 @@ def _annotation(declared: Option) -> str:
     if declared.annotation or declared.kind is object:
         return declared.annotation or "Any"
     if isinstance(declared.kind, tuple):
-        return "Literal[" + ", ".join(f'"{choice}"' for choice in declared.kind) + "] | str"
+        choices = (repr(choice) if '"' in choice else json.dumps(choice) for choice in declared.kind)
+        return f"Literal[{', '.join(choices)}] | str"
     if declared.repeatable:
         return "str | list[str]"
     return "PathLike" if declared.kind is os.PathLike else declared.kind.__name__

@@ -66,7 +66,6 @@ def test_one_line_says_what_was_chosen_and_the_model_keeps_it(cli):
     [
         ("events.csv", "user,item,time\n1,a,5\n"),
         ("u.data", "".join(f"{n % 9}\t{n}\t{n % 5}\t{881250949 + n}\n" for n in range(30))),
-        ("ratings.txt", "".join(f"{n % 70} {n} {n % 5}\n" for n in range(300))),
         ("ratings.dat", "".join(f"{n}::{n}::5::978300760\n" for n in range(30))),
         ("labelled.txt", "".join(f"spam\twin {n} dollars now\n" for n in range(30))),
         ("log", "".join(f'{{"text": "a b {n}"}}\n' for n in range(30))),
@@ -75,15 +74,17 @@ def test_one_line_says_what_was_chosen_and_the_model_keeps_it(cli):
     ids=lambda value: value[:12],
 )
 def test_a_table_without_its_column_is_refused(cli, name, text):
-    first_cell = text.replace("::", " ").replace(",", " ").strip('{"').split()[0].strip('":')
-    assert cli(f"train {saved(text, name)} --preset sessions").failed_with(repr(first_cell), "--column", status=2)
+    first_line = text.splitlines()[0]
+    assert cli(f"train {saved(text, name)} --preset sessions").failed_with(repr(first_line), "--column", status=2)
 
 
 def test_lines_of_one_length_are_no_table(cli):
     walks = np.random.default_rng(1).integers(1000, size=(500, 4))
     np.savetxt("walks.tsv", walks, "%d", "\t")
-    assert lines_of("walks.tsv") == lines_of(walks)
-    assert len(lines_of(saved("a 1\nb 2\nc 3\n"), tokenize="space")) == 3
+    np.savetxt("walks.txt", walks, "%d")
+    assert cli("train walks.tsv").failed_with("--column", "--delimiter ' '", status=2)
+    assert lines_of("walks.tsv", delimiter=" ") == lines_of("walks.tsv", tokenize="space") == lines_of(walks)
+    assert lines_of("walks.txt") == lines_of(walks)
 
 
 def test_group_by_implies_sessions_also_through_encode(cli):

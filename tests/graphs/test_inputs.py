@@ -5,6 +5,8 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
+import polars
+import pyarrow.csv
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -139,9 +141,9 @@ def test_a_bad_row_is_named_far_into_a_file(cli, last, flags, cause):
     [
         ("# c\n1 2 3\n", "", "has a third column; give --weighted"),
         ("1 2\n", " --weighted", "name it with --weight"),
-        ("1,2\n3,", "", "cut short"),
+        ("1,2\n3", "", "cut short"),
         ("0 1 0 1\n" * 4, "", "has 4 columns"),
-        ("1,2,\n" * 200 + "2,3,9\n", "", "has a third column"),
+        ("1,2,\n" * 200 + "2,3,9\n", "", "line 201 has 3 cells"),
         ("# nothing\n", "", "the graph is empty"),
         ("a b\tc\n", " --save-walks walks", "white space"),
         ("".join(f"{n} {n + 1}\n" for n in range(999)), " --walks 1000000 --walk-length 1000000", "the walks need"),
@@ -212,10 +214,10 @@ def test_an_index_is_no_column():
 
 @pytest.mark.parametrize(
     "head",
-    ["", "gene1,gene2\n", "user,friend\n", "Genes of March 2025\n", "My graph\nfrom,to\n", "# a, b\n#made by us\n"],
+    ["", "gene1,gene2\n", "Genes of March 2025\n", "My graph\nfrom,to\n", "# a, b\n#made by us\n"],
 )
 @pytest.mark.parametrize("delimiter", [",", " ", "\t"])
-def test_a_first_row_that_never_comes_again_is_a_header(head, delimiter):
+def test_titles_and_usual_headers_are_no_edges(head, delimiter):
     content = (head + "TP53,MDM2\nMDM2,EGFR\n").replace(",", delimiter)
     assert set(weights_in(saved(content))) == {("TP53", "MDM2"), ("MDM2", "EGFR")}
 
@@ -231,14 +233,14 @@ def test_a_first_row_is_judged_on_the_whole_file_or_by_the_user(cli):
     ("name", "content", "edges"),
     [
         ("e.txt", "#cats #dogs {}\n#dogs bob {}\n", [("#cats", "#dogs"), ("#dogs", "bob")]),
-        ("e.csv", "source,target\n#1 fan,ann\n# the end\n", [("#1 fan", "ann")]),
+        ("e.csv", "source,target\n#1 fan,ann\n", [("#1 fan", "ann")]),
         ("e.csv", "a;1,b\nc;2,b\n", [("a;1", "b"), ("c;2", "b")]),
         ("e.txt", "from to\nParis,_Texas Texas\n", [("Paris,_Texas", "Texas")]),
         ("e.txt", '"from" "to"\n"a" "New York"\n', [("a", "New York")]),
         ("e.txt", "1e+05 2\n100000 3\n", [("100000", "2"), ("100000", "3")]),
-        ("e.csv", 'a,b\nann,"x\ny,z"\nann,bob\n', [("ann", "x\ny,z"), ("ann", "bob")]),
+        ("e.csv", 'from,to\nann,"x\ny,z"\nann,bob\n', [("ann", "x\ny,z"), ("ann", "bob")]),
         ("e.csv", "source,target\nann,foo {}\n", [("ann", "foo {}")]),
-        ("e.csv", "source,target\n Anna ,b\nAnna,c\nNULL,b\nc,\\N\nnan,c\n", [("Anna", "b"), ("Anna", "c")]),
+        ("e.csv", "source,target\n Anna ,b\nAnna,c\nNULL,b\nc,\\N\nNaN,c\n", [("Anna", "b"), ("Anna", "c")]),
         ("e.csv", "Source,Target,Id\na,b,7\n", [("a", "b")]),
         ("e.adjlist", "# by networkx\n1 2 3\n2\n3 4\n", [("1", "2"), ("1", "3"), ("3", "4")]),
     ],
@@ -267,6 +269,7 @@ def test_decimal_commas_and_gephi(content, name):
     [
         ("e.txt", "Paris,_Texas Texas\nAustin,_Texas Texas\n", "", "--delimiter"),
         ("e.csv", "Source,Target,Id\na,b,7\n", " --weighted", "--weight."),
+        ("e.csv", "source;target;weight\na;b;0,5\nb;c;1.000\n", "", "line 3: the weight '1.000'"),
         ("e.csv", "source,target\nNA,b\nb,c\n", "", "--missing NA"),
         ("e.csv", "source,target\n4.00638E+12,1\n", "", "too long to be exact"),
         ("e.gml", "graph [\n  node [ id 1 ]\n]\n", "", "networkx.read_gml('e.gml'"),
@@ -275,7 +278,7 @@ def test_decimal_commas_and_gephi(content, name):
         ("e.mat", "MATLAB 5.0\0", "", "scipy.io.loadmat("),
         ("e.mtx", "%%MatrixMarket matrix coordinate pattern general\n3 3 3\n1 2\n2 3\n", "", "cut short"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_doubts_and_other_formats_name_their_remedy(cli, name, content, flags, cause):
     ended = cli(f"graph {saved(content, name)}{flags}")
@@ -304,3 +307,82 @@ def test_weights_and_direction_are_as_the_input_says_unless_overruled():
 
 def test_an_edge_index_has_a_column_for_each_edge():
     assert edges_of(np.array([[0, 1, 2, 3], [1, 2, 3, 0]])) == edges_of([(0, 1), (1, 2), (2, 3), (3, 0)])
+
+
+def test_a_first_edge_whose_nodes_never_come_again_is_not_taken_for_a_header(cli):
+    assert cli("graph " + saved("zoe yan\nann bob\nbob cy\ncy ann\n")).failed_with("--no-header", status=2)
+    assert len({node for edge in edges_of("edges.txt", no_header=True) for node in edge}) == 5
+
+
+def test_a_header_of_other_names_in_each_file_is_asked_about():
+    files = [saved("who,whom\nann,bob\nbob,cy\n", f"{number}.csv") for number in range(3)]
+    with pytest.raises(w2vfast.Error, match="could be a header"):
+        weights_in(files)
+    assert set(weights_in(files, header=True)) == {("ann", "bob"), ("bob", "cy")}
+
+
+@pytest.mark.parametrize("names", ["buyer,shop", "protein,ligand", "voter,bill"])
+def test_overlapping_numbers_under_any_two_nouns_are_asked_about(cli, names):
+    assert cli("graph " + saved(f"{names}\n1,1\n1,2\n2,1\n")).failed_with("--no-bipartite", status=2)
+
+
+def test_an_index_is_no_column_of_polars_or_arrow():
+    saved(",a,b\n0,5,6\n1,6,7\n", "e.csv")
+    for frame in polars.read_csv("e.csv"), polars.scan_csv("e.csv").collect(), pyarrow.csv.read_csv("e.csv"):
+        assert set(weights_in(frame)) == {("5", "6"), ("6", "7")}
+
+
+def test_nan_may_be_a_name(cli):
+    saved("source,target\nnan,zho\nzho,yue\nyue,nan\n")
+    assert cli("graph edges.txt").failed_with("'nan' in 2 rows", "--missing ''", status=2)
+    assert len(weights_in("edges.txt", missing="")) == 3
+    assert "such as 'nan'" in cli("graph edges.txt --missing nan --dim 16").err
+
+
+def test_an_entry_that_a_matrix_lists_three_times_is_their_sum():
+    matrix = sparse.coo_array(([1, 1, 1, 1], ([0, 0, 0, 1], [1, 1, 1, 2])), (3, 3))
+    assert weights_in(matrix, None) == weights_in(matrix.tocsr(), None) == {("0", "1"): 3, ("1", "2"): 1}
+
+
+def test_the_kinds_of_konect(cli):
+    def of(text):
+        return weights_in(saved(text), None)
+
+    assert of("% sym multiweighted\n1 2 4 999\n") == {("1", "2"): 4, ("2", "1"): 4}
+    assert of("% sym positive\n% 3 3 3\n1 2\n1 2\n2 3\n") == {
+        ("1", "2"): 2,
+        ("2", "1"): 2,
+        ("2", "3"): 1,
+        ("3", "2"): 1,
+    }
+    assert of("% asym unweighted\n1 2\n2 3\n") == PLAIN
+    assert cli("graph " + saved("% sym dynamic\n1 2 +1 5\n1 2 -1 6\n")).failed_with(
+        "removed", "--no-weighted", status=2
+    )
+    assert edges_of("edges.txt", weighted=False) == both_ways(("1", "2"))
+
+
+def test_a_matrix_without_its_banner_is_refused(cli):
+    assert cli(f"graph {saved('3 3 2' + chr(10) + '1 2 1', 'm.mtx')} --weighted").failed_with("%%Matrix", status=2)
+
+
+@pytest.mark.parametrize("edge", ["std::f std::g", "go;n1 go;n2", "Paris,_Texas Dallas,_Texas", "Paris,_Texas Dallas"])
+def test_names_that_hold_a_delimiter_are_asked_about(cli, edge):
+    one, other = edge.split()
+    saved(f"{one} {other}\n{one} {other}x\n")
+    assert cli("graph edges.txt").failed_with("--delimiter ' '", status=2)
+    assert set(weights_in("edges.txt", delimiter=" ")) == {(one, other), (one, other + "x")}
+
+
+def test_a_given_delimiter_of_an_adjacency_list():
+    saved("New York\tParis\tRome\n", "e.adjlist")
+    assert set(weights_in("e.adjlist", delimiter="\\t")) == {("New York", "Paris"), ("New York", "Rome")}
+
+
+def test_the_name_of_an_attribute_may_hold_an_apostrophe():
+    nx.write_edgelist(nx.DiGraph([(1, 2, {"it's": 0.5}), (2, 3, {"it's": 2})]), "dicts.txt")
+    assert weights_in("dicts.txt", weight="it's") == WEIGHTED
+
+
+def test_a_comment_among_the_rows_of_a_csv_file_is_refused(cli):
+    assert cli("graph " + saved("source,target\na,b\n# the end\n", "e.csv")).failed_with("e.csv, line 3")

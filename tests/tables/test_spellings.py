@@ -107,7 +107,7 @@ def test_tuning(spelling):
 @given(spellings)
 def test_edges(spelling):
     def nodes(graph):
-        vectors = w2vfast.train_graph(graph, weighted=True, dim=16, threads=1, walks=2, epochs=1)
+        vectors = w2vfast.train_graph(graph, weighted=True, bipartite=False, dim=16, threads=1, walks=2, epochs=1)
         return vectors.words, vectors.matrix.tolist()
 
     assert nodes(written(EDGES, **spelling)[0]) == nodes(list(EDGES.itertuples(index=False)))

@@ -8,8 +8,8 @@ import click
 from w2vfast.system.progress import without_controls
 
 _AWKWARD_IN_A_TABLE = re.compile(r'["\t\r\n]|^[-=+@#\s]|\s$|^$')
-#: What a spreadsheet would take for a formula. A plain number is none.
-_FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?\Z)(\s*[-=+@]|[\t\r])")
+#: What a spreadsheet would take for a formula, after any apostrophes. A plain number is none.
+_FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?\Z)'*(\s*[-=+@]|[\t\r])")
 
 
 def _quoted(word: str) -> str:
@@ -21,11 +21,17 @@ def cell(word: str) -> str:
     return _quoted(word) if _AWKWARD_IN_A_TABLE.search(word) else word
 
 
-def csv_cell(word: str) -> str:
-    """Return a word as a cell of CSV. An apostrophe keeps a spreadsheet from running it."""
-    if _FORMULA.match(word):
-        word = "'" + word
-    return _quoted(word) if "," in word or ";" in word else cell(word)
+class CsvCells:
+    """Makes words cells of CSV. An apostrophe keeps a spreadsheet from running one, and no two words become one."""
+
+    def __init__(self) -> None:
+        self.guarded = ""  # a word that got an apostrophe
+
+    def __call__(self, word: str) -> str:
+        if _FORMULA.match(word):
+            self.guarded = self.guarded or word
+            word = "'" + word
+        return _quoted(word) if "," in word or ";" in word else cell(word)
 
 
 def show(text: str) -> None:

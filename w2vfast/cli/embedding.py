@@ -87,6 +87,7 @@ def embed(path: str, corpus: tuple[str, ...], output: str, pooling: str | None, 
       w2vfast embed model.npz new.csv --column text -o features.parquet
     """
     from w2vfast.documents.embedding import Embedder
+    from w2vfast.tables.ids import id_rules_of
 
     settings = resolve(given)
     groups: list[str] | None = [] if settings.table.group_by else None
@@ -96,6 +97,8 @@ def embed(path: str, corpus: tuple[str, ...], output: str, pooling: str | None, 
     if suffix == ".npy" and groups is not None:
         raise UsageError(f"an npy file cannot say which group a row belongs to; end {flag('output')} in .parquet")
     model = load_mapped(path)
+    if groups is not None:
+        settings = resolve(given, inherited=id_rules_of(model.words))
     embedder = Embedder(model, None if pooling else model.pooling)
 
     def parts() -> Iterator["Array"]:

@@ -12,7 +12,7 @@ from w2vfast.cli.list_files import top_option
 from w2vfast.cli.options import INPUT, Command, options_of, vectors_argument
 from w2vfast.cli.queries import json_option
 from w2vfast.cli.recommending import reading_for, seen_option
-from w2vfast.settings.commands import EVALUATE, LINKS
+from w2vfast.settings.commands import EVALUATE, LAYOUT, LINKS
 from w2vfast.settings.settings import Values
 
 _METHODS = {"own_items": "own most frequent", "pairs": "counting pairs", "adamic_adar": "Adamic-Adar"}
@@ -121,7 +121,7 @@ def evaluate(
         raise click.UsageError("--links needs --history, with the edges that the model was trained on.")
     if history and bool(sessions) == bool(links):
         raise click.UsageError("--history needs either --next or --links.")
-    layout = {name: given.get(name) for name in ("delimiter", "header", "no_header")}
+    layout = {name: given.get(name) for name in LAYOUT}
     test_sets = [(file, read_test_set(file, columns, encoding=reading["encoding"], **layout)) for file in files]
     vectors = w2vfast.load(path, limit=limit, encoding=reading["encoding"], encoding_errors=reading["encoding_errors"])
     results = [{"file": file, **score(vectors, test_set, restrict or None)} for file, test_set in test_sets]

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import click
 
-from w2vfast.cli.cells import cell, csv_cell
+from w2vfast.cli.cells import CsvCells, cell
 from w2vfast.cli.options import OUTPUT
 from w2vfast.system.files import refuse_other_format, suffix_of
 from w2vfast.system.outputs import write_compressed
-from w2vfast.system.progress import bar, without_controls
+from w2vfast.system.progress import bar, logger, without_controls
 
 if TYPE_CHECKING:
     from w2vfast.arrays import Array
 
+log = logger(__name__)
 output_option = click.option(
     "-o",
     "--output",
@@ -60,6 +61,17 @@ def _write_rows(
         file.write((without_controls(text) if file.isatty() else text).encode())
 
 
+def _write_csv(file: BinaryIO, names: tuple[str, str], parts: Iterable[_Lists]) -> None:
+    as_cell = CsvCells()
+    _write_rows(",", as_cell, file, names, parts)
+    if as_cell.guarded:
+        log.warning(
+            "ids such as %r got an apostrophe before them, so that no spreadsheet runs them; "
+            "a .tsv or .parquet file has them as they are",
+            as_cell.guarded,
+        )
+
+
 def _write_parquet(file: BinaryIO, names: tuple[str, str], parts: Iterable[_Lists]) -> None:
     from w2vfast.vectors.formats.parquet import arrow, write_in_groups
 
@@ -71,7 +83,7 @@ def _write_parquet(file: BinaryIO, names: tuple[str, str], parts: Iterable[_List
 
 _WRITERS: dict[str, Callable[[BinaryIO, tuple[str, str], Iterable[_Lists]], None]] = {
     ".tsv": partial(_write_rows, "\t", cell),
-    ".csv": partial(_write_rows, ",", csv_cell),
+    ".csv": _write_csv,
     ".parquet": _write_parquet,
 }
 

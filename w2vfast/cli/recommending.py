@@ -23,12 +23,18 @@ seen_option = click.option(
 
 def reading_for(items: "w2vfast.Vectors", given: Values) -> Settings:
     """Return settings that order a basket as in training. A model without a mix had the file's order."""
+    from w2vfast.tables.ids import id_rules_of
+
     has_mix = items.output_side and items.output_side.mix is not None
-    return resolve(given).replaced(preset="sessions" if has_mix else "text")
+    return resolve(given, inherited=id_rules_of(items.words)).replaced(preset="sessions" if has_mix else "text")
 
 
-def _names_in(path: str, settings: Settings) -> list[str]:
-    return [line.strip() for _, line in numbered_lines(path, settings.text.encoding) if line.strip()]
+def _names_in(path: str, model: "w2vfast.Vectors", settings: Settings) -> list[str]:
+    """Read an id from each line. As in a table, 7.0 is 7."""
+    from w2vfast.tables.ids import plain_id
+
+    names = (line.strip() for _, line in numbered_lines(path, settings.text.encoding))
+    return [name if name in model else plain_id(name) for name in names]
 
 
 @click.command(cls=Command)
@@ -63,7 +69,7 @@ def recommend(
     check_name(output)
     recommender = w2vfast.Recommender(load_mapped(path))
     settings = reading_for(recommender.items, given).replaced(session_gap=None)  # a user gets one list
-    allowed = _names_in(candidates, settings) if candidates else None
+    allowed = _names_in(candidates, recommender.items, settings) if candidates else None
     groups: deque[str] = deque()
 
     def histories() -> Iterator[list[str]]:
@@ -98,7 +104,7 @@ def links(path: str, edges: tuple[str, ...], output: str, top: int, nodes: str |
 
     check_name(output)
     model = load_mapped(path)
-    sources = list(map(model.index, _names_in(nodes, resolve(given)))) if nodes else range(len(model))
+    sources = list(map(model.index, _names_in(nodes, model, resolve(given)))) if nodes else range(len(model))
     predictor = w2vfast.LinkPredictor(model, edges, **given)
     owners = (model.words[row] for row in sources)
     write_lists(output, ("source", "target"), owners, predict_in_batches(predictor, sources, top), model.words)

@@ -12,7 +12,7 @@ from w2vfast.corpus.escapes import ESCAPE, MAX_TOKEN_BYTES
 from w2vfast.errors import flag
 from w2vfast.settings.reading import TextSettings
 from w2vfast.system.files import PathLike
-from w2vfast.system.inputs import UTF8, Reader
+from w2vfast.system.inputs import OTHER_ENCODING, UTF8, Reader
 from w2vfast.system.progress import bar
 from w2vfast.system.threads import ThreadPool
 from w2vfast.text.characters import OTHER, character_kinds
@@ -43,10 +43,7 @@ def _decode(decoder: codecs.IncrementalDecoder, data: bytes, final: bool, encodi
         pieces.append(decoder.decode(b"", final))
     except UnicodeDecodeError as error:
         pieces.append(error.object[: error.start].decode(encoding, "replace"))
-        fault = (
-            f"byte 0x{error.object[error.start]:02x} is not {encoding.removesuffix('-sig')} text; "
-            f"name the file's encoding with {flag('encoding')}, or pass {flag('encoding_errors', 'replace')}"
-        )
+        fault = f"byte 0x{error.object[error.start]:02x} is not {encoding.removesuffix('-sig')} text; {OTHER_ENCODING}"
     except UnicodeError as error:
         fault = f"{error}; check {flag('encoding')}"
     return "".join(pieces), fault

@@ -15,9 +15,10 @@ from w2vfast.settings.settings import Settings
 from w2vfast.system.progress import logger
 from w2vfast.tables.database import Database, failure, literal, opened_database
 from w2vfast.tables.ids import ids_in, report_skipped
+from w2vfast.tables.loading import Loaded
 from w2vfast.tables.opening import name_of, open_tables
-from w2vfast.tables.table import typed_columns
-from w2vfast.tables.times import gap_in_units, sort_keys, to_load
+from w2vfast.tables.table import Column
+from w2vfast.tables.times import gap_in_units, refuse_bad_time, sort_key, to_load
 
 log = logger(__name__)
 _SORT_BYTES = 1e9
@@ -39,6 +40,7 @@ class Events(NamedTuple):
     clock: str  # SQL for an event's time as one number, which is in seconds unless the column has numbers
     has_numbers: bool
     dates: list[str]  # those of the times that are no numbers
+    items: str  # a table with each item's `id`
 
 
 @contextmanager
@@ -49,55 +51,59 @@ def opened_events(sources: Sequence[Any], settings: Settings) -> Iterator[Events
     groups = as_list(table_settings.group_by)
     names = [*orders, *groups, str(table_settings.column)]
     name = name_of(sources)
+    no_rows = Error(f"{name} is empty: no row has a value in each of {', '.join(map(repr, names))}")
+
+    def loaded(columns: list[Column]) -> list[Column]:
+        return [*map(to_load, columns[: len(orders)]), *(column.as_text() for column in columns[len(orders) :])]
+
     with opened_database(name, settings.job, _SORT_BYTES) as database:
-        tables = []
-        for table in open_tables(database, sources, settings, names):
-            columns = table.find(names)
-            ids = [column.trimmed() for column in columns[len(orders) :]]
-            tables.append(table.loaded([*map(to_load, columns[: len(orders)]), *ids]))
-        listed = sum(database.value(f"SELECT count(*) FROM {table.rows}") for table in tables)
-        database.allow_memory(_BYTES_PER_EVENT * listed)
-        *keys, item = (ids_in(tables, [at], table_settings)[0] for at in range(len(orders), len(names)))
+        opened = open_tables(database, sources, settings, names)
+        table = Loaded(database, ((table, loaded(columns)) for table, columns in opened))
+        if not table.count:
+            raise no_rows
+        database.allow_memory(_BYTES_PER_EVENT * table.count)
+        ids = [ids_in(table, [at], table_settings) for at in range(len(orders), len(names))]
+        *keys, item = (one.of(f"s{at}") for at, one in enumerate(ids, len(orders)))
         key = keys[0]
         if len(keys) > 1:
-            key = (
-                f"if({' AND '.join(f'{one} IS NOT NULL' for one in keys)}, to_json([{', '.join(keys)}])::VARCHAR, NULL)"
-            )
-        times = [f"time{at}" for at in range(len(orders))]
-        sorting = [sort_keys(tables, at, table_settings) for at in range(len(orders))]
-        parts = []
-        for number, table in enumerate(tables):
-            parsed = "".join(f", {found[number]} AS {time}" for found, time in zip(sorting, times, strict=True))
-            place = f"row + {number << 40}"  # a union does not keep the rows' order
-            parts.append(f"SELECT {key} AS key, {item} AS item{parsed}, {place} AS place FROM {table.rows}")
-        everything = " UNION ALL ".join(parts)
-        kinds = {column.name: column.kind for column in typed_columns(database, f"({everything})")}
+            are_filled = " AND ".join(f"{one} IS NOT NULL" for one in keys)
+            key = f"if({are_filled}, to_json([{', '.join(keys)}])::VARCHAR, NULL)"
+        sorting = {f"time{at}": sort_key(table, at, table_settings) for at in range(len(orders))}
+        times = list(sorting)
+        parsed = "".join(f", {value} AS {time}" for time, value in sorting.items())
+        is_whole = " AND ".join(f"{column} IS NOT NULL" for column in ("key", "item", *times))
+        everything = f"SELECT {key} AS key, {item} AS item{parsed}, rowid AS place FROM {table.rows}"
+        stored = database.stored(f"SELECT * FROM ({everything}) WHERE {is_whole}")
+
+        kept = database.value(f"SELECT count(*) FROM {stored}")
+        if kept < table.count:
+            for at, time in enumerate(times):
+                refuse_bad_time(table, at, sorting[time], table_settings)
+        if not kept:
+            raise no_rows
+        distinct = (database.value(f"SELECT count(DISTINCT id) FROM {one.cells}") for one in ids)
+        values = (f"{count:,} of {column!r}" for count, column in zip(distinct, names[len(orders) :], strict=True))
+        counts = f"{kept:,} rows, " + " and ".join(values).replace(" of ", " values of ", 1)
+        log.info("read %s: %s%s", name, counts, f", in order of {' and '.join(map(repr, orders))}" * bool(orders))
+        report_skipped(name, table.count - kept, (sign for one in ids for sign in one.signs))
+        table.drop()
+
+        kinds = database.kinds(stored)
         dates = [time for time in times if kinds[time].startswith(("DATE", "TIME", "INTERVAL"))]
         has_numbers = bool(times) and times[0] not in dates
         clock = "time0::DOUBLE" if has_numbers else " + ".join(f"epoch({time})" for time in dates) or "0"
-        is_whole = " AND ".join(f"{column} IS NOT NULL" for column in ("key", "item", *times))
-        stored = database.stored(f"SELECT * FROM ({everything}) WHERE {is_whole}")
-
-        ((kept, users, items),) = database.rows(
-            f"SELECT count(*), count(DISTINCT key), count(DISTINCT item) FROM {stored}"
-        )
-        if not kept:
-            raise Error(f"{name} is empty: no row has a value in each of {', '.join(map(repr, names))}")
-        counts = f"{kept:,} rows, {users:,} values of {' and '.join(map(repr, groups))} and {items:,} of {names[-1]!r}"
-        log.info("read %s: %s%s", name, counts, f", in order of {' and '.join(map(repr, orders))}" * bool(orders))
-        report_skipped(name, listed - kept)
-        for table in tables:
-            table.drop()
-        yield Events(database, name, stored, times, clock, has_numbers, dates)
+        yield Events(database, name, stored, times, clock, has_numbers, dates, ids[-1].cells)
 
 
-def _escaped(item: str) -> str:
+def _escaped(item: str, all_items: str = "", database: Database | None = None) -> str:
     """Return SQL that escapes an item as escapes.py does. Most names hold no white space but plain spaces."""
     rare = [space for space in SIGNS if space != " "]
     plain = fully = f"replace({item}, ' ', chr(0) || {literal(SIGNS[' '])})"
     for space in rare:
         fully = f"replace({fully}, chr({ord(space)}), chr(0) || {literal(SIGNS[space])})"
     pattern = "[\\x00" + "".join(f"\\x{{{ord(space):x}}}" for space in rare) + "]"
+    if database and not database.value(f"SELECT id FROM {all_items} WHERE regexp_matches(id, '{pattern}')"):
+        return plain
     checked = f"CASE WHEN contains({item}, chr(0)) THEN {failure('an item holds a NUL byte')} ELSE {fully} END"
     return f"CASE WHEN regexp_matches({item}, '{pattern}') THEN {checked} ELSE {plain} END"
 
@@ -148,13 +154,15 @@ def event_blocks(events: Events, settings: Settings, labelled: bool = False) -> 
     """Yield the events as lines of text. A labelled line starts with its group."""
     label = f"{_escaped('key')} || ' '" if labelled else "''"
     # What is computed before the sort runs on all threads, and what follows it on one.
-    ordered = _ordered(events, settings, f"{_escaped('item')} AS token, {_period(events)} AS period")
+    ordered = _ordered(
+        events, settings, f"{_escaped('item', events.items, events.database)} AS token, {_period(events)} AS period"
+    )
     start = f"if({_is_same_line(events, settings)}, '', chr(9) || {label})"
     moment = f"{_MOMENT_BASE} + (period << {PERIOD_SHIFT}) + {_flags(events)}"
     rows = f"SELECT concat({start}, token, {moment}) FROM {ordered}"
     path = events.database.temporary_file()
-    options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE '\n'"
-    events.database.rows(f"COPY ({rows}) TO {literal(str(path))} ({options})")
+    options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE '\n', USE_TMP_FILE false"
+    events.database.rows(f"COPY ({rows}) TO {literal(events.database.plain_path(path))} ({options})")
     events.database.rows(f"DROP TABLE {events.rows}")
     with open(path, "rb") as file:
         file.read(1)  # the tab before the first group

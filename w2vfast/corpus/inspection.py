@@ -1,17 +1,17 @@
 """What the start of a corpus shows it to be: raw text, tokens, text without spaces, or a table."""
 
-import csv
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import chain
 
 from w2vfast.corpus.decoding import TextBlock
 from w2vfast.errors import Error, UsageError, flag
-from w2vfast.system.files import suffix_of
-from w2vfast.text.tokens import NUMBER
+from w2vfast.settings.settings import Settings
+from w2vfast.system.folders import is_named_as_table
+from w2vfast.tables.layout import DELIMITERS
+from w2vfast.tables.records import SPACE
+from w2vfast.tables.typed_files import is_json
 
 _SAMPLE_BYTES = 1 << 18
 _SAMPLE_ROWS = 1000
@@ -24,8 +24,6 @@ _DENSE_SCRIPTS = "\u3041-\u30ff\u3400-\u9fff"
 _ALPHABETS = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff"
 _UNSPACED_LETTER = re.compile(f"[{_DENSE_SCRIPTS}{_ALPHABETS}]")
 _LONGEST_WORD = 8
-_TIME = re.compile(r"\d{9,}(\.\d+)?|\d{4}-\d\d-\d\d.*|\d\d?/\d\d?/\d{2,4}.*")
-_MOST_RATINGS = 10
 _AS_IT_IS = flag("tokenize", "space")
 
 
@@ -84,60 +82,32 @@ def refuse_unsegmented(sample: str) -> None:
         )
 
 
-def _kind(cells: Iterable[str]) -> str:
-    """Return the kind of value that all cells of a column have."""
-    cells = [cell for cell in cells if cell]
-    for kind, pattern in ("time", _TIME), ("integer", re.compile(r"-?\d+")), ("number", NUMBER):
-        if all(map(pattern.fullmatch, cells)):
-            return kind
-    return "text" if 2 * sum(" " in cell for cell in cells) > len(cells) else "word"
-
-
-def _columns_differ(rows: list[list[str]]) -> bool:
-    """Return whether the columns hold different kinds of value. Those of walks and sessions do not."""
-    columns = list(zip(*rows[1:], strict=True))
-    kinds = set(map(_kind, columns))
-    distinct = [len(set(column)) for column in columns]
-    has_ratings = (
-        2 < len(columns) < 10 and "word" not in kinds and 5 * min(distinct) <= 5 * _MOST_RATINGS < max(distinct)
-    )
-    has_header = "word" not in kinds and "text" not in kinds and not any(map(NUMBER.fullmatch, rows[0]))
-    return len(kinds) > 1 or has_ratings or has_header
-
-
-def _first_row_of_table(lines: list[str]) -> list[str] | None:
-    with suppress(ValueError, RecursionError):
-        if isinstance(record := json.loads(lines[0].lstrip("[").rstrip(",]")), dict):
-            return list(record)
-    if len(set(lines)) < 3:
-        return None
-    for delimiter in "\t,;| ":
-        with suppress(csv.Error):
-            rows = list(csv.reader((line.replace("::", "|") for line in lines), delimiter=delimiter))
-            (width, count), *_ = Counter(map(len, rows)).most_common()
-            if width < 2 or count < max(3, 0.9 * len(rows)):
-                continue
-            rows = [row for row in rows if len(row) == width]
-            is_prose = all(cell.startswith(" ") for cell in rows[1][1:])
-            if _columns_differ(rows) if delimiter.isspace() else not is_prose:
-                return rows[0]
-    return None
-
-
-def refuse_table(block: TextBlock) -> None:
-    """Refuse a table: read as text, it would have its users, ratings and times trained as words."""
+def _first_lines(block: TextBlock) -> list[str]:
     start = block.text[:_SAMPLE_BYTES]
-    lines = [line.strip() for line in start[: start.rfind(b"\n") + 1].decode().split("\n", _SAMPLE_ROWS)[:-1]]
-    lines = [line for line in lines if line]
+    whole = start[: start.rfind(b"\n") + 1] or start
+    lines = [line.strip() for line in whole.decode(errors="replace").split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS]]
+    return [line for line in lines if line]
+
+
+def refuse_table(block: TextBlock, settings: Settings) -> None:
+    """Refuse what its suffix, its tabs or its JSON show to be a table. Its users and times would become words."""
+    lines = _first_lines(block)
     if not lines:
         return
-    first = _first_row_of_table(lines)
-    is_named_so = suffix_of(block.source) in (".csv", ".json", ".jsonl", ".ndjson")
-    if first is None and is_named_so and re.search('[,;|"]', "".join(lines)):
-        first = re.split("[,;|\t]", lines[0])
-    if first is not None:
-        cells = ", ".join(repr(cell[:30]) for cell in first[:20])
+    signs = [sign for sign in DELIMITERS if sign != SPACE and any(sign in line for line in lines)]
+    tabs = {line.count("\t") for line in lines}
+    has_columns = len(lines) > 2 and len(tabs) == 1 and 0 not in tabs
+    is_named_so = is_named_as_table(block.source) and (signs or '"' in lines[0])
+    text = "".join(lines)
+    has_objects = is_json(text) and bool(re.match(r'\[? *\{ *"[^"]*" *:', text))
+    as_text = f"If it is plain text, give {flag('delimiter', SPACE)}"
+    if settings.job.preset == "sessions" and signs and not has_objects:
+        commonest = max(signs, key=text.count)
+        as_text = f"If each line is a session, give {flag('delimiter', commonest)} or {flag('delimiter', SPACE)}"
+        separates_items = 10 * text.count(commonest) > text.count(SPACE) + len(lines)
+        has_columns |= separates_items and (commonest != "\t" or SPACE in text)
+    if has_columns or is_named_so or has_objects:
         raise UsageError(
-            f"{block.source} is a table whose columns start with {cells}; name the one that holds the text or the "
-            f"items with {flag('column')}. If it is plain text, give {_AS_IT_IS}"
+            f"{block.source} may be a table, and starts with {lines[0][:80]!r}; name the column that holds the text "
+            f"or the items with {flag('column')}. {as_text}"
         )

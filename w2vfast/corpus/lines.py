@@ -11,8 +11,11 @@ from w2vfast.corpus.sources import encoded_directory, table_blocks, text_of
 from w2vfast.errors import Error
 from w2vfast.settings.settings import Settings
 from w2vfast.system.files import PathLike
+from w2vfast.system.inputs import line_too_long
 from w2vfast.system.threads import ThreadPool
 from w2vfast.text.preparation import Phrases
+
+_MAX_LINE_BYTES = 1 << 27
 
 
 def _lines_in(blocks: Iterable[TextBlock]) -> Iterator[list[str]]:
@@ -26,6 +29,8 @@ def _lines_in(blocks: Iterable[TextBlock]) -> Iterator[list[str]]:
             yield from_lines("\n".join([*line.split(), ""]).lstrip("\n").encode(errors="surrogateescape"))
             unfinished = []
         unfinished.append(rest)
+        if sum(map(len, unfinished)) > _MAX_LINE_BYTES:
+            raise line_too_long(block.source, _MAX_LINE_BYTES)
 
 
 def _encoded_lines(directory: PathLike) -> Iterator[list[str]]:

@@ -137,7 +137,8 @@ def read_held_out(source: Source, trained: Corpus, settings: Settings, pool: Thr
     settings = settings.replaced(
         lowercase=phrases.lowercase, tokenize=phrases.tokenize, phrases=phrases, word_rule=phrases.word_rule
     )
-    if not (source.text and source.text.looks_like_table(settings.table.column)):
+    column = settings.table.column
+    if column and not (source.text and source.text.looks_like_table(column, settings)):
         settings = replace(settings, table=TableSettings())
     tokens = source.read(settings, pool, fingerprinted=False)
     corpus = with_vocabulary(tokens, trained.vocabulary, settings.job.temp_dir, pool)

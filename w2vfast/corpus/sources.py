@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -22,12 +21,13 @@ from w2vfast.settings.reading import TextSettings
 from w2vfast.settings.settings import Settings
 from w2vfast.system.files import STANDARD_STREAM, PathLike
 from w2vfast.system.folders import FoundFiles, find_files, is_named_as_table
-from w2vfast.system.inputs import UTF8, Reader
+from w2vfast.system.inputs import Reader, text_blocks
 from w2vfast.system.progress import logger
 from w2vfast.system.store_files import is_store
 from w2vfast.system.threads import ThreadPool
-from w2vfast.tables.opening import name_of
-from w2vfast.tables.text_files import PARQUET
+from w2vfast.tables.layout import given_dialect
+from w2vfast.tables.opening import has_column, name_of
+from w2vfast.tables.records import SPACE, records
 from w2vfast.text.tokens import plain
 
 log = logger(__name__)
@@ -76,6 +76,18 @@ def _refuse_table_options(settings: Settings, name: str) -> None:
         raise UsageError(f"{flag('group_by')} and {flag('order_by')} need a table, and {name}; {_NAME_A_COLUMN}")
 
 
+def _delimited_lines(paths: list[PathLike], settings: Settings) -> Iterator[list[str]]:
+    """Yield each line's items, between which the user's delimiter stands."""
+    for path in paths:
+        if is_named_as_table(path) and settings.job.preset != "sessions":
+            sessions = flag("preset", "sessions")
+            raise UsageError(f"{path} is a table; {_NAME_A_COLUMN}. If each line is a session, give {sessions}")
+        with Reader(path) as reader:
+            blocks = text_blocks(reader, settings.text.encoding, settings.text.encoding_errors)
+            for _, cells in records(blocks, given_dialect(settings.table), reader.name):
+                yield [item for cell in cells if (item := cell.strip())]
+
+
 class Text(Protocol):
     """A corpus whose tokens are yet to be numbered. It can be read once."""
 
@@ -87,7 +99,7 @@ class Text(Protocol):
     def tables(self) -> list[Any]:
         """Return its data frame, or those of its files that hold rows."""
 
-    def looks_like_table(self, column: str | None) -> bool: ...
+    def looks_like_table(self, column: str | None, settings: Settings) -> bool: ...
 
     @property
     def leftovers(self) -> Collection[PathLike]:
@@ -109,17 +121,11 @@ class Files:
     def tables(self) -> list[Any]:
         return self.found.with_rows()
 
-    def looks_like_table(self, column: str | None) -> bool:
-        """Return whether it is named as a table, or has this column in its first line. A pipe cannot be tried."""
-        if any(map(is_named_as_table, self.paths)):
-            return True
-        if not column or not os.path.isfile(first := self.tables()[0]):
-            return False
-        with Reader(first) as reader:
-            start = reader.read(1 << 16)
-        line = start.decode(UTF8, "replace").lstrip().partition("\n")[0]
-        is_a_cell = rf'(^|[,;|\t]) *"?{re.escape(column)}"? *($|[,;|\t\r:])|"{re.escape(column)}" *:'
-        return start.startswith(PARQUET) or bool(re.search(is_a_cell, line, re.IGNORECASE))
+    def looks_like_table(self, column: str | None, settings: Settings) -> bool:
+        """Return whether it is named as a table, or has this column."""
+        return any(map(is_named_as_table, self.paths)) or bool(
+            column and has_column(self.tables()[0], settings, column)
+        )
 
     def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[TextBlock]:
         if settings.table.column is not None:
@@ -129,11 +135,14 @@ class Files:
         if leftovers := self.leftovers:
             log.info("leaving out %d files of Spark's own, such as %s", len(leftovers), min(map(str, leftovers)))
         paths = [path for path in self.paths if path not in leftovers]
+        if given_dialect(settings.table).delimiter != SPACE:
+            yield from sentence_blocks(_delimited_lines(paths, settings), settings.text)
+            return
         for block in file_blocks(paths, settings.text, pool):
-            if block.first and block.fault and block.text.startswith(PARQUET):
+            if block.first and block.fault and block.text.startswith(b"PAR1"):
                 raise UsageError(f"{block.source} is a Parquet table; {_NAME_A_COLUMN}")
-            if block.first and not settings.text.verbatim:
-                refuse_table(block)
+            if block.first and not (settings.text.verbatim or settings.table.delimiter):
+                refuse_table(block, settings)
             yield block
 
 
@@ -146,7 +155,7 @@ class Frame:
     def tables(self) -> list[Any]:
         return [self.frame]
 
-    def looks_like_table(self, column: str | None) -> bool:
+    def looks_like_table(self, column: str | None, settings: Settings) -> bool:
         return True
 
     def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[TextBlock]:
@@ -166,7 +175,7 @@ class Lines:
     def tables(self) -> list[Any]:
         raise UsageError(f"{flag('column')} needs a table: a CSV, TSV, JSON Lines or Parquet file, or a data frame")
 
-    def looks_like_table(self, column: str | None) -> bool:
+    def looks_like_table(self, column: str | None, settings: Settings) -> bool:
         return False
 
     def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[TextBlock]:

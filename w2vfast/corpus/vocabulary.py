@@ -16,7 +16,7 @@ from w2vfast.corpus.tokenizer import LINE_FEED, spell
 from w2vfast.corpus.word_table import Numbering
 from w2vfast.errors import Error, flag
 from w2vfast.system.files import PathLike
-from w2vfast.system.inputs import UTF8, Reader, checked_text
+from w2vfast.system.inputs import OTHER_ENCODING, UTF8, Reader, checked_text
 from w2vfast.system.outputs import write_compressed
 from w2vfast.system.progress import logger
 from w2vfast.system.threads import ThreadPool
@@ -117,12 +117,16 @@ def read_vocabulary(path: PathLike, encoding: str = UTF8, encoding_errors: str =
     counts: dict[str, int] = {}
     unusable = []
     with Reader(path) as reader:
+        reader.limits_lines = True
         text = _decoded(reader.read(), encoding)
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if not line.strip():
             continue
         if not (entry := _ENTRY.fullmatch(line) or _SPACED_ENTRY.fullmatch(line)):
-            raise Error(f"{path}, line {number}: expected a word and its count, in UTF-8, not {line.strip()[:60]!r}")
+            cause = f"expected a word and its count, in UTF-8, not {line.strip()[:60]!r}"
+            if "\0" in line:
+                cause = f"this is not UTF-8 text; {OTHER_ENCODING}"
+            raise Error(f"{path}, line {number}: {cause}")
         word = entry[1]
         size = len(entry[1].encode(errors="surrogateescape"))
         is_text = checked_text(word, "replace") == word

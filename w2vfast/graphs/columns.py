@@ -4,20 +4,17 @@ import re
 
 from w2vfast.errors import UsageError, flag
 from w2vfast.settings.graphs import GraphSettings
-from w2vfast.tables.delimited import ATTRIBUTES_COLUMN
+from w2vfast.tables.database import literal
 from w2vfast.tables.table import JSON, Column, Table
 
 _SOURCE = r"(source|src|from|start)[ _.-]?(node)?[ _]?(id)?"
 _TARGET = r"(target|dst|dest|destination|to|end)[ _.-]?(node)?[ _]?(id)?"
 _WEIGHT = r"(edge[ _]?)?weights?"
 _NO_WEIGHT = r"(.*[ _])?id|key|label|name|type|kind|.*(time|date|year).*|ts"
-_KINDS = """user customer client member author actor student person patient session basket order playlist drug
-    doc item product movie film book song track artist article paper game page group tag course sku
-    business disease word video"""
 #: With one of these in a name, both columns hold the same kind of thing.
-_RELATION = (
-    r"friend|follow|source|target|from|^to|src|dst|parent|child|cit|ref|manag|send|rec|node|neighb|other|relat|sim"
-)
+_RELATION = r"friend|follow|source|target|from|^to(?![a-z])|src|dst|parent|child|cit(ed|ing)|manag|send|node|neighb"
+#: The name of the column of networkx's dicts.
+ATTRIBUTES_COLUMN = "{}"
 
 
 def _named(pattern: str, names: list[str]) -> list[int]:
@@ -33,15 +30,15 @@ def usual_ends(names: list[str]) -> list[int]:
 
 def are_twins(names: list[str]) -> bool:
     """Return whether the first two are like gene1 and gene2."""
-    return bool(re.fullmatch(r"([a-z]{3,})[ _]?(1 \1[ _]?2|a \1[ _]?b)", " ".join(names[:2]), re.IGNORECASE))
+    return bool(re.fullmatch(r"([a-z]{3,})[ _]?(1\n\1[ _]?2|a\n\1[ _]?b)", "\n".join(names[:2]), re.IGNORECASE))
 
 
-def are_two_kinds(names: list[str]) -> bool:
-    """Return whether the names are like user_id and item_id, and not like user and friend."""
-    stems = [re.sub(r"([ _-]?(id|no|number))?[ _]?\d?$", "", name.lower()) for name in names]
-    if stems[0] == stems[1] or any(re.search(_RELATION, stem) for stem in stems):
-        return False
-    return any(stem.rstrip("s") in _KINDS.split() for stem in stems) or len(_named(".+id", names)) == 2
+def are_usual_pair(names: list[str]) -> bool:
+    """Return whether the names are like u and v, gene1 and gene2, or user and friend."""
+    stems = [re.sub(r"[ _]?\d+$|[ _][ab]$", "", name.lower()) for name in names]
+    are_letters = all(len(stem) < 2 for stem in stems)
+    is_relation = any(re.search(_RELATION, stem) for stem in stems)
+    return stems[0] == stems[1] or are_letters or is_relation or are_twins(names) or bool(usual_ends(names))
 
 
 def _weight(table: Table, others: list[Column], settings: GraphSettings, has_clear_ends: bool) -> list[Column]:
@@ -50,8 +47,9 @@ def _weight(table: Table, others: list[Column], settings: GraphSettings, has_cle
     if settings.weighted is False and not settings.weight:
         return []
     if ATTRIBUTES_COLUMN in names:
-        pattern = rf"""[''"]{re.escape(settings.weight or "weight")}[''"]: *(?:np\.\w+\()?([^,)}}]+)"""
-        return [Column(ATTRIBUTES_COLUMN, f"nullif(regexp_extract(attributes, '{pattern}', 1), '')")]
+        attributes = others[names.index(ATTRIBUTES_COLUMN)]
+        pattern = rf"""['"]{re.escape(settings.weight or "weight")}['"]: *(?:np\.\w+\()?([^,)}}]+)"""
+        return [attributes._replace(value=f"nullif(regexp_extract({attributes.value}, {literal(pattern)}, 1), '')")]
     if settings.weight:
         return table.find([settings.weight])
     if (named := _named(_WEIGHT, names)) and (settings.weighted or not settings.source):
@@ -70,13 +68,6 @@ def _weight(table: Table, others: list[Column], settings: GraphSettings, has_cle
 def edge_columns(table: Table, settings: GraphSettings) -> list[Column]:
     """Return the source, the target and any weight. The usual names count for more than the usual order."""
     columns = table.data_columns
-    if table.first_rows:  # spreadsheets may end each row with a delimiter
-        is_empty = {
-            f"c{at}"
-            for at in range(2, len(table.first_rows[0]))
-            if not any(row[at:] and row[at] for row in table.first_rows)
-        }
-        columns = [column for column in columns if column.value not in is_empty]
     names = [column.name for column in columns]
     if len(columns) < 2:
         raise table.doubt(
@@ -95,7 +86,7 @@ def edge_columns(table: Table, settings: GraphSettings) -> list[Column]:
         )
         raise table.doubt(f"it has {len(columns)} columns", remedy)
     chosen = ends + _weight(table, [column for column in columns if column not in ends], settings, bool(usual))
-    if len(set(chosen)) < len(chosen):
+    if len({column.value for column in chosen}) < len(chosen):
         raise UsageError(
             f"{table.name}: a column is used twice; name each with {flag('source')}, "
             f"{flag('target')} and {flag('weight')}"

@@ -42,7 +42,7 @@ def weight_fault(cell: Any, weight: float | None) -> str:
         return "the weight is missing"
     if weight is not None and weight < 0:
         return f"the weight {cell} is negative; a walk needs weights from 0 up, or {flag('weighted', False)}"
-    return f"the weight {str(cell)[:40]!r} is not 0 or a number from 1e-45 to 3e38"
+    return f"the weight {str(cell)[:40]!r} is not 0 or a number from 1e-45 to 3e38, with no sign for thousands"
 
 
 def checked_weights(cells: Any, place: Callable[[int], str]) -> Array:

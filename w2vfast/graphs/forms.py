@@ -4,10 +4,9 @@ import io
 import os
 import re
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,28 +14,33 @@ import numpy as np
 from w2vfast.arrays import batches
 from w2vfast.corpus.sources import is_networkx
 from w2vfast.errors import Error, UsageError, flag, missing_extra
-from w2vfast.graphs.edge_tables import adjacency_table, edge_table_in, edges_in, loaded_edges, with_stated_kind
+from w2vfast.graphs.columns import edge_columns
+from w2vfast.graphs.edge_files import adjacency_list, edge_list, stated_columns
+from w2vfast.graphs.edge_tables import edges_in, load_edges
 from w2vfast.graphs.edges import Edges, checked_weights
 from w2vfast.settings.graphs import GraphSettings
+from w2vfast.settings.option import as_list
 from w2vfast.settings.settings import Settings
 from w2vfast.system.files import PathLike, suffix_of
 from w2vfast.system.folders import FoundFiles, find_files
+from w2vfast.system.inputs import Reader, text_blocks
 from w2vfast.system.progress import logger
 from w2vfast.system.resources import collector_paused
-from w2vfast.tables.database import opened_database
+from w2vfast.tables.database import Database, opened_database
 from w2vfast.tables.frames import FRAME, frame_table
 from w2vfast.tables.ids import report_skipped
-from w2vfast.tables.opening import name_of
-from w2vfast.tables.text_files import LocalFile, local_file
+from w2vfast.tables.opening import name_of, start_of, typed_table, with_folder_columns
+from w2vfast.tables.table import Column, Table
 from w2vfast.text.tokens import is_missing, spelling
 from w2vfast.training.preflight import check_memory
 
 log = logger(__name__)
 _MEMORY_BYTES = 250e6
+_MATRIX_MARKET = re.compile(r"(?i)\s*%+ *matrixmarket")
 #: The line of Python that reads each kind of file, and how such a file starts.
 _OTHER_FORMATS = {
-    ".gml": ("networkx.read_gml({!r}, label=None)", rb"(?im)^graph\s*\["),
-    ".net": ("networkx.read_pajek({!r})", rb"(?im)^\*vertices"),
+    ".gml": ("networkx.read_gml({!r}, label=None)", r"(?im)^graph\s*\["),
+    ".net": ("networkx.read_pajek({!r})", r"(?im)^\*vertices"),
     ".graphml": ("networkx.read_graphml({!r})", None),
     ".gexf": ("networkx.read_gexf({!r})", None),
     ".dot": ("networkx.nx_pydot.read_dot({!r})", None),
@@ -99,7 +103,7 @@ def _from_sparse(matrix: Any, settings: Settings, first_number: int = 0) -> Edge
     if len(matrix.shape) != 2:
         raise UsageError(f"an adjacency matrix has rows and columns, and not the shape {matrix.shape}")
     check_memory(settings.hyper, max(matrix.shape))
-    entries = matrix.tocoo()
+    entries = matrix.tocoo().tocsr().tocoo()  # an entry that is listed several times is their sum
     is_edge = entries.data != 0
     pairs = np.column_stack([entries.row, entries.col])[is_edge].astype(np.int32)
     edges = Edges(list(map(str, range(first_number, first_number + max(matrix.shape)))), pairs)
@@ -114,19 +118,20 @@ def _from_sparse(matrix: Any, settings: Settings, first_number: int = 0) -> Edge
     return edges
 
 
-def _from_matrix_market(file: LocalFile, settings: Settings) -> Edges:
+def _from_matrix_market(reader: Reader, settings: Settings) -> Edges:
     try:
         from scipy import io as scipy_io
         from scipy import sparse
     except ImportError:
         raise missing_extra("scipy", "a Matrix Market file") from None
-    text = b"%%MatrixMarket" + Path(file.path).read_bytes().lstrip(b"% \r\n")[len(b"MatrixMarket") :]
+    text = b"".join(block.text.encode() for block in text_blocks(reader, settings.text.encoding))
+    text = b"%%MatrixMarket" + text.lstrip(b"% \r\n")[len(b"MatrixMarket") :]
     try:
         if scipy_io.mminfo(io.BytesIO(text))[2] > len(text):
             raise ValueError("it has fewer entries than its header promises")
         matrix = sparse.coo_array(scipy_io.mmread(io.BytesIO(text.rstrip() + b"\n")))
     except (ValueError, OverflowError, RuntimeError) as error:
-        raise Error(f"{file.name} is a Matrix Market file that is cut short or damaged: {error}") from None
+        raise Error(f"{reader.name} is a Matrix Market file that is cut short or damaged: {error}") from None
     return _from_sparse(matrix, settings, first_number=1)
 
 
@@ -148,38 +153,52 @@ def _from_networkx(graph: Any, settings: GraphSettings) -> Edges:
     return edges
 
 
-def _refuse_other_format(path: PathLike, start: bytes | None) -> None:
+def _refuse_other_format(path: PathLike, start: str) -> None:
     for suffix, (call, pattern) in _OTHER_FORMATS.items():
-        if re.search(pattern, start) if pattern and start else not pattern and suffix_of(path) == suffix:
+        if re.search(pattern, start) if pattern else suffix_of(path) == suffix:
             raise UsageError(
                 f"{path} is no edge list; in Python, call w2vfast.train_graph({call.format(os.fspath(path))})"
             )
+    if _MATRIX_MARKET.match(start):
+        raise UsageError(f"{path} is a whole matrix, and cannot be read together with other files")
+    if suffix_of(path) == ".mtx":
+        raise UsageError(
+            f"{path} lacks its first line, such as '%%MatrixMarket matrix coordinate real general'; "
+            "add that, or name an edge list .txt"
+        )
 
 
 def _from_files(paths: Sequence[PathLike], settings: Settings) -> Edges:
-    tables = []
-    with opened_database(name_of(paths), settings.job, _MEMORY_BYTES) as database:
-        for path in paths:
-            _refuse_other_format(path, None)
-            file = local_file(database, path, settings.text)
-            _refuse_other_format(path, file.start[:1000])
-            if re.match(rb"(?i)\s*%+ *matrixmarket", file.start):
-                if len(paths) > 1:
-                    raise UsageError(f"{file.name} is a whole matrix, and cannot be read together with other files")
-                return _from_matrix_market(file, settings)
-            if suffix_of(path) == ".adjlist":
-                tables.append(adjacency_table(database, file, settings))
-            elif table := edge_table_in(database, file, settings):
-                settings = with_stated_kind(file, table, settings)
-                tables.append(loaded_edges(table, settings))
-        if not tables:
-            raise Error(f"{name_of(paths)} has no edge, so the graph is empty")
-        return replace(edges_in(tables, name_of(paths), settings), directed=bool(settings.graph.directed))
+    def tables(database: Database, first: Reader) -> Iterator[tuple[Table, list[Column]]]:
+        nonlocal settings
+        for number, path in enumerate(paths):
+            with Reader(path) if number else first as reader:
+                start = start_of(reader, settings.text)
+                _refuse_other_format(path, start)
+                blocks = text_blocks(reader, settings.text.encoding, settings.text.encoding_errors)
+                if suffix_of(path) == ".adjlist":
+                    lists = adjacency_list(database, reader.name, blocks, settings)
+                    yield lists, lists.columns
+                    continue
+                named = [name for name in (settings.graph.source, settings.graph.target) if name]
+                table = typed_table(database, path, reader, settings, named and named + as_list(settings.graph.weight))
+                table = with_folder_columns(table or edge_list(database, reader.name, blocks, settings), path, named)
+                if table:
+                    columns, settings = stated_columns(table, start, settings)
+                    yield table, columns
+
+    with Reader(paths[0]) as first:
+        if len(paths) == 1 and _MATRIX_MARKET.match(start_of(first, settings.text)):
+            return _from_matrix_market(first, settings)
+        with opened_database(name_of(paths), settings.job, _MEMORY_BYTES) as database:
+            loaded = load_edges(database, tables(database, first))
+            return replace(edges_in(loaded, name_of(paths), settings), directed=bool(settings.graph.directed))
 
 
 def _from_frame(frame: Any, settings: Settings) -> Edges:
     with opened_database(FRAME, settings.job, _MEMORY_BYTES) as database:
-        return edges_in([loaded_edges(frame_table(database, frame, None, []), settings)], FRAME, settings)
+        table = frame_table(database, frame, settings, [])
+        return edges_in(load_edges(database, [(table, edge_columns(table, settings.graph))]), FRAME, settings)
 
 
 def read_edges(graph: Any, settings: Settings, own_outputs: Iterable[PathLike] = ()) -> Edges:

@@ -16,6 +16,7 @@ from w2vfast.recommending.measures import Lists
 from w2vfast.settings.commands import GRAPH, LINKS
 from w2vfast.settings.resolving import given_values, resolve
 from w2vfast.system.progress import logger
+from w2vfast.tables.ids import id_rules_of
 from w2vfast.text.tokens import plain
 from w2vfast.vectors.ranking import Ranking, check_room_for_lists, check_top, in_batches
 from w2vfast.vectors.terms import listed
@@ -55,9 +56,8 @@ class LinkPredictor:
         if not isinstance(nodes, Vectors):
             raise UsageError(f"a LinkPredictor takes what train_graph or load returns, not {repr(nodes)[:60]}")
         self.nodes = nodes
-        self._settings = resolve(
-            {name: value for name, value in given_values(settings, GRAPH).items() if name in LINKS}
-        )
+        reading = {name: value for name, value in given_values(settings, GRAPH).items() if name in LINKS}
+        self._settings = resolve(reading, inherited=id_rules_of(nodes.words))
         edges = read_edges(graph, self._settings)
         describe(edges)
         rows = rows_of_nodes(nodes, edges)

@@ -15,6 +15,7 @@ def _names(*structs: type) -> list[str]:
 TABLE = _names(TableSettings)
 _RESOURCES = ["temp_dir", "threads"]
 _DECODING = ["encoding", "encoding_errors"]
+LAYOUT = ["delimiter", "header", "no_header", "quotes", "escape"]
 
 TRAIN = _names(
     TextSettings, TableSettings, VocabularySettings, Hyperparameters, OutputSettings, JobSettings, StartSettings
@@ -33,9 +34,9 @@ TUNE = [
 ]
 GRAPH = [
     *_names(GraphSettings, WalkSettings, StartSettings),
-    *("delimiter", "header", "no_header", "quotes", "missing", *_DECODING, *_RESOURCES, "output", "format", "metrics"),
+    *(*LAYOUT, "exact_ids", "missing", *_DECODING, *_RESOURCES, "output", "format", "metrics"),
     *("model", "objective", "dim", "window", "negative", "noise_exponent"),
     *("epochs", "learning_rate", "min_learning_rate", "seed", "deterministic", "mpi", "checkpoint", "checkpoint_every"),
 ]
-LINKS = [*_names(GraphSettings), "delimiter", "header", "no_header", "quotes", "missing", *_DECODING, *_RESOURCES]
+LINKS = [*_names(GraphSettings), *LAYOUT, "exact_ids", "missing", *_DECODING, *_RESOURCES]
 EVALUATE = [*TABLE, *_names(GraphSettings)]

@@ -26,6 +26,8 @@ class PhraseKeywords(TypedDict, total=False):
     header: bool | None
     no_header: bool | None
     quotes: bool | None
+    escape: Literal['"', "\\"] | str | None
+    exact_ids: bool | None
     missing: str | list[str] | None
     threshold: float | None
     passes: int | None
@@ -53,6 +55,8 @@ class TrainKeywords(TypedDict, total=False):
     header: bool | None
     no_header: bool | None
     quotes: bool | None
+    escape: Literal['"', "\\"] | str | None
+    exact_ids: bool | None
     missing: str | list[str] | None
     min_count: int | None
     max_vocab: int | None
@@ -118,6 +122,8 @@ class GraphKeywords(TypedDict, total=False):
     header: bool | None
     no_header: bool | None
     quotes: bool | None
+    escape: Literal['"', "\\"] | str | None
+    exact_ids: bool | None
     missing: str | list[str] | None
     encoding: str | None
     encoding_errors: Literal["strict", "replace"] | str | None

@@ -108,7 +108,13 @@ class TableSettings:
         parse=_gap,
         annotation="float | str",
     )
-    delimiter: str | None = option(None, "Table", str, 'What lies between cells; " " is any white space.', "TEXT")
+    delimiter: str | None = option(
+        None,
+        "Table",
+        str,
+        'What lies between cells, or without --column between the items of a line; " " is any white space.',
+        "TEXT",
+    )
     header: bool | None = option(
         None,
         "Table",
@@ -124,11 +130,21 @@ class TableSettings:
     )
     no_header: bool = option(False, "Table", bool, "The first row is data, and columns are given by number, from 1.")
     quotes: bool | None = option(None, "Table", bool, "Whether quotation marks enclose cells.", negatable=True)
+    escape: str | None = option(
+        None, "Table", ('"', "\\"), "What stands before a quotation mark inside a cell. Spark writes a backslash."
+    )
+    exact_ids: bool | None = option(
+        None,
+        "Table",
+        bool,
+        "Whether 7.0 is another id than 7.  [default: no, unless the model has such ids]",
+        negatable=True,
+    )
     missing: str | list[str] | None = option(
         None,
         "Table",
         str,
-        "This cell means no value, besides NULL, nan and the like. It may be repeated; '' keeps those as names.",
+        "This cell means no value, besides NULL, NaN and the like. It may be repeated; '' keeps those as names.",
         "TEXT",
         repeatable=True,
         parse=str,

@@ -100,13 +100,17 @@ class ThreadPool(Executor):
                 thread.join()
 
 
+def result_of(call: Future[Result]) -> Result:
+    """Wait for a call in a way that a signal can interrupt."""
+    while not wait([call], _SECONDS_BETWEEN_SIGNALS).done:
+        pass
+    return call.result()
+
+
 def in_background(function: Callable[..., Result], *arguments: Any) -> Result:
-    """Wait for one long call in a way that a signal can interrupt."""
+    """Make one long call, while this thread can answer a signal."""
     with ThreadPool(1) as pool:
-        call = pool.submit(function, *arguments)
-        while not wait([call], _SECONDS_BETWEEN_SIGNALS).done:
-            pass
-        return call.result()
+        return result_of(pool.submit(function, *arguments))
 
 
 def waiting_functions() -> tuple[int, int, int]:

@@ -3,23 +3,27 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from w2vfast.errors import Error, flag
 from w2vfast.settings.running import JobSettings
-from w2vfast.system.files import PathLike
+from w2vfast.system.files import PathLike, explained
 from w2vfast.system.resources import available_memory, usable_memory
 from w2vfast.system.scratch import scratch_directory
-from w2vfast.system.threads import in_background
+from w2vfast.system.signals import defer_signals
+from w2vfast.system.threads import ThreadPool, result_of
 
-MAX_ROW_BYTES = 1 << 24
+Result = TypeVar("Result")
 SAMPLE_ROWS = 1000
 _BYTES_PER_THREAD = 125e6  # DuckDB needs so much
 _OURS = "w2vfast says: "
+#: DuckDB takes a backslash for a separator, and only UTF-8 for a name.
+_AWKWARD_IN_A_PATH = re.compile("[\\\\\udc80-\udcff]")
 #: What DuckDB says, and what that means.
 _CAUSES = {
     r"No space left|Disk quota|File too large|max_temp_directory_size|Could not write": (
@@ -31,6 +35,7 @@ _CAUSES = {
         rf"pass {flag('encoding_errors', 'replace')}"
     ),
     r"Malformed JSON.*?(?:record/value|line) (\d+): ([^.\n]*)": r"record \1 or the one before is not JSON: \2",
+    r"maximum_object_size|Maximum line size": "a record has over 16 MB, which is the limit; split it",
     r"Failed to parse format specifier (.*?): ([^\n]*)": rf"{flag('time_format')} '\1' cannot be used: \2",
 }
 
@@ -53,12 +58,40 @@ def _affordable(wanted_bytes: float) -> float:
 
 
 class Database:
-    def __init__(self, connection: Any, directory: Path, memory: float) -> None:
-        self.connection = connection
+    """A connection that one thread of its own uses, so that the main thread can answer a signal at any moment."""
+
+    def __init__(self, job: JobSettings, wanted_bytes: float, stack: ExitStack) -> None:
+        import duckdb
+
         self.names: dict[str, str] = {}  # of the user's file, by the path that DuckDB reads
-        self._directory = directory
+        self._stack = stack
+        self._links: Path | None = None
         self._numbers = count()
-        self._memory = memory
+        self._directory = stack.enter_context(scratch_directory(job.temp_dir))
+        self._memory = _affordable(max(wanted_bytes, _BYTES_PER_THREAD * job.threads))
+        config: dict[str, Any] = {
+            "threads": max(1, min(job.threads, int(self._memory / _BYTES_PER_THREAD))),
+            "memory_limit": f"{self._memory:.0f}B",
+            "autoinstall_known_extensions": False,
+            "temp_directory": self.plain_path(self._directory),
+        }
+        self._connection = stack.enter_context(duckdb.connect(config=config))
+        self._thread = stack.enter_context(ThreadPool(1))
+        self.rows("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+
+    def run(self, call: Callable[[Any], Result]) -> Result:
+        """Call a function with the connection."""
+        return result_of(self._thread.submit(call, self._connection))
+
+    def start(self, query: str) -> Future[Any]:
+        """Begin a query, which runs before any later one."""
+        return self._thread.submit(self._connection.execute, query)
+
+    def interrupt(self) -> None:
+        """End any query, and wait until it has ended. To close the connection sooner would crash."""
+        idle = self._thread.submit(lambda: None)
+        while not wait([idle], 0.01).done:
+            self._connection.interrupt()
 
     def allow_memory(self, wanted_bytes: float) -> bool:
         """Raise the limit on memory towards this, leaving room for other jobs, and return whether it rose."""
@@ -66,37 +99,64 @@ class Database:
         if memory < 1.1 * self._memory:  # a smaller step is not worth a retry
             return False
         self._memory = memory
-        self.connection.execute(f"SET memory_limit = '{memory:.0f}B'")
+        self.rows(f"SET memory_limit = '{memory:.0f}B'")
         return True
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
-        """Run a query in the background, so that a signal can interrupt it."""
         import duckdb
 
         while True:
             try:
-                return in_background(lambda: self.connection.execute(query).fetchall())
+                return self.run(lambda connection: connection.execute(query).fetchall())
             except duckdb.OutOfMemoryException:  # the hash tables of joins and groups cannot all go to disk
                 if not self.allow_memory(2 * self._memory):
                     raise
+
+    def column(self, query: str) -> Iterator[Any]:
+        """Yield the first cell of each row, with few in memory at once. No other query may run meanwhile."""
+        result = self.run(lambda connection: connection.execute(query))
+        while batch := self.run(lambda _: result.fetchmany(2048)):
+            yield from (row[0] for row in batch)
+
+    def arrays(self, query: str) -> dict[str, Any]:
+        return self.run(lambda connection: connection.execute(query).fetchnumpy())
 
     def value(self, query: str) -> Any:
         """Return the first cell of the result, or None if it has no row."""
         return next(iter(self.rows(f"SELECT * FROM ({query}) LIMIT 1")), [None])[0]
 
-    def stored(self, query: str, keeps: bool = True) -> str:
-        """Store the query's rows as a new table, or else as a view, and return its name."""
+    def kinds(self, rows: str) -> dict[str, str]:
+        """Return the type of each column."""
+        return {name: kind for name, kind, *_ in self.rows(f"DESCRIBE FROM {rows}")}
+
+    def stored(self, query: str) -> str:
+        """Store the query's rows as a new table, and return its name."""
         name = f"t{next(self._numbers)}"
-        self.rows(f"CREATE TEMP {'TABLE' if keeps else 'VIEW'} {name} AS {query}")
+        self.rows(f"CREATE TEMP TABLE {name} AS {query}")
         return name
 
-    def temporary_file(self) -> Path:
-        return self._directory / f"{next(self._numbers)}.table"
+    def temporary_file(self, content: Iterable[bytes] = ()) -> Path:
+        path = self._directory / f"{next(self._numbers)}.table"
+        full = f"write {path}, so the temporary directory is full or gone (see {flag('temp_dir')})"
+        with explained(full), open(path, "wb") as file:
+            file.writelines(content)
+        return path
+
+    def plain_path(self, path: PathLike) -> str:
+        """Return a path that DuckDB takes as it is meant, which may be that of a link."""
+        real = os.path.realpath(path)
+        if os.name == "nt" or not _AWKWARD_IN_A_PATH.search(real):
+            return real
+        self._links = self._links or self._stack.enter_context(scratch_directory(None))
+        link = self._links / str(next(self._numbers))
+        link.symlink_to(real)
+        return str(link)
 
     def file(self, path: PathLike, name: str) -> str:
-        """Return the path as SQL."""
-        self.names[os.path.abspath(path)] = name
-        return literal(glob.escape(os.path.abspath(path)))
+        """Return the path of a file to read, as SQL."""
+        plain = self.plain_path(path)
+        self.names[plain] = name
+        return literal(glob.escape(plain))
 
 
 def _cause(message: str) -> str:
@@ -115,26 +175,14 @@ def opened_database(name: str, job: JobSettings, wanted_bytes: float) -> Iterato
 
     What does not fit goes to the temporary directory.
     """
-    import duckdb
+    with ExitStack() as stack:
+        with defer_signals():  # an exception would leave the import or the connection half done
+            import duckdb
 
-    memory = _affordable(max(wanted_bytes, _BYTES_PER_THREAD * job.threads))
-    config: dict[str, Any] = {
-        "threads": max(1, min(job.threads, int(memory / _BYTES_PER_THREAD))),
-        "memory_limit": f"{memory:.0f}B",
-        "autoinstall_known_extensions": False,
-    }
-    with (
-        scratch_directory(job.temp_dir) as directory,
-        duckdb.connect(config=config | {"temp_directory": str(directory)}) as connection,
-    ):
-        database = Database(connection, directory, memory)
+            database = Database(job, wanted_bytes, stack)
+            stack.callback(defer_signals()(database.interrupt))
         try:
-            connection.execute(
-                "SET enable_progress_bar = false; SET TimeZone = 'UTC'; SET max_expression_depth = 100000"
-            )
             yield database
         except duckdb.Error as error:
             name = next((database.names[path] for path in database.names if path in str(error)), name)
             raise Error(f"cannot read {name}: {_cause(str(error))}") from None
-        finally:
-            connection.interrupt()

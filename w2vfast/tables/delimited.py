@@ -1,206 +1,151 @@
-"""Tables of delimited text. Every cell is read as text, so that 007 stays 007."""
+"""A table of delimited text. Every record becomes a row or is refused, and every cell is text, so 007 stays 007."""
 
-import os
-import re
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import orjson
 
 from w2vfast.errors import Error, flag
-from w2vfast.settings.reading import TextSettings
-from w2vfast.tables.database import MAX_ROW_BYTES, Database, literal
-from w2vfast.tables.layout import ATTRIBUTES, COMMENT, LATER_COMMENT, QUOTED, SPACE, Layout
-from w2vfast.tables.table import Column, Table, selected
-from w2vfast.tables.text_files import LocalFile, local_file
+from w2vfast.system.inputs import MAX_LINE_BYTES, Block, line_breaks
+from w2vfast.tables.database import literal
+from w2vfast.tables.layout import Layout
+from w2vfast.tables.records import SPACE, Dialect, Record, records, records_from
+from w2vfast.tables.table import Column, Part, Table
 
-#: The column of networkx's dicts.
-ATTRIBUTES_COLUMN = "{}"
-_WITHOUT_QUOTES = f"the file is cut short, or its quotation marks are plain text, which {flag('quotes', False)} says"
-#: The parallel reader may start inside a quoted cell, and then loses rows.
-_LIMITS = f"max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES}, parallel = false"
-
-
-def _read_csv(database: Database, file: LocalFile, width: int, options: str) -> str:
-    types = ", ".join(f"c{number}: 'VARCHAR'" for number in range(width))
-    fixed = f"auto_detect = false, header = false, hive_partitioning = false, {_LIMITS}"
-    return f"read_csv({database.file(file.path, file.name)}, columns = {{{types}}}, {options}, {fixed})"
-
-
-def split_lines(
-    database: Database, file: LocalFile, delimiter: str, skip: int = 0, has_attributes: bool = False
-) -> str:
-    """Return a query with a row for each line, of any width: its `text`, its `cells`, and any `attributes`."""
-    lines = _read_csv(database, file, 1, f"delim = chr(2), quote = '', escape = '', skip = {skip}")
-    text = "coalesce(trim(c0, ' ' || chr(9)), '')" if delimiter != "\t" else "coalesce(c0, '')"
-    bare = f"regexp_replace(text, {literal(ATTRIBUTES)}, '')" if has_attributes else "text"
-    attributes = f"regexp_extract(text, {literal(ATTRIBUTES)}, 1)" if has_attributes else "''"
-    if delimiter == SPACE:
-        bare = (
-            f"CASE WHEN contains(text, '#') THEN regexp_replace({bare}, {literal(LATER_COMMENT)}, '') ELSE {bare} END"
-        )
-        plain = "list_filter(string_split(replace(bare, chr(9), ' '), ' '), lambda cell: cell != '')"
-        pattern = rf"({QUOTED}|[^ \t]+)[ \t]"
-    else:
-        plain = f"list_transform(string_split(bare, {literal(delimiter)}), lambda cell: trim(cell))"
-        pattern = rf" *({QUOTED}|.*?) *{re.escape(delimiter)}"
-    unquoted = r"""CASE WHEN cell LIKE '"%"' THEN regexp_replace(cell[2:-2], '["\\]"', '"', 'g') ELSE cell END"""
-    quoted = f"regexp_extract_all(bare || {literal(delimiter)}, {literal(pattern)}, 1)"
-    cells = f"""CASE WHEN contains(bare, '"') THEN list_transform({quoted}, lambda cell: {unquoted}) ELSE {plain} END"""
-    parts = f"SELECT *, {bare} AS bare, {attributes} AS attributes FROM (SELECT {text} AS text FROM {lines})"
-    return f"(SELECT *, {cells} AS cells FROM ({parts}))"
-
-
-def stored_from(database: Database, file: LocalFile, query: Callable[[LocalFile], str]) -> str:
-    """Store a file's rows.
-
-    DuckDB refuses mixed line ends and bytes that are not UTF-8. A copy fixes the first, and locates the second.
-    """
-    import duckdb
-
-    try:
-        return database.stored(query(file))
-    except duckdb.InvalidInputException:
-        return database.stored(query(_copy(database, file)))
-
-
-def _copy(database: Database, file: LocalFile) -> LocalFile:
-    return local_file(database, file.path, TextSettings(), copies=True, name=file.name)
+#: DuckDB takes memory for each column that it splits off, also for an unused one.
+_MOST_PLAIN_COLUMNS = 256
+_QUOTE = ord('"')
+_BYTES_IN_A_PART = 1 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
 class DelimitedTable(Table):
-    file: LocalFile
     layout: Layout
+    blocks: Iterator[Block]  # from the first line of the data
     quotes: bool | None
 
-    @property
-    def _skip(self) -> int:
-        return self.layout.start + bool(self.layout.has_header)
+    def cells(self, column: Column) -> Iterator[tuple[str, int, Any]]:
+        for line, cells in self._checked(records(self.blocks, self.layout.dialect, self.name)):
+            yield "line", line, column.constant if column.place is None else cells[column.place]
 
-    def loaded(self, columns: list[Column], keeps: bool = True) -> Table:
-        """Load the columns.
+    def parts(self, columns: list[Column]) -> Iterator[Part]:
+        places = sorted({column.place for column in columns if column.place is not None})
+        for block in self.blocks:
+            if plain := self._plain_part(block):
+                yield plain
+            else:
+                found = records_from(block, self.blocks, self.layout.dialect, self.name)
+                yield from parts_of(self, self._checked(found), places)
 
-        Titles and comments may stand above the rows. Among them, a comment is a line that does not fit.
-        """
-        if self.layout.delimiter == SPACE or self.layout.has_attributes:
-            table = self._by_lines(columns)
-        else:
-            table = self._by_rules(columns, keeps)
-        self._refuse_cut(columns)
-        return table
+    def _checked(self, found: Iterable[Record]) -> Iterator[Record]:
+        """Refuse a record of another width. An empty line is a row only in a table of one column."""
+        width = self.layout.width
+        previous: Record = (0, [])
+        for record in found:
+            line, cells = record
+            if line > previous[0] + 1:
+                self._refuse_enclosed_rows(*previous)
+            previous = record
+            if len(cells) == width or (len(cells) > width and not "".join(cells[width:]).strip()):
+                yield record
+            elif "".join(cells).strip():
+                self._refuse_width(line, cells)
+            elif width == 1:
+                yield line, [""]
+        self._refuse_enclosed_rows(*previous)
 
-    def _misfit(self, line: int, found: int) -> Error:
-        return Error(
-            f"{self.name}, line {line} has {found} cells, and the first row has {self.layout.width}; it is cut short, "
-            f"or a "
-            "cell that holds the delimiter lacks quotation marks"
+    def _refuse_width(self, line: int, cells: list[str]) -> None:
+        if self.layout.dialect.has_comments and cells[0].startswith(("#", "%")):
+            return
+        remedy = "put quotation marks around a cell that holds the delimiter"
+        if len(cells) < self.layout.width:
+            remedy = "it may be cut short. Complete it, or remove it"
+        raise Error(
+            f"{self.name}, line {line} has {len(cells)} cells, and the first row has {self.layout.width}; {remedy}"
         )
 
-    def _refuse_cut(self, columns: list[Column]) -> None:
-        end = self.layout.delimiter.strip(" ").encode()
-        last = f"c{self.layout.width - 1}"
-        with open(self.file.path, "rb") as file:
-            file.seek(max(0, os.path.getsize(self.file.path) - 2 * len(end)))
-            tail = file.read()
-        is_used = any(re.search(rf"\b{last}\b", column.value) for column in columns)
-        if end and tail.endswith(end) and tail != 2 * end and is_used:
-            raise Error(f"{self.name} ends before the last cell of its last line, so it is cut short")
-
-    def _by_lines(self, columns: list[Column]) -> Table:
-        layout = self.layout
-        cells = ", ".join(f"cells[{at + 1}] AS c{at}" for at in range(layout.width))
-        is_marked = "(text ^@ '#' OR text ^@ '%')"
-        is_comment = f"{is_marked} AND (len(cells) != {layout.width} OR regexp_matches(text, '^{COMMENT}'))"
-        width = f"CASE WHEN {is_comment} THEN 0 ELSE len(cells) END::INT AS width"
-
-        def query(file: LocalFile) -> str:
-            lines = split_lines(self.database, file, layout.delimiter, self._skip, layout.has_attributes)
-            return f"SELECT {selected(columns)}, width FROM (SELECT {cells}, attributes, {width} FROM {lines})"
-
-        stored = stored_from(self.database, self.file, query)
-        for row, found in self.database.rows(
-            f"SELECT rowid, width FROM {stored} WHERE width NOT IN (0, {layout.width}) LIMIT 1"
-        ):
-            raise self._misfit(self._skip + row + 1, found)
-        return replace(self._with(stored, columns, True, "width > 0"), first_line=self._skip + 1)
-
-    def _by_rules(self, columns: list[Column], keeps: bool) -> Table:
-        """Load by CSV's rules.
-
-        If those fail, try a copy with one line end, then Spark's backslashes, then TSV's none.
-        """
-        import duckdb
-
-        dialects = [('"', '"'), ('"', "\\")] if self.quotes is not False else []
-        if self.quotes is False or (self.quotes is None and self.layout.delimiter == "\t"):
-            dialects.append(("", ""))
-        with suppress(Error, duckdb.InvalidInputException):
-            return self._parsed(self.file, *dialects[0], columns, keeps)
-        file = _copy(self.database, self.file)
-        faults = []
-        for quote, escape in dialects:
-            try:
-                return self._parsed(file, quote, escape, columns, keeps)
-            except duckdb.InvalidInputException:
-                faults.append(Error(f"{self.name} has a stray quotation mark; {_WITHOUT_QUOTES}"))
-            except Error as fault:
-                faults.append(fault)
-        raise faults[0]
-
-    def _lines_swallowed(self) -> str:
-        """Return SQL for the line breaks in a row's cell, if it has the delimiters of as many rows.
-
-        Or else -1, or NULL.
-        """
-        delimiter = self.layout.delimiter
-        cases = []
-        for cell in (f"c{at}" for at in range(self.layout.width)):
-            breaks = f"(strlen({cell}) - strlen(replace({cell}, chr(10), '')))"
-            signs = f"(strlen({cell}) - strlen(replace({cell}, {literal(delimiter)}, '')))"
-            is_rows = f"{signs} > 0 AND {signs} = {breaks} * {len(delimiter) * (self.layout.width - 1)}"
-            cases.append(f"WHEN contains({cell}, chr(10)) THEN if({is_rows}, {breaks}, -1)")
-        return f"CASE {' '.join(cases)} END::INT"
-
-    def _parsed(self, file: LocalFile, quote: str, escape: str, columns: list[Column], keeps: bool) -> Table:
-        database = self.database
-        options = (
-            f"delim = {literal(self.layout.delimiter)}, quote = '{quote}', escape = '{escape}', skip = {self._skip}"
-        )
-        rows = _read_csv(database, file, self.layout.width, f"{options}, store_rejects = true")
-        swallowed = f"{self._lines_swallowed()} AS swallowed"
-        database.rows("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
-        if keeps:
-            stored = database.stored(f"SELECT {selected(columns)}, {swallowed} FROM {rows}")
-        else:
-            stored = database.stored(f"SELECT DISTINCT {swallowed} FROM {rows}")
-        self._refuse_rejected_lines()
-        ((fewest, most),) = database.rows(f"SELECT min(swallowed), max(swallowed) FROM {stored}")
-        if self.quotes is None and (fewest or 0) > 0 and (most > 1 or self.layout.delimiter == "\t"):
-            cause = f"quotation marks enclose what looks like {most + 1:,} rows"
+    def _refuse_enclosed_rows(self, line: int, cells: list[str]) -> None:
+        """Ask if each line of a record is a row of its own, as after two stray quotation marks. Prose is not so."""
+        delimiter = self.layout.dialect.delimiter
+        text = delimiter.join(cells)
+        breaks = line_breaks(text)
+        if self.quotes or breaks < (1 if delimiter == "\t" else 2) or self.layout.width == 1:
+            return
+        if text.count(delimiter) != (breaks + 1) * (self.layout.width - 1):
+            return
+        rows = [row.rstrip("\r\n").split(delimiter) for row in Block(text, line).lines()]
+        if all(len(row) == self.layout.width and all(cell[:1].strip() for cell in row) for row in rows):
             raise self.doubt(
-                cause, f"if they are plain text, give {flag('quotes', False)}, and else {flag('quotes', True)}"
+                f"from line {line}, quotation marks enclose what looks like {len(rows):,} rows",
+                f"if they are plain text, give {flag('quotes', False)}, and else {flag('quotes', True)}",
             )
-        if not keeps:
-            rows = _read_csv(database, file, self.layout.width, f"{options}, ignore_errors = true")
-            stored = database.stored(f"SELECT {selected(columns)} FROM {rows}", keeps)
-        has_a_line_each = fewest is None and b"\n\n" not in file.start.replace(b"\r", b"")
-        return replace(self._with(stored, columns, keeps), first_line=self._skip + 1 if has_a_line_each else None)
 
-    def _refuse_rejected_lines(self) -> None:
-        is_harmless = r"error_type::VARCHAR LIKE '%COLUMNS' AND regexp_full_match(csv_line, '[\s,;|]*([#%].*\s*)?')"
-        query = f"SELECT line, error_type, csv_line FROM reject_errors WHERE NOT ({is_harmless}) ORDER BY line LIMIT 1"
-        for line, kind, text in self.database.rows(query):
-            if "COLUMNS" in kind:
-                raise self._misfit(line, text.count(self.layout.delimiter) + 1)
-            cause = "is longer than 16 MB" if "SIZE" in kind else f"has a stray quotation mark; {_WITHOUT_QUOTES}"
-            raise Error(f"{self.name}, line {line} {cause}")
+    def _plain_part(self, block: Block) -> Part | None:
+        """Leave a block to DuckDB, which is faster, if each of its lines is a whole and sound row."""
+        dialect = self.layout.dialect
+        width = self.layout.width
+        if dialect.separator != dialect.delimiter or not 1 < width <= _MOST_PLAIN_COLUMNS:
+            return None
+        text = dialect.normalized(block.text)
+        text = text.replace("\r\n", "\n") if "\r" in text else text
+        data = b"\n%b\n" % text.removesuffix("\n").encode()
+        if dialect.delimiter == SPACE and b"  " in data.replace(b"\n", b" "):
+            return None
+        rows = _sound_rows(data, dialect, width)
+        if not rows:
+            return None
+        quote = literal('"' if dialect.escape else "")
+        types = ", ".join(f"c{at}: 'VARCHAR'" for at in range(width))
+        scan = (
+            f"read_csv(FILES, columns = {{{types}}}, delim = {literal(dialect.separator)}, quote = {quote}, "
+            f"escape = {quote}, header = false, auto_detect = false, hive_partitioning = false, "
+            f"max_line_size = {2 * MAX_LINE_BYTES})"
+        )
+        return _staged(self, scan, data, range(block.line, block.line + rows))
 
 
-def delimited_table(database: Database, file: LocalFile, layout: Layout, quotes: bool | None) -> DelimitedTable:
-    names = layout.rows[0] if layout.has_header else [str(at + 1) for at in range(layout.width)]
-    columns = [Column(name, f"c{at}") for at, name in enumerate(names)]
-    if layout.has_attributes:
-        columns.append(Column(ATTRIBUTES_COLUMN, "attributes"))
-    return DelimitedTable(
-        database, file.name, "", columns, layout.has_header, layout.rows, file=file, layout=layout, quotes=quotes
-    )
+def _sound_rows(data: bytes, dialect: Dialect, width: int) -> int:
+    """Count the lines after the first line feed, if all have that many cells and follow CSV's rules. Else return 0."""
+    separator = dialect.separator.encode()
+    signs = separator + b"\r\n" + b'"' * bool(dialect.escape)
+    outline = data.translate(None, bytes(set(range(256)) - set(signs)))[1:]
+    rows = outline.count(b"\n")
+    if b'"' in outline:
+        codes = np.frombuffer(data, np.uint8)
+        quotes = np.flatnonzero(codes == _QUOTE)
+        outside = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
+        if outside.tobytes().translate(None, separator + b'\n"'):
+            return 0
+        codes = np.frombuffer(outline, np.uint8)
+        is_quoted = np.logical_xor.accumulate(codes == _QUOTE) & (codes != ord("\r"))
+        outline = codes[~is_quoted & (codes != _QUOTE)].tobytes()
+    return rows if outline == (separator * (width - 1) + b"\n") * rows else 0
+
+
+def _staged(table: Table, scan: str, data: bytes, lines: Sequence[int]) -> Part:
+    path = table.database.temporary_file([data])
+    return Part(scan, table.database.file(path, table.name), lines, path)
+
+
+def parts_of(table: Table, found: Iterator[Record], places: list[int]) -> Iterator[Part]:
+    """Hand the cells at these places to DuckDB. They go as JSON, which can be read in only one way."""
+    cells = ", ".join(f"nullif(cells[{at + 1}], '') AS c{place}" for at, place in enumerate(places))
+    options = f"format = 'array', records = false, hive_partitioning = false, maximum_object_size = {MAX_LINE_BYTES}"
+    scan = f"(SELECT {cells}, file_index FROM read_json(FILES, columns = {{cells: 'VARCHAR[]'}}, {options}))"
+    while True:
+        rows = []
+        lines = array("q")
+        size = 0
+        for line, record in found:
+            rows.append(row := orjson.dumps([record[place] for place in places]))
+            lines.append(line)
+            size += len(row)
+            if size > _BYTES_IN_A_PART:
+                break
+        if not rows:
+            return
+        span = range(lines[0], lines[-1] + 1)
+        yield _staged(table, scan, b"[%b]" % b",".join(rows), span if len(span) == len(lines) else lines)

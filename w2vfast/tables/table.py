@@ -1,10 +1,12 @@
-"""A table as something to select from, and its cells as SQL."""
+"""An open table: its columns, and its rows as something that DuckDB can select from."""
 
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from w2vfast.errors import Error, UsageError, flag
-from w2vfast.tables.database import SAMPLE_ROWS, Database, failure
+from w2vfast.errors import UsageError, flag
+from w2vfast.tables.database import Database, failure
 
 JSON = "JSON"
 #: The names of the column in which a data frame saves its row labels.
@@ -20,8 +22,10 @@ def matching(name: str, names: list[str]) -> list[int]:
 
 class Column(NamedTuple):
     name: str
-    value: str  # in SQL
+    value: str  # in SQL, in which the table's own columns are c0, c1 and so on
     kind: str = "VARCHAR"  # DuckDB's type
+    place: int | None = None  # the number of the column that the value reads
+    constant: str | None = None  # its value in all rows, if only a folder's name has it
 
     @property
     def is_list(self) -> bool:
@@ -41,40 +45,60 @@ class Column(NamedTuple):
             return f"(nullif({value}::VARCHAR, 'NaN')::JSON ->> '$')"
         return f"coalesce(try(decode({value})), {value}::VARCHAR)" if self.kind == "BLOB" else f"{value}::VARCHAR"
 
+    def as_text(self) -> "Column":
+        return self._replace(value=self.text(), kind="VARCHAR")
+
     def trimmed(self) -> "Column":
         """Return the column as text without spaces around it. Few cells have any, and `trim` is slow."""
         text = self.text()
-        return Column(
-            self.name, f"CASE WHEN {text} ^@ ' ' OR suffix({text}, ' ') THEN trim({text}, ' ') ELSE {text} END"
-        )
+        value = f"CASE WHEN {text} ^@ ' ' OR suffix({text}, ' ') THEN trim({text}, ' ') ELSE {text} END"
+        return self._replace(value=value, kind="VARCHAR")
 
 
-def typed_columns(database: Database, rows: str) -> list[Column]:
-    described = database.rows(f"DESCRIBE SELECT * FROM {rows}")
-    return [Column(name, '"' + name.replace('"', '""') + '"', kind) for name, kind, *_ in described]
+def numbered_columns(names: Sequence[str], kinds: Sequence[str]) -> list[Column]:
+    return [Column(name, f"c{at}", kind, at) for at, (name, kind) in enumerate(zip(names, kinds, strict=True))]
+
+
+class Part(NamedTuple):
+    """Some rows of a table. DuckDB reads parts with the same scan in one query."""
+
+    scan: str  # SQL, with FILES in the place of a list of files
+    file: str = ""  # in SQL
+    lines: Sequence[int] = ()  # on which the rows start, in a table of text
+    staged: Path | None = None  # to be removed once it is read
+
+    def rows(self, files: Sequence[str] = ()) -> str:
+        return self.scan.replace("FILES", f"[{', '.join(files or [self.file])}]")
 
 
 @dataclass(frozen=True)
 class Table:
     database: Database
     name: str  # for messages
-    rows: str  # in SQL
     columns: list[Column]
+    whole: Part = Part("")
     has_header: bool | None = True  # None if its first rows do not tell. Then the first is among the rows
-    first_rows: list[list[str]] = field(default_factory=list)  # of a text file, from any header on
-    first_line: int | None = None  # of the rows, if each has a line
-    stored: str = ""  # DuckDB's table, once it is loaded
+    first_rows: list[list[str]] = field(default_factory=list)  # of a table of text, from any header on
+
+    def typed(self, columns: list[Column]) -> list[Column]:
+        """Return the columns that are to be read, with their types."""
+        return columns
+
+    def parts(self, columns: list[Column]) -> Iterator[Part]:
+        """Yield the rows, with at least these columns."""
+        yield self.whole
+
+    def cells(self, column: Column) -> Iterator[tuple[str, int, Any]]:
+        """Yield each cell of a column of text or JSON, after its place: a line or a row, and its number."""
+        for part in self.parts([column]):
+            for row, cell in enumerate(self.database.column(f"SELECT {column.value} FROM {part.rows()}"), 1):
+                yield "row", row, cell
 
     def doubt(self, cause: str, remedy: str) -> UsageError:
         """Return the error for a table that can be read in two ways."""
         rows = self.first_rows[:3] or [[column.name for column in self.columns]]
         shown = ", ".join(str([cell[:30] for cell in row[:12]]) for row in rows)
         return UsageError(f"{self.name}: {cause}; {remedy}.\nIt starts with {shown}")
-
-    def fault(self, row: int, cause: str) -> Error:
-        """Return the error for a row of a loaded table, counted from 0."""
-        place = f"row {row + 1}" if self.first_line is None else f"line {row + self.first_line}"
-        return Error(f"{self.name}, {place}: {cause}")
 
     @property
     def data_columns(self) -> list[Column]:
@@ -102,34 +126,3 @@ class Table:
     @staticmethod
     def _numbered(name: str, columns: list[Column]) -> Column | None:
         return columns[int(name) - 1] if name.isdecimal() and 0 < int(name) <= len(columns) else None
-
-    def loaded(self, columns: list[Column], keeps: bool = True) -> "Table":
-        """Parse all of it, and store just these columns, with each row's number as `row`.
-
-        Without `keeps`, nothing is stored, and the rows have no numbers: they are parsed as they are asked for.
-        """
-        return self._with(self.database.stored(f"SELECT {selected(columns)} FROM {self.rows}", keeps), columns, keeps)
-
-    def _with(self, stored: str, columns: list[Column], keeps: bool, condition: str = "true") -> "Table":
-        rows = f"(SELECT *{', rowid AS row' * keeps} FROM {stored} WHERE {condition})"
-        kept = [column._replace(value=f"s{at}") for at, column in enumerate(columns)]
-        return Table(self.database, self.name, rows, kept, self.has_header, self.first_rows, self.first_line, stored)
-
-    def drop(self) -> None:
-        """Free the memory of a loaded table."""
-        self.database.rows(f"DROP TABLE {self.stored}")
-
-    def without_first_row(self) -> "Table":
-        first = self.database.value(f"SELECT min(row) FROM {self.rows}")
-        return replace(self, rows=f"(SELECT * FROM {self.rows} WHERE row > {first})", has_header=True)
-
-    def filled(self, text: str) -> str:
-        """Return a query for the values of that expression that are not empty, as `cell`."""
-        return f"SELECT cell FROM (SELECT {text} AS cell FROM {self.rows}) WHERE cell != ''"
-
-    def sample(self, text: str) -> list[str]:
-        return [cell for (cell,) in self.database.rows(f"{self.filled(text)} LIMIT {SAMPLE_ROWS}")]
-
-
-def selected(columns: list[Column]) -> str:
-    return ", ".join(f"{column.value} AS s{at}" for at, column in enumerate(columns))

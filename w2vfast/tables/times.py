@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 from w2vfast.errors import Error, UsageError, flag
 from w2vfast.settings.reading import TableSettings, gap_in_seconds
-from w2vfast.tables.database import Database, failure, literal, literals
+from w2vfast.tables.database import SAMPLE_ROWS, Database, literal, literals
 from w2vfast.tables.ids import ALL_SIGNS, missing_signs, without_signs
-from w2vfast.tables.table import Column, Table
+from w2vfast.tables.loading import Loaded
+from w2vfast.tables.table import Column
 from w2vfast.text.tokens import NUMBER
 
 #: From a cell to its time, or to NULL if it has another form. Both are SQL.
@@ -24,6 +25,9 @@ _OFFSETS = {"CET": "+01:00", "MET": "+01:00", "EET": "+02:00", "WET": "+00:00"}
 _SUMMER_OFFSETS = {"CEST": "+02:00", "EEST": "+03:00", "WEST": "+01:00"}
 #: Dates as plain numbers. With the day or the month first, a leading zero may be lost.
 _DIGITS = {"%Y%m%d%H%M%S": 14, "%Y%m%d": 8, "%d%m%Y": 8, "%m%d%Y": 8}
+#: DuckDB's parsers keep six digits of a second.
+_NANOSECONDS = r"(:\d\d[.,]\d{6})(\d{1,3})"
+_WITHOUT_ZONE = {"TIMESTAMP WITH TIME ZONE": "TIMESTAMP", "TIMESTAMPTZ_NS": "TIMESTAMP_NS"}
 _ABBREVIATION = re.compile(r".*\d( [A-Z]{3,5})")
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %H:%M:%S,%f", " %I:%M %p", " %I:%M:%S %p", " %I:%M:%S.%f %p"]
 #: The other ways to write a date. A column must keep to one. Two digits fit %Y too, so %y comes first.
@@ -88,6 +92,7 @@ def _year_first(cell: str) -> str:
     with_half_days = _by_formats([f"%Y-%m-%d{clock}" for clock in _CLOCKS if "%p" in clock])
     plain = r"\d+-\d+-\d+([ T][\d:.]+|[ T]\d+:\d+:[\d.]+Z)?"
     return f"""CASE
+        WHEN {cell} LIKE '____-__-_____:__:__' THEN try_cast({cell} AS TIMESTAMP)
         WHEN regexp_full_match({cell}, '{plain}') THEN try_cast({cell} AS TIMESTAMP)
         WHEN regexp_full_match({cell}, '{_YEAR_FIRST}({_CLOCK})?') THEN try_cast({tidied} AS TIMESTAMP)
         WHEN regexp_matches({cell}, ' ({"|".join(_SUMMER_OFFSETS)})$') THEN {fixed}
@@ -102,50 +107,39 @@ def _fits(database: Database, parsers: list[Parser], cells: list[str]) -> list[b
     return list(database.rows(f"SELECT {checks} FROM (SELECT unnest([{literals(cells)}]) AS cell)")[0])
 
 
-def _ways_of(database: Database, cell: str) -> dict[str, Parser]:
-    """Return the formats that read this cell. Each tries the cell's own first, since a failure is slow."""
+def _ways_of(database: Database, cell: str) -> dict[str, list[str]]:
+    """Return the formats of each way that reads this cell. The cell's own comes first, since a failure is slow."""
     ways = {}
     for way, dates in _WAYS.items():
         formats = [form for date in dates for clock in _CLOCKS if (form := (date + clock).strip())]
         tries = ", ".join(f"try_strptime({literal(cell)}, {literal(form)}) IS NOT NULL" for form in formats)
         fits = database.rows(f"SELECT {tries}")[0]
         if any(fits):
-            own = formats[fits.index(True)]
-            ways[way] = _with_whole_years([own, *formats])
+            ways[way] = [formats[fits.index(True)], *formats]
     return ways
-
-
-def _most_compact(database: Database, ways: dict[str, Parser], all_cells: str) -> dict[str, Parser]:
-    """Keep the readings that span the least time.
-
-    With the day taken for the year, some days would spread over decades.
-    """
-    spans = ", ".join(f"epoch(max({parse('cell')})) - epoch(min({parse('cell')}))" for parse in ways.values())
-    (found,) = database.rows(f"SELECT {spans} FROM (SELECT DISTINCT cell FROM ({all_cells}))")
-    return {way: ways[way] for way, span in zip(ways, found, strict=True) if span <= 3 * min(found)}
 
 
 def _other_form(database: Database, name: str, sample: list[str], all_cells: str) -> Parser:
     """Find the dates' form, from all files together, and from as many cells as it takes."""
     ways = _ways_of(database, sample[0])
     while ways:
-        fits = _fits(database, list(ways.values()), sample)
-        ways = {way: parse for (way, parse), holds in zip(ways.items(), fits, strict=True) if holds}
+        fits = _fits(database, list(map(_with_whole_years, ways.values())), sample)
+        ways = {way: formats for (way, formats), holds in zip(ways.items(), fits, strict=True) if holds}
         if len(ways) < 2:
             break
-        fails_one = " OR ".join(f"{parse('cell')} IS NULL" for parse in ways.values())
-        telling = database.rows(f"SELECT cell FROM ({all_cells}) WHERE {fails_one} LIMIT 1")
-        if not telling:
+        fails_one = " OR ".join(f"{_with_whole_years(formats)('cell')} IS NULL" for formats in ways.values())
+        telling = database.value(f"{all_cells} WHERE {fails_one}")
+        if telling is None:
             break
-        sample = [telling[0][0]]
-    odd = next((cell for cell in sample if not (NUMBER.fullmatch(cell) or re.match(_YEAR_FIRST, cell))), sample[0])
-    subject = f"the cells of {name!r}, such as {odd[:40]!r},"
-    if len(ways) == 2 and "year first" in ways:
-        ways = _most_compact(database, ways, all_cells)
+        sample = [telling]
     if len(ways) == 1:
-        return next(iter(ways.values()))
-    cause = f"could be {' or '.join(ways)}" if ways else "are not all times of one known form, or all numbers"
-    raise Error(f"{subject} {cause}; {_REMEDY}")
+        return _with_whole_years(*ways.values())
+    odd = next((cell for cell in sample if not (NUMBER.fullmatch(cell) or re.match(_YEAR_FIRST, cell))), sample[0])
+    subject = f"the cells of {name}, such as {odd[:40]!r},"
+    if not ways:
+        raise Error(f"{subject} are not all times of one known form, or all numbers; {_REMEDY}")
+    remedies = " or ".join(flag("time_format", formats[0]) for formats in ways.values())
+    raise Error(f"{subject} could be {' or '.join(ways)}; give {remedies}")
 
 
 def _date_in_digits(database: Database, name: str, sample: list[str], all_cells: str) -> Parser | None:
@@ -160,7 +154,7 @@ def _date_in_digits(database: Database, name: str, sample: list[str], all_cells:
         return None
     forms = [form for form in _DIGITS if not database.value(f"{all_cells} WHERE {parser(form)('cell')} IS NULL")]
     if len(forms) > 1 and not forms[0].startswith("%Y"):
-        raise Error(f"the cells of {name!r}, such as {sample[0]!r}, could be day first or month first; {_REMEDY}")
+        raise Error(f"the cells of {name}, such as {sample[0]!r}, could be day first or month first; {_REMEDY}")
     return parser(forms[0]) if forms else None
 
 
@@ -184,30 +178,60 @@ def _parser(database: Database, name: str, sample: list[str], all_cells: str) ->
 
 
 def to_load(column: Column) -> Column:
-    """Keep typed times and fractions as they are, and load all else as text."""
+    """Keep typed times and fractions as they are, though in UTC, and load all else as text."""
+    if column.kind in _WITHOUT_ZONE:
+        return column._replace(kind=_WITHOUT_ZONE[column.kind])
     return column if column.kind.startswith(("DATE", "TIME", "INTERVAL", "FLOAT", "DOUBLE")) else column.trimmed()
 
 
-def sort_keys(tables: list[Table], at: int, settings: TableSettings) -> list[str]:
-    """Return SQL for that column of each loaded table, which is NULL for no value.
+def _parsed(table: Loaded, at: int, cell: str, settings: TableSettings) -> str | None:
+    """Return SQL that parses the cells of text, or None if there are none."""
+    database = table.database
+    filled = f"SELECT cell FROM (SELECT {cell} AS cell FROM {table.rows}) WHERE cell IS NOT NULL"
+    is_long = f"strlen(s{at}) > 22 AND regexp_matches(s{at}, '{_NANOSECONDS}')"
+    has_nanoseconds = database.value(f"SELECT true FROM {table.rows} WHERE {is_long}")
 
-    A cell of another form is an error.
-    """
-    name = tables[0].columns[at].name
-    cell = without_signs(f"s{at}", [*missing_signs(settings), *ALL_SIGNS])  # no time is spelt like any of them
-    spelt = [table for table in tables if table.columns[at].kind == "VARCHAR"]
-    sample = list(dict.fromkeys(found for table in spelt for found in table.sample(cell)))
+    def to_microseconds(cell: str) -> str:
+        return rf"regexp_replace({cell}, '{_NANOSECONDS}', '\1')" if has_nanoseconds else cell
+
+    all_cells = f"SELECT cell FROM (SELECT {to_microseconds('cell')} AS cell FROM ({filled}))"
+    sample = list(dict.fromkeys(found for (found,) in database.rows(f"{all_cells} LIMIT {SAMPLE_ROWS}")))
+    if not sample:
+        return None
     if settings.time_format and at == 0:
         parse = _by_given_format(settings.time_format)
-        cause = f"which does not fit {flag('time_format')}"
     else:
-        all_cells = f"SELECT cell FROM ({' UNION ALL '.join(f'({table.filled(cell)})' for table in spelt)})"
-        parse = _parser(tables[0].database, name, sample, all_cells)
-        cause = f"which has an unclear zone or another form than the cells before; {_REMEDY}"
-    refusal = failure(f"{name!r} has the cell '", f"s{at}", f"', {cause}")
-    parsed = f"coalesce({parse(f's{at}')}, {refusal})" if sample else "NULL"
-    typed = f"if(s{at}::VARCHAR IN ({literals([*missing_signs(settings), 'nan'])}), NULL, s{at})"
-    return [f"if({cell} IS NULL, NULL, {parsed})" if table in spelt else typed for table in tables]
+        parse = _parser(database, f"{table.names[at]!r} in {table.first.name}", sample, all_cells)
+    parsed = parse(to_microseconds(f"s{at}"))
+    if has_nanoseconds:
+        parsed = (
+            f"make_timestamp_ns(epoch_ns({parsed}) + rpad(regexp_extract(s{at}, '{_NANOSECONDS}', 2), 3, '0')::INT)"
+        )
+    return f"CASE WHEN {cell} IS NOT NULL THEN {parsed} END"
+
+
+def _text_of(at: int, settings: TableSettings) -> str:
+    return without_signs(f"s{at}", [*missing_signs(settings), *ALL_SIGNS])  # no time is spelt like any of them
+
+
+def sort_key(table: Loaded, at: int, settings: TableSettings) -> str:
+    """Return SQL for a column's times. It is NULL for no value, and for a cell that `refuse_bad_time` refuses."""
+    signs = literals([*missing_signs(settings), "nan"])
+    keys = [f"if({name}::VARCHAR IN ({signs}), NULL, {name})" for name in table.kinds if name.startswith(f"s{at}_")]
+    if f"s{at}" in table.kinds and (parsed := _parsed(table, at, _text_of(at, settings), settings)):
+        keys.append(parsed)
+    return f"coalesce({', '.join(keys)}, NULL)" if keys else "NULL::DOUBLE"
+
+
+def refuse_bad_time(table: Loaded, at: int, key: str, settings: TableSettings) -> None:
+    if f"s{at}" not in table.kinds:
+        return
+    is_bad = f"{_text_of(at, settings)} IS NOT NULL AND {key} IS NULL"
+    for row, cell in table.database.rows(f"SELECT rowid, s{at} FROM {table.rows} WHERE {is_bad} LIMIT 1"):
+        cause = f"has an unclear zone or another form than the cells before; {_REMEDY}"
+        if settings.time_format and at == 0:
+            cause = f"does not fit {flag('time_format')}"
+        raise table.fault(row, f"{table.names[at]!r} has the cell {cell[:40]!r}, which {cause}")
 
 
 def gap_in_units(gap: float | str, typical: float | None, name: str) -> float:

@@ -8,7 +8,9 @@ from w2vfast.errors import UsageError, flag
 from w2vfast.settings.commands import TABLE
 from w2vfast.settings.option import Inherited
 from w2vfast.settings.settings import OPTIONS, Settings, Values
+from w2vfast.system.inputs import UTF8
 from w2vfast.system.progress import logger
+from w2vfast.tables.ids import id_rules_of
 from w2vfast.training.warm_start import StartingPoint
 
 log = logger(__name__)
@@ -31,10 +33,16 @@ def inherited_settings(start: StartingPoint, given: Values, source: Source, opti
     if source.text is None and not is_update:  # it is prepared already
         names -= set(_PREPARATION)
     column = recorded.get("column")
-    if is_update and column and "column" not in given and not (source.text and source.text.looks_like_table(column)):
-        names -= set(TABLE)
-        log.info("%s was trained on a table, and the new corpus is read as text, since it lacks %r", start.name, column)
+    if is_update and column and "column" not in given:
+        reading = Settings.of({"encoding": given.get("encoding", UTF8)})
+        if not (source.text and source.text.looks_like_table(column, reading)):
+            names -= set(TABLE)
+            log.info(
+                "%s was trained on a table, and the new corpus is read as text, since it lacks %r", start.name, column
+            )
     values = {name: value for name, value in recorded.items() if name in names}
+    if values.get("group_by") or given.get("group_by") or source.text is None:
+        values |= id_rules_of(start.vectors.words)
     if start.vectors.preparation.tokenize == "words":
         values["word_rule"] = start.vectors.preparation.word_rule
     return values

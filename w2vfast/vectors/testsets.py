@@ -4,7 +4,7 @@ Columns are found by the header's names. Without those, a layout is accepted onl
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -12,15 +12,17 @@ from w2vfast.errors import Error, UsageError, flag
 from w2vfast.settings.resolving import resolve
 from w2vfast.settings.settings import Settings
 from w2vfast.system.files import PathLike, display_name
+from w2vfast.system.inputs import Block, Reader, text_blocks
 from w2vfast.tables.database import opened_database
-from w2vfast.tables.delimited import split_lines, stored_from
-from w2vfast.tables.layout import SPACE
-from w2vfast.tables.opening import table_in
-from w2vfast.tables.text_files import local_file
+from w2vfast.tables.layout import Expected, find_layout
+from w2vfast.tables.opening import typed_table
+from w2vfast.tables.records import Record, records
 
 _SCORE = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,2})?")
 _BROKEN_SCORE = re.compile(r"|nan|null|n/?a|-?inf(inity)?|#.*|.*\d\D\d.*", re.IGNORECASE)
 _COMMENT = re.compile(r"""[ \t"]*#+( |"?[,;\t]*$)""")
+_COMMENT_LINE = re.compile(r"(?<![^\r\n])#+ [^\r\n]*")
+_SECTION_LINE = re.compile(r'(?<![^\r\n])"?:[^\r\n]*')
 #: Names in a header, less case and punctuation.
 _WORD_NAMES = [rf"(word|w|term|concept|item)[{number}{letter}]" for number, letter in enumerate("abcd", 1)]
 _WORD_NAMES[3] += "|target|answer|expected"
@@ -63,28 +65,26 @@ class _Line(NamedTuple):
         return repr(" ".join(self.cells)[:60])
 
 
-def _delimiter(lines: list[str]) -> str:
-    """Return the first delimiter that gives most lines three cells. Lines of sections and comments have fewer."""
-    data = [line for line in lines if line.strip() and not _COMMENT.match(line) and not line.startswith(":")]
-    return next((sign for sign in "\t;,|" if 2 * sum(line.count(sign) >= 2 for line in data) > len(data)), SPACE)
-
-
-def _lines(path: PathLike, settings: Settings) -> list[list[str]]:
-    """Return the cells of each line. A typed table has its names first."""
-    with opened_database(display_name(path), settings.job, 0) as database:
-        file = local_file(database, path, settings.text)
-        if (file.is_parquet or file.is_json) and (table := table_in(database, file, settings, [])):
+def _records(path: PathLike, settings: Settings) -> Iterable[Record]:
+    """Return each line's cells. A typed table has its names first."""
+    with opened_database(display_name(path), settings.job, 0) as database, Reader(path) as reader:
+        if table := typed_table(database, path, reader, settings, []):
             cells = ", ".join(f"coalesce({column.text()}, '')" for column in table.data_columns)
-            rows = database.rows(f"SELECT [{cells}] FROM {table.rows}")
-            return [[column.name for column in table.data_columns], *(row for (row,) in rows)]
-        delimiter = (settings.table.delimiter or _delimiter(file.lines())).replace("\\t", "\t")
-        stored = stored_from(database, file, lambda file: f"SELECT cells FROM {split_lines(database, file, delimiter)}")
-        return [cells for (cells,) in database.rows(f"FROM {stored}")]
+            rows = database.column(f"SELECT [{cells}] FROM {table.whole.rows()}")
+            return list(enumerate([[column.name for column in table.data_columns], *rows], 1))
+        blocks = text_blocks(reader, settings.text.encoding, settings.text.encoding_errors)
+        text = "".join(block.text for block in blocks)
+    text = _COMMENT_LINE.sub(lambda comment: comment[0].replace('"', ""), text)
+    data = _SECTION_LINE.sub("", text)
+    expected = Expected(lambda cells: bool(_word_columns(_Line(0, cells))), least_cells=3)
+    layout = find_layout(reader.name, data, True, settings.table, expected)
+    return records(iter([Block(text, 1)]), layout.dialect, reader.name) if layout else []
 
 
 def _rows(path: PathLike, settings: Settings) -> list[_Line]:
     rows = []
-    for number, cells in enumerate(_lines(path, settings), 1):
+    for number, padded in _records(path, settings):
+        cells = [cell.strip() for cell in padded]
         while cells and not cells[-1]:
             cells.pop()
         if 0 < len(cells) < 3 and all(cells):  # its delimiters differ, or a spreadsheet kept it in one cell

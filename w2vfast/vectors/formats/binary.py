@@ -6,7 +6,7 @@ import numpy as np
 
 from w2vfast.arrays import Array, batches
 from w2vfast.errors import Error
-from w2vfast.system.inputs import Reader
+from w2vfast.system.inputs import MAX_LINE_BYTES, Reader, line_too_long
 from w2vfast.vectors.formats.collector import BLOCK_BYTES, RowCollector
 from w2vfast.vectors.formats.text import HEADER
 
@@ -49,6 +49,8 @@ def read_binary(reader: Reader, collector: RowCollector) -> None:
         rest = _add_whole_rows(rest + block, collector)
         if collector.is_full:
             return
+        if len(rest) > MAX_LINE_BYTES + _FLOAT.itemsize * collector.dim:
+            raise line_too_long(reader.name, MAX_LINE_BYTES)
         if not block:
             break
     if rest.strip(b"\r\n"):

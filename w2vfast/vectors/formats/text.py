@@ -147,7 +147,7 @@ def read_text(reader: Reader, collector: RowCollector, may_have_header: bool) ->
     else:
         raise Error(
             f"{reader.name} does not start with a header, or with a word and numbers with spaces between, "
-            f"in UTF-8 (see {flag('encoding')}): {first[:40]!r}"
+            f"in UTF-8 (for another, give one such as {flag('encoding', 'utf-16')}): {first[:40]!r}"
         )
     while batch := list(islice(lines, collector.wanted(1 + BLOCK_BYTES // (10 * collector.dim)))):
         _add(batch, collector)

@@ -93,7 +93,7 @@ def test_ids_that_pandas_made_floats_are_the_same_ids(caplog):
     frame([(1, 1, 7), (1, 2, None), (1, 3, 8)]).to_csv("b.csv")
     assert train("b.csv", update="run").words == old.words == ["7", "8"]
     assert "new tokens" not in caplog.text
-    assert lines_of(saved("user,time,item\n1,1,1.0\n1,2,1.5\n"), **EVENTS) == [["1.0", "1.5"]]
+    assert lines_of(saved("user,time,item\n1,1,1.0\n1,2,1.5\n"), **EVENTS) == [["1", "1.5"]]
     with pytest.raises(w2vfast.Error, match="of the new tokens are words of run"):
         train("a.csv", update="run")
 
@@ -152,10 +152,9 @@ def test_token_lists_that_were_saved_as_text():
 
 def test_two_stray_quotation_marks_swallow_no_rows(cli):
     rows = "\n".join(["id\ttext", '1\t"Hello', *["2\ta b"] * 998, '1000\tscreen 15"'])
-    assert len(lines_of(saved(rows, "a.txt"), column="text")) == 1000
-    saved(rows.replace("\t", ","))
-    assert cli("train a.csv --column text").failed_with("1,000 rows", "--no-quotes", status=2)
-    assert [len(lines_of("a.csv", column="text", quotes=quotes)) for quotes in (False, True)] == [1000, 1]
+    for name in saved(rows, "a.txt"), saved(rows.replace("\t", ",")):
+        assert cli(f"train {name} --column text").failed_with("line 2", "1,000 rows", "--no-quotes", status=2)
+        assert [len(lines_of(name, column="text", quotes=quotes)) for quotes in (False, True)] == [1000, 1]
 
 
 def test_signs_for_no_value(cli):
@@ -180,14 +179,14 @@ def test_signs_for_no_value(cli):
         ["2025-06-01 09:00:00 BST", "2025-06-01 10:00:00 BST"],
         ["2025-06-01 09:00:00 Europe/London", "2025-06-01 08:30:00 UTC"],
         ["99-12-31", "00-01-01"],
-        ["24/12/31", "25/01/01"],
-        ["25/01/24", "01/02/24"],
         ["31012025", "01022025"],
         ["12312024", "1012025"],
         ["2025-01-01T10:00Z", "2025-01-01T12:00+01:00"],
         ["2025-01-01 14:00 CET", "2025-01-01 13:30 UTC"],
         ["2025-10-26 02:30 CEST", "2025-10-26 02:10 CET"],
         ["2025-07-01 13:00 CET", "2025-07-01 14:00 CET"],
+        ["2025-01-01 09:00:00.000000001", "2025-01-01 09:00:00.00000001", "2025-01-01 09:00:00.000001"],
+        ["2025-01-01T09:00:00.123456781+01:00", "2025-01-01T08:00:00.123456782Z"],
         ["31/12/23", "01/01/2024", "02/01/24"],
     ],
 )
@@ -199,6 +198,8 @@ def test_more_forms_of_time(times):
     ("times", "time_format"),
     [
         (["24-12-25", "25-12-26"], "%y-%m-%d"),
+        (["24/12/31", "25/01/01"], "%y/%m/%d"),
+        (["25/01/24", "01/02/24"], "%d/%m/%y"),
         (["2012025", "1022025"], "%d%m%Y"),
         (["2025-07-01 12:30 UTC", "2025-07-01 14:00 CET"], "%Y-%m-%d %H:%M %Z"),
         (["02/01/2025", "01/02/2025"], "%d/%m/%Y"),
@@ -303,7 +304,7 @@ def test_a_full_temporary_directory():
     assert ended.failed_with("temporary directory is full", "--temp-dir")
 
 
-@pytest.mark.parametrize("sign", ["NULL", "\\N", "nan"])
+@pytest.mark.parametrize("sign", ["NULL", "\\N", "NaN"])
 def test_these_signs_are_no_user_and_no_item(sign):
     assert lines_of(saved(CLEAN + f"{sign},1,x\n{sign},2,y\nu,3,{sign}\n"), **EVENTS) == SESSIONS
 
@@ -364,7 +365,6 @@ def test_movielens_a_log_with_spaces_spark_and_comments():
     ("content", "cause"),
     [
         (CLEAN + "u,3", "line 6"),
-        (CLEAN + "u,3,", "cut short"),
         (CLEAN + 'u,3,"x', "line 6"),
         ("", "empty"),
         ("user,time,item\n", "empty"),
