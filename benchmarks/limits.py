@@ -67,9 +67,7 @@ def _multiply_add(steps: int, numbers: Array) -> float:
 def _update_random_rows(steps: int, matrix: Array, change: Array, key: int) -> None:
     for step in range(steps):
         prefetch_row(address_of(matrix, uniform_int(random_bits(key, step + 8), len(matrix))), matrix)
-        add_row(
-            address_of(matrix, uniform_int(random_bits(key, step), len(matrix))), 1.0, address_of(change, 0), matrix
-        )
+        add_row(address_of(matrix, uniform_int(random_bits(key, step), len(matrix))), address_of(change, 0), matrix)
 
 
 def _best_rate(work: Callable[[int, int], object], steps: int, threads: int) -> float:

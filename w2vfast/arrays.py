@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +13,44 @@ Array: TypeAlias = NDArray[Any]
 _BATCH_ELEMENTS = 1 << 17
 
 
-def batches(array: Array) -> Iterator[slice]:
+@dataclass(frozen=True)
+class ScaledMatrix:
+    """A matrix of float32 that is stored as smaller numbers times a scale. Only the rows that are read are expanded."""
+
+    numbers: Array
+    scales: Any  # one for all, or a column with one for each row
+
+    dtype = np.dtype(np.float32)
+    ndim = 2
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.numbers.shape
+
+    @property
+    def nbytes(self) -> int:
+        """Return the size that it would have as floats."""
+        return 4 * self.numbers.size
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, rows: Any) -> Array:
+        return np.multiply(
+            self.numbers[rows], self.scales[rows] if np.ndim(self.scales) else self.scales, dtype=np.float32
+        )
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        whole = np.empty(self.shape, dtype or np.float32)
+        for rows in batches(self):
+            whole[rows] = self[rows]
+        return whole
+
+
+Matrix: TypeAlias = Array | ScaledMatrix
+
+
+def batches(array: Matrix) -> Iterator[slice]:
     """Return ranges of rows, small enough that a copy of one costs little memory, and a signal is soon answered."""
     step = max(1, _BATCH_ELEMENTS // max(1, math.prod(array.shape[1:])))
     return (slice(first, min(first + step, len(array))) for first in range(0, len(array), step))

@@ -9,7 +9,7 @@ from w2vfast.compiler import jit
 
 def test_the_users_named_tuples_may_have_fields_with_the_names_of_our_methods():
     names = sorted(jit._methods)
-    assert {"row", "step", "train", "merge"} < set(names)
+    assert {"row", "learn", "train", "merge"} < set(names)
     scope = {}
     exec(f"def total(record): return {' + '.join(f'record.{name}' for name in names)}", scope)
     assert numba.njit(scope["total"])(namedtuple("Record", names)(*[1] * len(names))) == len(names)

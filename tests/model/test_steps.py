@@ -23,24 +23,28 @@ CERTAIN = {"fixed_window": True, "noise_exponent": 100}
 class Bench:
     """Random weights, which are put back after each epoch."""
 
-    def __init__(self, model, objective, counts=COUNTS, dim=16, rate=2e-5, scales=(), **more):
+    def __init__(self, model, objective, counts=COUNTS, dim=16, rate=2e-5, scales=(), one=1, **more):
+        self.one = one
         settings = {"model": model, "objective": objective.removesuffix("+hs"), "also_hs": "+hs" in objective}
         hyper = hyperparameters(**settings, dim=dim, learning_rate=rate, min_learning_rate=rate)
         self.hyper, self.counts, self.scales = replace(hyper, **more), counts, np.array(scales, np.float32)
         rng = np.random.default_rng(1)
         shape = len(counts), dim
         self.weights = {name: np.float32(rng.normal(0, dim**-0.25, shape)) for name in ("input", *hyper.objectives)}
+        if one > 1:
+            self.weights = {name: np.rint(one * matrix) / one for name, matrix in self.weights.items()}
 
     def measured(self, lines, epochs=1):
         """The mean loss, and the mean changes per unit of rate."""
         hyper, loss, sums = replace(self.hyper, epochs=epochs), 0, dict.fromkeys(self.weights, 0.0)
         with ThreadPool(1) as pool, one_thread_trainer(lines, self.counts, hyper) as trainer:
-            trainer.start(live := new_weights(len(self.counts), hyper, pool), self.scales)
+            trainer.start(live := new_weights(len(self.counts), hyper, pool, one=self.one), self.scales)
+            trainer._other_tasks = 2**40  # the range is not checked
             for _ in range(epochs):
                 for name, matrix in self.weights.items():
-                    live.values(name)[:] = matrix
+                    live.assign(name, matrix)
                 loss += sum(tally.loss for tally in trainer.rounds(trainer._epoch))
-                sums = {name: sums[name] + (live.values(name) - self.weights[name]).astype(float) for name in sums}
+                sums = {name: sums[name] + (live.values(name)[:] - self.weights[name]).astype(float) for name in sums}
                 trainer.end_epoch({})
         assert not any(matrix["values"][:, hyper.dim :].any() for matrix in live.matrices.values())
         return loss / epochs, {name: change / epochs / hyper.learning_rate for name, change in sums.items()}
@@ -72,8 +76,26 @@ def test_later_words_count_by_their_share(objective, share):
         Bench("skipgram", objective, window=window, forward_share=share, **CERTAIN).check()
 
 
+@pytest.mark.parametrize("dim", [16, 100])
+@pytest.mark.parametrize(("model", "objective"), MAIN_MODES)
+def test_step_matches_numpy_in_16_bits(model, objective, dim):
+    for window in 2, 9:
+        bench = Bench(model, objective, dim=dim, rate=1e-4, one=4096, window=window, **CERTAIN)
+        bench.check(epochs=4000, tolerance=0.05)  # the noise of rounding is up to 4%
+
+
+@pytest.mark.parametrize(("rate", "epochs"), [(2e-5, 3000), (1e-6, 20_000)])
+@pytest.mark.parametrize("model", ["skipgram", "cbow"])
+def test_changes_far_below_one_integer_have_no_bias(model, rate, epochs):
+    bench = Bench(model, "hs", rate=rate, one=2048, fixed_window=True)
+    found, expected = bench.measured(LINES, epochs)[1], bench.expected(LINES)[1]
+    for name, change in expected.items():
+        assert np.sum(found[name] * change) / np.sum(change**2) == pytest.approx(1, abs=0.04)
+        assert abs(np.mean(found[name] - change)) < 0.1 * change.std()  # rounding down would give 20
+
+
 def run_again(selection, **environment):
-    tests = f"{__file__}::test_step_matches_numpy tests/compiler/test_gemm.py -k '{selection} or gemm'"
+    tests = f"{__file__} tests/compiler/test_gemm.py -k '(test_step_matches_numpy and ({selection})) or gemm'"
     ended = run(f"{PYTHON} -m pytest -q {tests}", cwd=Path(__file__).parents[2], **environment)
     return ended.status == 0 or pytest.fail(ended.out[-3000:])
 

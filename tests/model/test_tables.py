@@ -11,7 +11,7 @@ from scipy.special import expit
 from scipy.stats import chisquare
 
 from w2vfast.compiler.rng import random_bits
-from w2vfast.compiler.rows import scratch_rows
+from w2vfast.compiler.rows import row_type, scratch_rows
 from w2vfast.model.huffman import huffman_paths
 from w2vfast.model.sampling import alias_table, draw, keep_probabilities, log_noise_probabilities
 from w2vfast.parallel.merge import merge_row
@@ -65,7 +65,7 @@ def append(rows, cumulative_rate):
 
 @pytest.mark.parametrize(("cumulative_rate", "expected"), [(0, [3, 1, 0]), (20, [1, 0.449, 0]), (1e4, [1, 0, 0])])
 def test_a_replica_takes_back_earlier_changes_as_its_cumulative_rate_grows(cumulative_rate, expected):
-    rows = scratch_rows(3, 3)
+    rows = scratch_rows(3, row_type(3))
     mine, theirs, base = rows.layout["values"][:, :3]
     base[:], mine[:], theirs[:] = (1, 2, 3), (2, 2, 3), (3, 3, 3)
     append(rows, float(cumulative_rate))

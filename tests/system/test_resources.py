@@ -39,7 +39,9 @@ def test_default_threads_follow_the_quota(control_group, membership, files, cpus
 def test_a_model_too_large_is_refused_with_the_flags_that_shrink_it(control_group, cli):
     control_group("0::/", {"memory.max": "1000000000"})
     Path("corpus.txt").write_text(" ".join(map(str, range(20_000))), "utf-8", newline="")
-    assert cli("train corpus.txt --min-count 1 --dim 10000").failed_with("1.8 GB", "1.0 GB", "--dim", "--max-vocab")
+    assert cli("train corpus.txt --min-count 1 --dim 10000 --precision float32").failed_with(
+        "1.8 GB", "1.0 GB", "--dim", "--max-vocab"
+    )
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs taskset")

@@ -156,8 +156,8 @@ def test_any_damage_is_detected(stopped, cli):
 
 def test_a_newer_format_is_refused(stopped, cli):
     manifest = Path("run/w2vfast.json")
-    manifest.write_text(json.dumps(json.loads(manifest.read_text("utf-8")) | {"version": 5}), "utf-8", newline="")
-    assert cli(RESUMABLE).failed_with("version 5", "upgrade")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text("utf-8")) | {"version": 99}), "utf-8", newline="")
+    assert cli(RESUMABLE).failed_with("version 99", "upgrade")
 
 
 def test_a_failed_write_keeps_the_last_checkpoint_and_output(stopped, corpus):

@@ -166,8 +166,9 @@ def test_an_update_needs_a_run_that_is_finished_or_was_ended_on_purpose(corpus):
     assert purity(train(corpus, update="early")) == 1
 
 
-def test_format_version_4_resumes():
-    shutil.copytree(FIXTURES / "checkpoint-v4", ".v.bin.checkpoint")
+@pytest.mark.parametrize("version", [4, 5])
+def test_a_stopped_run_of_each_format_resumes(version):
+    shutil.copytree(FIXTURES / f"checkpoint-v{version}", ".v.bin.checkpoint")
     epochs = []
     vectors = train(
         FIXTURES / "corpus.txt", output="v.bin", epochs=20, on_epoch=lambda record, _: epochs.append(record["epoch"])

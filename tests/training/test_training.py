@@ -66,7 +66,7 @@ def test_the_rate_falls_within_an_epoch():
     """Each pair occurs once, so how far its output row moves from zero tells the rate at which it was trained."""
     lines = np.arange(8000).reshape(-1, 2)
     first = train(lines, learning_rate=1e-20, epochs=1).matrix
-    outputs = train(lines, learning_rate=0.01, epochs=1, negative=1, export="output").matrix
+    outputs = train(lines, learning_rate=0.01, epochs=1, negative=1, export="output", precision="float32").matrix
     rates = 2 * np.einsum("ij,ij->i", outputs[1::2], first[::2]) / np.square(first[::2]).sum(axis=1)
     assert np.median(rates.reshape(4, -1), axis=1) == pytest.approx([0.00875, 0.00625, 0.00375, 0.00125], rel=0.05)
 
@@ -201,7 +201,7 @@ def test_the_default_rate_follows_the_job():
 
 
 def test_the_chosen_rate_is_printed(cli, corpus):
-    assert "--learning-rate 0.022\n" in cli(f"train {corpus} {FLAGS}").err
+    assert "--learning-rate 0.022," in cli(f"train {corpus} {FLAGS}").err
 
 
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])

@@ -62,7 +62,7 @@ def train(corpus: tuple[str, ...], given: Values) -> None:
         from w2vfast.training.job import Job
 
     with resumable():
-        Job(partial(source_of, corpus), given, stem=default_stem(corpus[0])).run()
+        Job(partial(source_of, corpus), given, stem=default_stem(corpus[0])).finished()
 
 
 @click.command(cls=Command)
@@ -81,7 +81,7 @@ def graph(edges: tuple[str, ...], given: Values) -> None:
     from w2vfast.graphs.training import graph_job
 
     with resumable():
-        graph_job(edges, given, stem=default_stem(edges[0])).run()
+        graph_job(edges, given, stem=default_stem(edges[0])).finished()
 
 
 @click.command(cls=Command)

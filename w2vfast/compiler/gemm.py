@@ -6,6 +6,7 @@ their Python loops run during compilation and unroll a tile, and each `for_range
 
 import math
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -14,19 +15,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from w2vfast.compiler.intrinsics import emit_pointer, emit_prefetch
+from w2vfast.compiler.numbers import FixedPoint, Floats, arithmetic_of
 from w2vfast.compiler.rows import PREFETCHED_BYTES, emit_vectors_per_row
-from w2vfast.compiler.simd import (
-    DOT_LANES,
-    VECTOR_BYTES,
-    Vector,
-    emit_fold,
-    emit_load,
-    emit_multiply_add,
-    emit_shuffle,
-    emit_splat,
-    emit_store,
-    llvm_vector,
-)
+from w2vfast.compiler.simd import DOT_LANES, VECTOR_BYTES, Vector, emit_shuffle, emit_splat, emit_store
 from w2vfast.compiler.target import CACHE_LINE, LANES, REGISTERS
 
 TILE_HEIGHT = 6 if REGISTERS >= 32 else 4
@@ -47,6 +38,7 @@ class _Rows:
     def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
         addresses, self.size, layout = cgutils.unpack_tuple(builder, value)
         self.vectors = emit_vectors_per_row(context, builder, kind[2], layout)
+        self.arithmetic = arithmetic_of(kind[2])(builder)
         self._builder = builder
         self._addresses = context.make_array(kind[0])(context, builder, addresses).data
 
@@ -78,14 +70,14 @@ class _Numbers:
 class _Sums:
     """Running sums, which LLVM keeps in registers."""
 
-    def __init__(self, builder: Any, height: int, width: int) -> None:
-        zero = llvm_vector(LANES)(None)
+    def __init__(self, builder: Any, height: int, width: int, start: Any, add: Callable[[Any, Any, Any], Any]) -> None:
         self._builder = builder
-        self._cells = [[cgutils.alloca_once_value(builder, zero) for _ in range(width)] for _ in range(height)]
+        self._add = add
+        self._cells = [[cgutils.alloca_once_value(builder, start) for _ in range(width)] for _ in range(height)]
 
     def add(self, row: int, column: int, x: Any, y: Any) -> None:
         cell = self._cells[row][column]
-        self._builder.store(emit_multiply_add(self._builder, x, y, self._builder.load(cell)), cell)
+        self._builder.store(self._add(self._builder.load(cell), x, y), cell)
 
     def row(self, index: int) -> list[Any]:
         return [self._builder.load(cell) for cell in self._cells[index]]
@@ -140,31 +132,67 @@ def _for_strips(builder: Any, vectors: Any, widest: int, emit_strip: Callable[[l
             emit_from(builder.sub(vectors, rest), count)
 
 
-def _lane_sums(builder: Any, vectors: list[Any]) -> Any:
-    """Return four lanes, of which lane j is the sum of all lanes of vectors[j]. One tree of additions serves all."""
-    lanes = vectors[0].type.count
-    # Shuffles within groups of four lanes are the cheapest, so they come first.
-    for pattern in (0, lanes, 1, lanes + 1), (0, 1, lanes, lanes + 1):
+def _lane_sums(builder: Any, arithmetic: Floats, rows: list[list[Any]]) -> list[Any]:
+    """Return four floats for each row of up to four vectors. Float j is the sum of all lanes of the row's vector j.
+
+    One tree of additions serves all: at each level, two vectors become one with half as many lanes for each sum.
+    """
+
+    def merged(vectors: list[Any], low: list[int], high: list[int]) -> list[Any]:
         vectors = vectors + vectors[-1:] * (len(vectors) % 2)
-        low, high = ([group + half + at for group in range(0, lanes, 4) for at in pattern] for half in (0, 2))
-        vectors = [
-            builder.fadd(emit_shuffle(builder, x, y, low), emit_shuffle(builder, x, y, high))
+        return [
+            arithmetic.add_sums(emit_shuffle(builder, x, y, low), emit_shuffle(builder, x, y, high))
             for x, y in zip(vectors[::2], vectors[1::2], strict=True)
         ]
-    return emit_fold(builder, vectors[0], 4)
+
+    # Shuffles within groups of four lanes are the cheapest, so they come first.
+    for pattern in (0, LANES, 1, LANES + 1), (0, 1, LANES, LANES + 1):
+        low, high = ([group + half + at for group in range(0, LANES, 4) for at in pattern] for half in (0, 2))
+        rows = [merged(vectors, low, high) for vectors in rows]
+    vectors = [vector for (vector,) in rows]
+    low, high = ([group + half + at for group in range(0, 2 * LANES, 8) for at in range(4)] for half in (0, 4))
+    for _ in range((LANES // 4).bit_length() - 1):
+        vectors = merged(vectors, low, high)
+    floats = map(arithmetic.to_floats, vectors)
+    return [emit_shuffle(builder, x, x, range(at, at + 4)) for x in floats for at in range(0, LANES, 4)][: len(rows)]
 
 
-def _dot_tile(builder: Any, down: list[Any], across: list[Any], vectors: Any) -> _Sums:
+def _dot_tile(builder: Any, arithmetic: Floats, down: list[Any], across: list[Any], vectors: Any) -> _Sums:
     """Multiply each row of `down` with each of `across`. The lanes of each sum remain to be added."""
-    sums = _Sums(builder, len(down), len(across))
+    sums = _Sums(builder, len(down), len(across), arithmetic.products(None), arithmetic.add_products)
     with cgutils.for_range(builder, vectors) as loop:
         column = builder.mul(loop.index, _I64(VECTOR_BYTES))
-        loaded = [emit_load(builder, builder.add(row, column)) for row in across]
+        loaded = [arithmetic.load(builder.add(row, column)) for row in across]
         for i, row in enumerate(down):
-            x = emit_load(builder, builder.add(row, column))
+            x = arithmetic.load(builder.add(row, column))
             for j, y in enumerate(loaded):
                 sums.add(i, j, x, y)
     return sums
+
+
+def _add_to_row(builder: Any, arithmetic: Floats, row: Any, columns: list[Any], changes: list[Any]) -> None:
+    for column, change in zip(columns, changes, strict=True):
+        place = builder.add(row, column)
+        emit_store(builder, place, arithmetic.add(arithmetic.load(place), change))
+
+
+def _update_strip(
+    builder: Any, factor_at: Callable[[Any, Any], Any], lefts: list[Any], right: _Rows, columns: list[Any]
+) -> list[list[Any]]:
+    """Do right += factorsᵀ · left, and return factors · right as it was before, for a strip of columns."""
+    arithmetic = right.arithmetic
+    held = [[arithmetic.load(builder.add(row, column)) for column in columns] for row in lefts]
+    sums = _Sums(builder, len(lefts), len(columns), arithmetic.no_change(), arithmetic.multiply_add)
+    with cgutils.for_range(builder, right.size) as loop:
+        (row,) = right.addresses(loop.index, 1)
+        own = [arithmetic.factor(factor_at(_I64(i), loop.index)) for i in range(len(lefts))]
+        for at, column in enumerate(columns):
+            old = arithmetic.load(builder.add(row, column))
+            for i, factor in enumerate(own):
+                sums.add(i, at, factor, old)
+            terms = [(factor, held[i][at]) for i, factor in enumerate(own)]
+            emit_store(builder, builder.add(row, column), arithmetic.moved(old, terms))
+    return [list(map(arithmetic.rounded, sums.row(i))) for i in range(len(lefts))]
 
 
 @intrinsic
@@ -185,9 +213,9 @@ def set_dot_products(_: Any, scores: Any, left: Any, right: Any, upcoming: Any, 
             with cgutils.for_range_slice(builder, _I64(0), ys.size, _I64(width)) as (j, _):
                 if height > 1:  # one row's tiles wait on their own loads
                     prefetcher.fetch_one()
-                sums = _dot_tile(builder, down, ys.addresses(j, width), xs.vectors)
-                for i in range(height):
-                    emit_store(builder, result.address(_I64(i), j), _lane_sums(builder, sums.row(i)))
+                sums = _dot_tile(builder, xs.arithmetic, down, ys.addresses(j, width), xs.vectors)
+                for i, four in enumerate(_lane_sums(builder, xs.arithmetic, list(map(sums.row, range(height))))):
+                    emit_store(builder, result.address(_I64(i), j), four)
 
         _for_height(builder, xs.size, emit_rows)
         return builder.load(prefetcher.next)
@@ -196,16 +224,19 @@ def set_dot_products(_: Any, scores: Any, left: Any, right: Any, upcoming: Any, 
 
 
 @intrinsic
-def add_products(_: Any, result: Any, weights: Any, left: Any, right: Any, upcoming: Any, prefetched: Any) -> Any:
-    """Do result += weights · right, and right += weightsᵀ · left, in one pass over `right`. `result` may be `left`.
+def add_products(
+    _: Any, result: Any, factors: Any, left: Any, right: Any, rounding: Any, upcoming: Any, prefetched: Any
+) -> Any:
+    """Do result += factors · right, and right += factorsᵀ · left, in one pass over `right`. `result` may be `left`.
 
     A row that is listed twice gets both sums. It prefetches as `set_dot_products` does.
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        numbers = _Numbers(context, builder, weights, arguments[1])
-        zs, xs, ys, later = (_Rows(context, builder, signature.args[at], arguments[at]) for at in (0, 2, 3, 4))
-        prefetcher = _Prefetcher(builder, later, arguments[5])
+        numbers = _Numbers(context, builder, factors, arguments[1])
+        zs, xs, ys, later = (_Rows(context, builder, signature.args[at], arguments[at]) for at in (0, 2, 3, 5))
+        ys.arithmetic.rounding_by(arguments[4])
+        prefetcher = _Prefetcher(builder, later, arguments[6])
 
         def emit_rows(height: int) -> None:
             lefts = xs.addresses(_I64(0), height)
@@ -213,44 +244,34 @@ def add_products(_: Any, result: Any, weights: Any, left: Any, right: Any, upcom
 
             def emit_strip(columns: list[Any]) -> None:
                 prefetcher.fetch_one()
-                held = [[emit_load(builder, builder.add(row, column)) for column in columns] for row in lefts]
-                sums = _Sums(builder, height, len(columns))
-                with cgutils.for_range(builder, ys.size) as loop:
-                    (row,) = ys.addresses(loop.index, 1)
-                    factors = [emit_splat(builder, numbers.load(_I64(i), loop.index)) for i in range(height)]
-                    for at, column in enumerate(columns):
-                        old = new = emit_load(builder, builder.add(row, column))
-                        for i, factor in enumerate(factors):
-                            sums.add(i, at, factor, old)
-                            new = emit_multiply_add(builder, factor, held[i][at], new)
-                        emit_store(builder, builder.add(row, column), new)
-                for i, row in enumerate(results):
-                    for column, change in zip(columns, sums.row(i), strict=True):
-                        place = builder.add(row, column)
-                        emit_store(builder, place, builder.fadd(emit_load(builder, place), change))
+                for row, changes in zip(results, _update_strip(builder, numbers.load, lefts, ys, columns), strict=True):
+                    _add_to_row(builder, zs.arithmetic, row, columns, changes)
 
-            _for_strips(builder, xs.vectors, (REGISTERS - 2 - height) // (2 * height), emit_strip)
+            spare = ys.arithmetic.spare_registers + height
+            _for_strips(builder, xs.vectors, max(1, (REGISTERS - spare) // (2 * height)), emit_strip)
 
         _for_height(builder, xs.size, emit_rows)
         return builder.load(prefetcher.next)
 
-    return types.int64(result, weights, left, right, upcoming, types.int64), emit
+    return types.int64(result, factors, left, right, rounding, upcoming, types.int64), emit
 
 
 @intrinsic
-def set_sum(_: Any, target: Any, divisor: Any, sources: Any) -> Any:
+def set_mean(_: Any, target: Any, divisor: Any, sources: Any) -> Any:
     """Set target = the sum of the sources / divisor."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         rows = _Rows(context, builder, sources, arguments[2])
-        scale = emit_splat(builder, builder.fdiv(ir.FloatType()(1), arguments[1]))
+        arithmetic = rows.arithmetic
+        shares = arithmetic.to_factors(emit_splat(builder, builder.fdiv(ir.FloatType()(1), arguments[1]), 4))
+        share = arithmetic.factor(builder.extract_element(shares, _I64(0)))
 
         def emit_strip(columns: list[Any]) -> None:
-            sums = _Sums(builder, 1, len(columns))
+            sums = _Sums(builder, 1, len(columns), arithmetic.vector(None), arithmetic.multiply_add)
             with cgutils.for_range(builder, rows.size) as loop:
                 (row,) = rows.addresses(loop.index, 1)
                 for at, column in enumerate(columns):
-                    sums.add(0, at, scale, emit_load(builder, builder.add(row, column)))
+                    sums.add(0, at, share, arithmetic.load(builder.add(row, column)))
             for column, total in zip(columns, sums.row(0), strict=True):
                 emit_store(builder, builder.add(arguments[0], column), total)
 
@@ -269,55 +290,61 @@ def dot_products(_: Any, row: Any, others: Any, first: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         ys = _Rows(context, builder, others, arguments[1])
         across = ys.addresses(arguments[2], DOTS_AT_ONCE)
-        products = _dot_tile(builder, [arguments[0]], across, ys.vectors).row(0)
-        low, high = _lane_sums(builder, products[:4]), _lane_sums(builder, products[4:])
+        products = _dot_tile(builder, ys.arithmetic, [arguments[0]], across, ys.vectors).row(0)
+        low, high = _lane_sums(builder, ys.arithmetic, [products[:4], products[4:]])
         return emit_shuffle(builder, low, high, range(DOT_LANES))
 
     return Vector(DOT_LANES)(types.int64, others, types.int64), emit
 
 
 @intrinsic
-def add_outer_products(_: Any, row: Any, weights: Any, others: Any, share: Any, scales: Any, results: Any) -> Any:
-    """Do g = share · weights[0] · others; others[j] += weights[0, j] · row; results[i] += scales[i] · g.
+def add_outer_products(_: Any, row: Any, factors: Any, others: Any, rounding: Any, scales: Any, results: Any) -> Any:
+    """Do g = factors · others; others[j] += factors[j] · row; results[i] += scales[0, i] · g.
 
-    A strip of the row and of g stays in registers throughout. Without scales, each is 1. With a scale of 0, the
-    result is not written.
+    The row and the factors are addresses. A strip of the row and of g stays in registers throughout. Without scales,
+    each is 1. With a scale of 0, the result is not written. In fixed point, any other scale is 1.
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        numbers = _Numbers(context, builder, weights, arguments[1])
+        first_factor = emit_pointer(builder, arguments[1], ir.FloatType())
         ys, zs = (_Rows(context, builder, signature.args[at], arguments[at]) for at in (2, 5))
-        factors = context.make_array(scales)(context, builder, arguments[4])
+        ys.arithmetic.rounding_by(arguments[3])
+        shares = context.make_array(scales)(context, builder, arguments[4])
 
-        def add_to_result(index: Any, columns: list[Any], changes: list[Any]) -> None:
-            (result,) = zs.addresses(index, 1)
-            for column, change in zip(columns, changes, strict=True):
-                place = builder.add(result, column)
-                emit_store(builder, place, builder.fadd(emit_load(builder, place), change))
+        def factor_at(_: Any, j: Any) -> Any:
+            return builder.load(builder.gep(first_factor, [j]))
 
-        def times(number: Any, vectors: list[Any]) -> list[Any]:
-            factor = emit_splat(builder, number)
-            return [builder.fmul(factor, vector) for vector in vectors]
+        def times(scale: Any, vectors: list[Any]) -> list[Any]:
+            if isinstance(ys.arithmetic, FixedPoint):
+                return vectors
+            return [builder.fmul(emit_splat(builder, scale), vector) for vector in vectors]
 
         def emit_strip(columns: list[Any]) -> None:
-            held = [emit_load(builder, builder.add(arguments[0], column)) for column in columns]
-            sums = _Sums(builder, 1, len(columns))
-            with cgutils.for_range(builder, ys.size) as loop:
-                (other,) = ys.addresses(loop.index, 1)
-                weight = emit_splat(builder, numbers.load(_I64(0), loop.index))
-                for at, column in enumerate(columns):
-                    old = emit_load(builder, builder.add(other, column))
-                    sums.add(0, at, weight, old)
-                    emit_store(builder, builder.add(other, column), emit_multiply_add(builder, weight, held[at], old))
-            gradient = times(arguments[3], sums.row(0))
-            with builder.if_else(builder.icmp_signed("==", factors.nitems, _I64(0))) as (plain, scaled):
+            (gradient,) = _update_strip(builder, factor_at, [arguments[0]], ys, columns)
+            with builder.if_else(builder.icmp_signed("==", shares.nitems, _I64(0))) as (plain, scaled):
                 with plain, cgutils.for_range(builder, zs.size) as loop:
-                    add_to_result(loop.index, columns, gradient)
+                    _add_to_row(builder, zs.arithmetic, zs.addresses(loop.index, 1)[0], columns, gradient)
                 with scaled, cgutils.for_range(builder, zs.size) as loop:
-                    scale = builder.load(builder.gep(factors.data, [loop.index]))
+                    scale = builder.load(builder.gep(shares.data, [loop.index]))
                     with builder.if_then(builder.fcmp_ordered("!=", scale, scale.type(0))):
-                        add_to_result(loop.index, columns, times(scale, gradient))
+                        _add_to_row(
+                            builder, zs.arithmetic, zs.addresses(loop.index, 1)[0], columns, times(scale, gradient)
+                        )
 
-        _for_strips(builder, ys.vectors, (REGISTERS - 2) // 2, emit_strip)
+        _for_strips(builder, ys.vectors, (REGISTERS - ys.arithmetic.spare_registers) // 2, emit_strip)
 
-    return types.void(types.int64, weights, others, types.float32, scales, results), emit
+    return types.void(types.int64, types.int64, others, rounding, scales, results), emit
+
+
+@intrinsic
+def set_row_sums(_: Any, sums: Any, table: Any) -> Any:
+    """Set sums[i] to the sum of table[i, :16], for the first four rows."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        numbers = _Numbers(context, builder, table, arguments[1])
+        floats = Floats(builder)
+        rows = ([floats.load(numbers.address(_I64(i), _I64(j))) for j in range(0, 16, LANES)] for i in range(4))
+        (four,) = _lane_sums(builder, floats, [[reduce(floats.add, row) for row in rows]])
+        emit_store(builder, builder.ptrtoint(context.make_array(sums)(context, builder, arguments[0]).data, _I64), four)
+
+    return types.void(sums, table), emit

@@ -1,6 +1,7 @@
 """Machine operations that Numba has no spelling for."""
 
 import operator
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -63,9 +64,11 @@ def from_place(_: Any, array: Any, first: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         struct = context.make_array(array)(context, builder, arguments[0])
-        struct.data = builder.gep(struct.data, [arguments[1]])
-        struct.nitems = builder.sub(struct.nitems, arguments[1])
-        struct.shape = cgutils.pack_array(builder, [struct.nitems])
+        length, *others = cgutils.unpack_tuple(builder, struct.shape)
+        skipped = reduce(builder.mul, others, arguments[1])
+        struct.data = builder.gep(struct.data, [skipped])
+        struct.nitems = builder.sub(struct.nitems, skipped)
+        struct.shape = cgutils.pack_array(builder, [builder.sub(length, arguments[1]), *others])
         return struct._getvalue()
 
     return array(array, types.int64), emit
@@ -81,6 +84,12 @@ def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
         return chosen
 
     return types.int64(types.boolean, types.int64, types.int64), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """Return the place of the lowest bit that is set. There must be one."""
+    return types.int64(types.int64), lambda _, builder, __, arguments: builder.cttz(arguments[0], ir.IntType(1)(1))
 
 
 def emit_prefetch(builder: Any, address: Any, for_writing: bool) -> None:

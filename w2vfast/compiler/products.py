@@ -8,6 +8,8 @@ from w2vfast.arrays import Array
 from w2vfast.compiler import gemm
 from w2vfast.compiler.intrinsics import get, put
 from w2vfast.compiler.jit import inline, inline_methods
+from w2vfast.compiler.lists import GROUP, copy_entries
+from w2vfast.compiler.numbers import Rounding
 from w2vfast.compiler.rows import Rows, address_list, aligned_zeros, prefetch_row
 
 _QUEUED_ROWS = 64
@@ -25,7 +27,13 @@ class RowQueue(NamedTuple):
     def push(self, row: int) -> None:
         counts = self.counts[0]
         put(self.room.addresses, counts.queued, row)
-        counts.queued = min(counts.queued + 1, self.room.size - 1)
+        counts.queued = min(counts.queued + 1, _QUEUED_ROWS)
+
+    def extend(self, addresses: Array, first: int, count: int) -> None:
+        """Queue up to two groups of rows."""
+        counts = self.counts[0]
+        copy_entries(self.room.addresses, counts.queued, addresses, first, count)
+        counts.queued = min(counts.queued + count, _QUEUED_ROWS)
 
     def fetch(self, most: int) -> None:
         counts = self.counts[0]
@@ -42,8 +50,8 @@ class RowQueue(NamedTuple):
         counts.fetched = 0
 
 
-def new_row_queue(dim: int) -> RowQueue:
-    return RowQueue(address_list(_QUEUED_ROWS, dim), aligned_zeros(1, _COUNTS))
+def new_row_queue(kind: np.dtype[np.void]) -> RowQueue:
+    return RowQueue(address_list(_QUEUED_ROWS + 2 * GROUP, kind), aligned_zeros(1, _COUNTS))
 
 
 @inline
@@ -55,7 +63,8 @@ def set_dot_products(scores: Array, left: Rows, right: Rows, upcoming: RowQueue)
 
 
 @inline
-def add_products(result: Rows, weights: Array, left: Rows, right: Rows, upcoming: RowQueue) -> None:
-    """Do result += weights · right, and right += weightsᵀ · left. `result` may be `left`."""
+def add_products(result: Rows, factors: Array, left: Rows, right: Rows, rounding: Rounding, upcoming: RowQueue) -> None:
+    """Do result += factors · right, and right += factorsᵀ · left. `result` may be `left`."""
     counts = upcoming.counts[0]
-    counts.fetched = gemm.add_products(result, weights, left, right, upcoming.room.head(counts.queued), counts.fetched)
+    queued = upcoming.room.head(counts.queued)
+    counts.fetched = gemm.add_products(result, factors, left, right, rounding, queued, counts.fetched)

@@ -3,7 +3,7 @@
 A matrix is a 1-D array of records. The record's type holds the row's width, so a kernel is compiled for that
 width and its loops over columns have a constant length. Rows fill whole cache lines, and the padding stays zero.
 
-A kernel also takes that memory as a 2-D array of floats. Then it reads the width as it runs, and serves them all.
+A kernel also takes that memory as a 2-D array of numbers. Then it reads the width as it runs, and serves them all.
 """
 
 from collections.abc import Callable
@@ -15,10 +15,18 @@ from numba import types
 from numba.extending import intrinsic
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.intrinsics import from_place, prefetch_to_write
+from w2vfast.compiler.intrinsics import address_of, from_place, get, prefetch_to_write
 from w2vfast.compiler.jit import inline, inline_methods, is_compiled, kernel, specialised
+from w2vfast.compiler.numbers import (
+    add_vector,
+    arithmetic_of,
+    is_fixed_point,
+    load_floats,
+    store_floats,
+    subtract_vector,
+)
 from w2vfast.compiler.rng import random_bits, uniform_u32
-from w2vfast.compiler.simd import VECTOR_BYTES, load, store
+from w2vfast.compiler.simd import VECTOR_BYTES, larger, largest, load, store, total, zeros
 from w2vfast.compiler.target import CACHE_LINE, LANES
 
 #: Only a row's start is prefetched. The CPU foresees the rest of a longer one by itself.
@@ -31,9 +39,11 @@ def round_up(number: int, step: int) -> int:
 
 
 @cache
-def row_type(dim: int) -> np.dtype[np.void]:
-    width = round_up(dim, LANES)
-    return np.dtype({"names": ["values"], "formats": [("f4", (width,))], "itemsize": round_up(4 * width, CACHE_LINE)})
+def row_type(dim: int, precision: str = "float32") -> np.dtype[np.void]:
+    size = np.dtype(precision).itemsize
+    width = round_up(dim, VECTOR_BYTES // size)
+    itemsize = round_up(size * width, CACHE_LINE)
+    return np.dtype({"names": ["values"], "formats": [(precision, (width,))], "itemsize": itemsize})
 
 
 def aligned_zeros(length: int, dtype: Any) -> Array:
@@ -51,6 +61,9 @@ class Rows(NamedTuple):
     size: int
     layout: Array  # any array of such rows
 
+    def address(self, index: int) -> int:
+        return get(self.addresses, index)
+
     def head(self, size: int) -> "Rows":
         return Rows(self.addresses, int(size), self.layout)
 
@@ -58,17 +71,17 @@ class Rows(NamedTuple):
         return Rows(from_place(self.addresses, first), int(size), self.layout)
 
 
-def scratch_rows(size: int, dim: int) -> Rows:
+def scratch_rows(size: int, kind: np.dtype[np.void]) -> Rows:
     """Return rows of zeros in new memory."""
-    memory = aligned_zeros(size, row_type(dim))
+    memory = aligned_zeros(size, kind)
     addresses = aligned_zeros(size, np.int64)
     addresses[:] = memory.ctypes.data + memory.itemsize * np.arange(size)
     return Rows(addresses, size, memory)
 
 
-def address_list(size: int, dim: int) -> Rows:
+def address_list(size: int, kind: np.dtype[np.void]) -> Rows:
     """Return room for addresses of rows. Until they are set, all point at one spare row."""
-    spare = scratch_rows(1, dim)
+    spare = scratch_rows(1, kind)
     addresses = aligned_zeros(size, np.int64)
     addresses[:] = spare.addresses[0]
     return Rows(addresses, size, spare.layout)
@@ -80,7 +93,8 @@ def of_any_width(value: Any) -> Any:
         members = map(of_any_width, value)
         return type(value)(*members) if hasattr(value, "_fields") else tuple(members)
     if isinstance(value, np.ndarray) and value.dtype.names == ("values",):
-        return value.view(np.float32).reshape(len(value), value.itemsize // 4)
+        number = value.dtype[0].base
+        return value.view(number).reshape(len(value), value.itemsize // number.itemsize)
     return value
 
 
@@ -96,10 +110,11 @@ def fitted_to_width(function: Any, examples: tuple[Any, ...], is_long: bool) -> 
 
 def emit_vectors_per_row(context: Any, builder: Any, kind: Any, matrix: Any) -> Any:
     """Emit the number of vectors in a row. It is a constant if the matrix's type has the width."""
+    numbers = VECTOR_BYTES // arithmetic_of(kind).size
     if kind.ndim == 1:
-        return context.get_constant(types.int64, kind.dtype.typeof("values").shape[0] // LANES)
+        return context.get_constant(types.int64, kind.dtype.typeof("values").shape[0] // numbers)
     width = builder.extract_value(context.make_array(kind)(context, builder, matrix).shape, 1)
-    vectors = builder.udiv(width, width.type(LANES))
+    vectors = builder.udiv(width, width.type(numbers))
     builder.assume(builder.icmp_signed(">", vectors, width.type(0)))
     return vectors
 
@@ -128,9 +143,29 @@ def copy_row(row: int, source: int, layout: Array) -> None:
 
 
 @inline
-def add_row(row: int, factor: float, change: int, layout: Array) -> None:
+def add_row(row: int, change: int, layout: Array) -> None:
     for column in range(0, row_bytes(layout), VECTOR_BYTES):
-        store(row + column, load(row + column) + factor * load(change + column))
+        add_vector(row + column, change + column, layout)
+
+
+@inline
+def subtract_row(row: int, other: int, layout: Array) -> None:
+    for column in range(0, row_bytes(layout), VECTOR_BYTES):
+        subtract_vector(row + column, other + column, layout)
+
+
+@inline
+def row_width(layout: Array) -> int:
+    """Return the numbers in a row, with the padding of its last vector."""
+    return row_bytes(layout) // (2 if is_fixed_point(layout) else 4)
+
+
+@inline
+def add_scaled_row(row: int, factor: float, change: int, layout: Array) -> None:
+    """Do row += factor · change. In fixed point, only a whole factor has no bias."""
+    for column in range(0, row_width(layout), LANES):
+        moved = load_floats(row, column, layout) + factor * load_floats(change, column, layout)
+        store_floats(row, column, moved, 0, layout)
 
 
 @kernel
@@ -138,7 +173,23 @@ def fill_uniformly(matrix: Array, first: int, stop: int, dim: int, limit: float,
     """Draw the values of some rows from ±limit. Each depends on the key and its place alone."""
     for row in range(first, stop):
         for column in range(dim):
-            matrix[row, column] = limit * uniform_u32(random_bits(key, row * dim + column)) * 2.0**-31 - limit
+            value = limit * uniform_u32(random_bits(key, row * dim + column)) * 2.0**-31 - limit
+            matrix[row, column] = np.rint(value) if is_fixed_point(matrix) else value
+
+
+@kernel
+def extremes(matrix: Array, first: int, stop: int) -> tuple[float, float]:
+    """Return the largest square of a number in these rows, and their largest squared length."""
+    squares = zeros()
+    longest = 0.0
+    for row in range(first, stop):
+        sums = zeros()
+        for column in range(0, row_width(matrix), LANES):
+            values = load_floats(address_of(matrix, row), column, matrix)
+            squares = larger(squares, values * values)
+            sums = sums + values * values
+        longest = max(longest, total(sums))
+    return largest(squares), longest
 
 
 def counters(count: int) -> Array:

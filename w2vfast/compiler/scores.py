@@ -15,9 +15,7 @@ from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import address_of
 from w2vfast.compiler.jit import inline
 from w2vfast.compiler.rows import aligned_zeros
-from w2vfast.compiler.simd import SCORE_LANES, Vector, emit_load, emit_store, equal_bits, load_scores, splat, store
-
-PLACES_AT_ONCE = 32
+from w2vfast.compiler.simd import SCORE_LANES, Vector, emit_load, emit_store, load_scores, splat, store
 
 
 def new_table(rows: int, columns: int) -> Array:
@@ -51,6 +49,11 @@ def set_cells(_: Any, table: Any, row: Any, column: Any, vector: Any) -> Any:
 
 
 @inline
+def put_cell(table: Array, row: int, column: int, value: float) -> None:
+    table[np.uint64(row), np.uint64(column)] = value
+
+
+@inline
 def entries(array: Array, start: int) -> Any:
     """Return array[start : start + SCORE_LANES]."""
     return load_scores(address_of(array, start))
@@ -68,15 +71,3 @@ def fill_cells(table: Array, row: int, start: int, count: int, value: float) -> 
     """Set table[row, start : start + count] = value."""
     for column in range(start, start + count, SCORE_LANES):
         set_cells(table, row, column, splat(value))
-
-
-@inline
-def is_among_first(numbers: Array, count: int, number: int) -> bool:
-    """Return whether the number is among the first `count` ≤ 16 integers. There must be room to read all sixteen."""
-    return bool(equal_bits(address_of(numbers, 0), number) & ((1 << count) - 1))
-
-
-@inline
-def places_of(numbers: Array, start: int, number: int) -> int:
-    """Return a bit for each of PLACES_AT_ONCE 32-bit integers from `start` on, which is set if it is the number."""
-    return equal_bits(address_of(numbers, start), number) | equal_bits(address_of(numbers, start + 16), number) << 16

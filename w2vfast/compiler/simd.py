@@ -6,7 +6,8 @@ The `emit_` functions build LLVM instructions; the rest are for kernels to call.
 
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -56,7 +57,7 @@ def emit_shuffle(builder: Any, x: Any, y: Any, picks: Iterable[int]) -> Any:
 
 
 def emit_splat(builder: Any, scalar: Any, lanes: int = LANES) -> Any:
-    first = builder.insert_element(llvm_vector(lanes)(ir.Undefined), scalar, _I32(0))
+    first = builder.insert_element(ir.VectorType(scalar.type, lanes)(ir.Undefined), scalar, _I32(0))
     return emit_shuffle(builder, first, first, [0] * lanes)
 
 
@@ -64,12 +65,16 @@ def emit_multiply_add(builder: Any, x: Any, y: Any, z: Any) -> Any:
     return builder.fadd(builder.fmul(x, y, flags=_FUSE), z, flags=_FUSE)
 
 
-def emit_fold(builder: Any, vector: Any, lanes: int) -> Any:
-    """Add the two halves of a vector until at most `lanes` are left."""
-    while (count := vector.type.count) > lanes:
+def _emit_larger(builder: Any, x: Any, y: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", x, y), x, y)
+
+
+def _emit_fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    """Combine the two halves of a vector until one number is left."""
+    while (count := vector.type.count) > 1:
         halves = range(count // 2), range(count // 2, count)
-        vector = builder.fadd(*(emit_shuffle(builder, vector, vector, half) for half in halves))
-    return vector
+        vector = combine(*(emit_shuffle(builder, vector, vector, half) for half in halves))
+    return builder.extract_element(vector, _I32(0))
 
 
 def _define_operator(function: Any, instruction: str) -> None:
@@ -109,7 +114,6 @@ def _loader(lanes: int) -> Any:
 
 load = _loader(LANES)
 load_scores = _loader(SCORE_LANES)
-load_dots = _loader(DOT_LANES)
 
 
 @intrinsic
@@ -125,46 +129,61 @@ def zeros(_: Any) -> Any:
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
     """Return the sum of a vector's lanes."""
+    return types.float32(vector), lambda _, builder, __, arguments: _emit_fold(builder, arguments[0], builder.fadd)
+
+
+@intrinsic
+def larger(_: Any, x: Any, y: Any) -> Any:
+    """Return the larger number in each lane."""
+    return x(x, y), lambda _, builder, __, arguments: _emit_larger(builder, *arguments)
+
+
+@intrinsic
+def largest(_: Any, vector: Any) -> Any:
+    """Return the largest of a vector's lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.extract_element(emit_fold(builder, arguments[0], 1), _I32(0))
+        return _emit_fold(builder, arguments[0], partial(_emit_larger, builder))
 
     return types.float32(vector), emit
 
 
+def _emit_exp(builder: Any, x: Any, terms: list[float]) -> Any:
+    """Emit e^x, with x clamped to ±50: 2^n · 2^f, for a whole n and a small f. The terms are a polynomial for 2^f."""
+
+    def every(value: float) -> Any:
+        return x.type([value] * x.type.count)
+
+    for beyond, limit in (">", _EXP_LIMIT), ("<", -_EXP_LIMIT):
+        x = builder.select(builder.fcmp_ordered(beyond, x, every(limit)), every(limit), x)
+    # Adding 1.5 · 2^23 rounds to a whole number, and leaves n + 127 in the lowest bits.
+    rounder = every(1.5 * 2**23 + 127)
+    log2_e = every(math.log2(math.e))
+    rounded = emit_multiply_add(builder, x, log2_e, rounder)
+    f = emit_multiply_add(builder, x, log2_e, builder.fsub(rounder, rounded))
+    integers = ir.VectorType(_I32, x.type.count)
+    two_to_n = builder.bitcast(builder.shl(builder.bitcast(rounded, integers), integers([23] * integers.count)), x.type)
+    two_to_f = reduce(lambda higher, term: emit_multiply_add(builder, higher, f, term), map(every, terms[::-1]))
+    return builder.fmul(two_to_f, two_to_n, flags=_FUSE)
+
+
 @intrinsic
 def exp(_: Any, vector: Any) -> Any:
-    """Return e^x to about six digits, with x clamped to ±50: 2^n · 2^f, for a whole n and a small f."""
+    """Return e^x to about six digits."""
+    taylor = [math.log(2) ** power / math.factorial(power) for power in range(6)]
+    return vector(vector), lambda _, builder, __, arguments: _emit_exp(builder, arguments[0], taylor)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def every(value: float) -> Any:
-            return llvm_vector(vector.lanes)([value] * vector.lanes)
 
-        x = arguments[0]
-        for beyond, limit in (">", _EXP_LIMIT), ("<", -_EXP_LIMIT):
-            x = builder.select(builder.fcmp_ordered(beyond, x, every(limit)), every(limit), x)
-        # Adding 1.5 · 2^23 rounds to a whole number, and leaves n + 127 in the lowest bits.
-        rounder = every(1.5 * 2**23 + 127)
-        log2_e = every(math.log2(math.e))
-        rounded = emit_multiply_add(builder, x, log2_e, rounder)
-        f = emit_multiply_add(builder, x, log2_e, builder.fsub(rounder, rounded))
-        integers = ir.VectorType(_I32, vector.lanes)
-        two_to_n = builder.bitcast(
-            builder.shl(builder.bitcast(rounded, integers), integers([23] * vector.lanes)), x.type
-        )
-        # Taylor's series of 2^f, in three pairs of terms that the CPU can work on at once.
-        terms = [every(math.log(2) ** power / math.factorial(power)) for power in range(6)]
-        low, middle, high = (emit_multiply_add(builder, terms[at + 1], f, terms[at]) for at in (0, 2, 4))
-        square = builder.fmul(f, f)
-        two_to_f = emit_multiply_add(builder, emit_multiply_add(builder, high, square, middle), square, low)
-        return builder.fmul(two_to_f, two_to_n, flags=_FUSE)
-
-    return vector(vector), emit
+@intrinsic
+def _rough_exp(_: Any, vector: Any) -> Any:
+    """Return e^x to about four digits, which a gradient does not need more than."""
+    cubic = [1.0, 0.69328, 0.24221, 0.05501]  # fitted to 2^f between ±1/2
+    return vector(vector), lambda _, builder, __, arguments: _emit_exp(builder, arguments[0], cubic)
 
 
 @inline
 def sigmoid(x: Any) -> Any:
-    return 1.0 / (1.0 + exp(x * -1.0))
+    return 1.0 / (1.0 + _rough_exp(x * -1.0))
 
 
 @intrinsic
@@ -175,11 +194,8 @@ def splat(_: Any, number: Any) -> Any:
     )
 
 
-def _emit_equal(builder: Any, address: Any, value: Any, lanes: int) -> Any:
-    kind = ir.VectorType(_I32, lanes)
-    first = builder.insert_element(kind(ir.Undefined), value, _I32(0))
-    integers = builder.load(emit_pointer(builder, address, kind), align=4)
-    return builder.icmp_unsigned("==", integers, emit_shuffle(builder, first, first, [0] * lanes))
+def emit_load_integers(builder: Any, address: Any, lanes: int) -> Any:
+    return builder.load(emit_pointer(builder, address, ir.VectorType(_I32, lanes)), align=4)
 
 
 @intrinsic
@@ -187,32 +203,19 @@ def where_equal(_: Any, address: Any, value: Any, vector: Any) -> Any:
     """Return the vector, with zeros where the 32-bit integers at the address differ from the value."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(
-            _emit_equal(builder, arguments[0], arguments[1], vector.lanes), arguments[2], arguments[2].type(None)
-        )
+        integers = emit_load_integers(builder, arguments[0], vector.lanes)
+        is_equal = builder.icmp_unsigned("==", integers, emit_splat(builder, arguments[1], vector.lanes))
+        return builder.select(is_equal, arguments[2], arguments[2].type(None))
 
     return vector(types.int64, types.uint32, vector), emit
 
 
 @intrinsic
-def equal_bits(_: Any, address: Any, value: Any) -> Any:
-    """Return a bit for each of the sixteen 32-bit integers at the address: whether it is the value."""
+def where_at_most(_: Any, numbers: Any, limit: Any, vector: Any) -> Any:
+    """Return the vector, with zeros where the numbers are above the limit."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.zext(
-            builder.bitcast(_emit_equal(builder, arguments[0], arguments[1], 16), ir.IntType(16)), ir.IntType(64)
-        )
+        is_within = builder.fcmp_ordered("<=", arguments[0], emit_splat(builder, arguments[1], vector.lanes))
+        return builder.select(is_within, arguments[2], arguments[2].type(None))
 
-    return types.int64(types.int64, types.uint32), emit
-
-
-@intrinsic
-def where_set(_: Any, bits: Any, number: Any) -> Any:
-    """Return a vector of DOT_LANES, which has the number in lane j if bit j is set, and else 0."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lowest = builder.trunc(arguments[0], ir.IntType(DOT_LANES))
-        mask = builder.bitcast(lowest, ir.VectorType(ir.IntType(1), DOT_LANES))
-        return builder.select(mask, emit_splat(builder, arguments[1], DOT_LANES), llvm_vector(DOT_LANES)(None))
-
-    return Vector(DOT_LANES)(types.int64, types.float32), emit
+    return vector(numbers, types.float32, vector), emit

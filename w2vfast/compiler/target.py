@@ -25,3 +25,20 @@ def vector_registers(triple: str, features: Set[str]) -> int:
 
 REGISTERS = vector_registers(binding.get_process_triple(), _has)
 CACHE_LINE = 64
+
+
+def _fixed_point_instructions() -> dict[str, str]:
+    """Return LLVM's names of the instructions for 16-bit products and rounded multiplication, at this width."""
+    if binding.get_process_triple().startswith(("aarch64", "arm64")):
+        return {"multiply": "llvm.aarch64.neon.sqrdmulh.v8i16"} if LANES == 4 else {}
+    feature, products, multiply = {
+        4: ("+ssse3", "sse2.pmadd.wd", "ssse3.pmul.hr.sw.128"),
+        8: ("+avx2", "avx2.pmadd.wd", "avx2.pmul.hr.sw"),
+        16: ("+avx512bw", "avx512.pmaddw.d.512", "avx512.pmul.hr.sw.512"),
+    }[LANES]
+    has_them = feature in _has or (LANES == 4 and "+avx2" in _has)
+    return {"products": f"llvm.x86.{products}", "multiply": f"llvm.x86.{multiply}"} if has_them else {}
+
+
+#: Without these, fixed point works, but is slower than float32.
+FIXED_POINT_INSTRUCTIONS = _fixed_point_instructions()

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from w2vfast.arrays import Array, batches
-from w2vfast.compiler.rows import aligned_zeros, row_type
 from w2vfast.gensim.choice import has_subwords, threads_of
 from w2vfast.gensim.segments import segment_tokens
+from w2vfast.model.fixed_point import default_precision
 from w2vfast.model.huffman import Paths
-from w2vfast.model.weights import INPUT, NGRAMS, Weights
+from w2vfast.model.weights import INPUT, NGRAMS, Weights, from_floats, one_for_start
 from w2vfast.parallel.hogwild import Hogwild
 from w2vfast.settings.hyperparameters import Hyperparameters
 from w2vfast.subwords.ngram_lists import by_frequency
@@ -23,6 +23,8 @@ from w2vfast.vectors.ngrams import NgramLists
 
 #: Sound training moves no number beyond this many times the largest at the start, or beyond that many.
 _MOST_GROWTH = 30
+_LONG_EPOCH = 1_000_000  # tokens
+_TOKENS_PER_ROW = 20
 _CERTAIN = 2**32 - 1
 _NO_IDS = np.frombuffer(b"", np.uint32)
 
@@ -97,8 +99,16 @@ def _largest(weights: Weights) -> float:
     """Return the largest absolute weight, or NaN if there is one."""
     extremes = [0.0]
     for matrix in weights.matrices.values():
-        extremes += [matrix["values"].max(initial=0), -matrix["values"].min(initial=0)]
-    return float(np.max(extremes))
+        extremes += [matrix["values"].max(initial=0), -float(matrix["values"].min(initial=0))]
+    return float(np.max(extremes)) / weights.one
+
+
+def _scale(trainer: Trainer, matrices: dict[str, Array], scales: Array, tokens: float) -> int:
+    """Return the number that stands for 1.0. Only a long epoch repays converting the matrices to 16 bits and back."""
+    is_long = tokens > max(_LONG_EPOCH, _TOKENS_PER_ROW * sum(map(len, matrices.values())))
+    if is_long and default_precision(trainer.hyper) == "int16" and np.isin(scales, (0, 1)).all():
+        return one_for_start(dict(matrices))
+    return 1
 
 
 @contextmanager
@@ -108,23 +118,18 @@ def trainer_of(model: Any, seed: int, tokens: float) -> Iterator[Trainer]:
     Unless they diverge, they are copied back however it ends.
     """
     matrices = _matrices(model)
-    dim = model.wv.vector_size
-    weights = Weights({name: aligned_zeros(len(matrix), row_type(dim)) for name, matrix in matrices.items()}, dim)
-    for name, matrix in matrices.items():
-        weights.values(name)[:] = matrix
     ngrams = None
     if has_subwords(model) and model.wv.bucket:
         ngrams, buckets = _ngrams(model)
-        weights.matrices[NGRAMS] = aligned_zeros(len(buckets), row_type(dim))
-        for part in batches(weights.values(NGRAMS)):
-            weights.values(NGRAMS)[part] = model.wv.vectors_ngrams[buckets[part]]
-    locks = np.ones(1) if has_subwords(model) else model.wv.vectors_lockf
-    limit = _MOST_GROWTH * max(1.0, _largest(weights))
+        matrices[NGRAMS] = model.wv.vectors_ngrams[buckets]
+    scales = _scales(np.ones(1) if has_subwords(model) else model.wv.vectors_lockf, len(model.wv))
 
     with Threads(threads_of(model)) as threads:
         with progress_shown():  # a wait for the compiler is announced
             trainer = _trainer(model, seed, ngrams, threads, tokens)
-            trainer.start(weights, _scales(locks, len(model.wv)), trainer.is_long(tokens * model.epochs, threads.size))
+            weights = from_floats(dict(matrices), _scale(trainer, matrices, scales, tokens))
+            trainer.start(weights, scales, trainer.is_long(tokens * model.epochs, threads.size))
+        limit = _MOST_GROWTH * max(1.0, _largest(weights))
         is_sound = True
         try:
             yield trainer
@@ -132,12 +137,13 @@ def trainer_of(model: Any, seed: int, tokens: float) -> Iterator[Trainer]:
             is_sound = False
         finally:
             with defer_signals():
-                is_sound = is_sound and _largest(weights) <= limit
+                is_sound = is_sound and _largest(weights) <= limit and not weights.have_exploded()
                 if is_sound:
                     for name, matrix in matrices.items():
-                        matrix[:] = weights.values(name)
+                        for rows in batches(matrix):
+                            matrix[rows] = weights.values(name)[rows]
                     if ngrams:
-                        model.wv.vectors_ngrams[buckets] = weights.values(NGRAMS)
+                        model.wv.vectors_ngrams[buckets] = matrices[NGRAMS]
                 model.wv.norms = None
     if not is_sound:
         raise Diverged

@@ -5,18 +5,30 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.intrinsics import get, put
+from w2vfast.compiler.gemm import set_mean
+from w2vfast.compiler.intrinsics import get
 from w2vfast.compiler.jit import inline, inline_methods
+from w2vfast.compiler.lists import GROUP, copy_entries
 from w2vfast.compiler.products import RowQueue, new_row_queue
-from w2vfast.compiler.rows import Rows, address_list
+from w2vfast.compiler.rows import Rows, address_list, aligned_zeros, scratch_rows
+from w2vfast.compiler.scores import new_table, put_cell
 from w2vfast.model.chunks import CHUNK_TOKENS
-from w2vfast.model.hidden_vectors import STEPS_AHEAD, prefetch_words
-from w2vfast.model.protocols import BLOCK_POSITIONS, Batch, MatrixView, Model, Objective, Outcome, Prediction
-from w2vfast.model.windows import Windows, new_windows, span
+from w2vfast.model.protocols import (
+    BLOCK_POSITIONS,
+    SLACK,
+    STEPS_AHEAD,
+    WINDOW,
+    Batch,
+    MatrixView,
+    Model,
+    Objective,
+    Outcome,
+    Predictions,
+    Step,
+    windows_at_once,
+)
+from w2vfast.model.windows import POSITIONS_PER_RADIUS, Windows, context_position, new_windows, span
 from w2vfast.settings.hyperparameters import Hyperparameters
-
-#: This many windows have one radius, so that the CPU can foresee where the loops over a context end.
-_WINDOWS_PER_RADIUS = 16
 
 
 @inline
@@ -39,66 +51,65 @@ class Cbow(NamedTuple):
     upcoming: RowQueue
     stride: int
     mean: bool  # or else the sum, whose gradient is then divided among the words
-    rows: Rows  # the input row of the word at each position of the chunk
-    context_scales: Array  # room for those of a context's words, if there are scales
+    rows: Rows
+    reach: int
+    room: Predictions
+    at_once: int  # windows in one step
 
-    def train(self, objective: Objective, batch: Batch, position: int, rate: float, measured: bool) -> Outcome:
-        reach = self.windows.window
-        radius = self.windows.radius(batch, position // _WINDOWS_PER_RADIUS)
+    def train(self, objective: Objective, batch: Batch, position: int, step: Step) -> Outcome:
+        radius = self.windows.radius(batch, position // POSITIONS_PER_RADIUS)
         centre, gap = _centres(batch, position)
         loss = 0.0
-        trained = 0
+        windows = 0.0
         while centre < batch.stop:
-            # Each window slides on by one word, so only at a batch's start are all of its words new.
-            self.look_up(batch, centre - reach if position == batch.first else centre + reach, centre + reach + 1)
-            later = centre + STEPS_AHEAD
-            prefetch_words(self.inputs, objective, batch, later + reach, later, self.upcoming)
-            first, stop = span(batch, centre, centre, radius, radius)
-            if stop - first > 1:
-                centre_row = get(self.rows.addresses, centre)
-                prediction = Prediction(
-                    self.context(batch, first, centre, stop),
-                    stop - first - 1 if self.mean else 1,
-                    1.0 if self.mean else 1 / (stop - first - 1),
-                    self.context_scales,
-                    get(batch.words, centre),
-                    batch.words[first:stop],
-                    trained == 0,
-                    rate,
-                    measured,
-                    self.upcoming,
-                )
-                loss += objective.predict(prediction)
-                put(self.rows.addresses, centre, centre_row)
-                trained += 1
-            centre += gap
-        return Outcome(loss, float(trained))
+            count = 0
+            while centre < batch.stop and count < self.at_once:
+                self.upcoming.push(self.rows.address(min(centre + STEPS_AHEAD + self.reach, batch.size)))
+                objective.prefetch(batch, centre + STEPS_AHEAD, 1, self.upcoming)
+                first, stop = span(batch, centre, centre, radius, radius)
+                if stop - first > 1:
+                    self.set_window(count, batch, first, centre, stop - first - 1)
+                    count += 1
+                centre += gap
+            room = self.room
+            predictions = Predictions(
+                count, room.windows, batch.words, room.hidden, room.contexts, room.scales, room.stride
+            )
+            loss += objective.update_windows(predictions, step)
+            windows += count
+        return Outcome(loss, windows)
 
-    def look_up(self, batch: Batch, first: int, stop: int) -> None:
-        for position in range(max(0, first), min(stop, batch.size)):
-            put(self.rows.addresses, position, self.inputs.row(get(batch.words, position)))
-
-    def context(self, batch: Batch, first: int, centre: int, stop: int) -> Rows:
-        """Return the context's rows.
-
-        The window's first word takes the centre's place in `rows`, so no other list is needed.
-        """
-        put(self.rows.addresses, centre, get(self.rows.addresses, first))
-        if len(self.scales):
-            for position in range(first + 1, stop):
-                word = get(batch.words, first if position == centre else position)
-                put(self.context_scales, position - first - 1, get(self.scales, word))
-        return self.rows.part(first + 1, stop - first - 1)
+    def set_window(self, i: int, batch: Batch, first: int, centre: int, size: int) -> None:
+        """List the context's rows, and work out their mean."""
+        window = get(self.room.windows, i)
+        window.first = first
+        window.centre = centre
+        window.size = size
+        context = self.room.context(i)
+        copy_entries(context.addresses, 0, self.rows.addresses, first, centre - first)
+        copy_entries(context.addresses, centre - first, self.rows.addresses, centre + 1, first + size - centre)
+        if self.room.scales.size:
+            for at in range(size):
+                word = get(batch.words, context_position(first, centre, at))
+                scale = get(self.scales, word) if len(self.scales) else 1.0
+                put_cell(self.room.scales, i, at, scale if self.mean else scale / size)
+        set_mean(get(self.room.hidden.addresses, i), size if self.mean else 1, context)
 
 
 def new_cbow(inputs: MatrixView, scales: Array, hyper: Hyperparameters) -> Model:
-    return Cbow(
-        inputs,
-        new_windows(hyper),
-        scales,
-        new_row_queue(hyper.dim),
-        stride=BLOCK_POSITIONS,
-        mean=hyper.cbow_mean,
-        rows=address_list(CHUNK_TOKENS, hyper.dim),
-        context_scales=np.zeros(CHUNK_TOKENS if len(scales) else 0, np.float32),
+    kind = inputs.shared.dtype
+    longest = min(2 * hyper.window, CHUNK_TOKENS) + GROUP
+    room = Predictions(
+        size=0,
+        windows=aligned_zeros(BLOCK_POSITIONS, WINDOW),
+        words=np.zeros(0, np.uint32),
+        hidden=scratch_rows(BLOCK_POSITIONS, kind),
+        contexts=address_list(BLOCK_POSITIONS * longest, kind),
+        scales=new_table(BLOCK_POSITIONS, longest if len(scales) or not hyper.cbow_mean else 0),
+        stride=longest,
     )
+    rows = address_list(CHUNK_TOKENS + SLACK, kind)
+    windows = new_windows(hyper)
+    queue = new_row_queue(kind)
+    at_once = windows_at_once(hyper)
+    return Cbow(inputs, windows, scales, queue, BLOCK_POSITIONS, hyper.cbow_mean, rows, hyper.window, room, at_once)

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
+from w2vfast.compiler.intrinsics import get, put
 from w2vfast.compiler.jit import inline
 from w2vfast.compiler.rng import random_bits, uniform_u32
 from w2vfast.corpus.token_ids import starts_line, word_of
+from w2vfast.model.protocols import SLACK
 
 CHUNK_TOKENS = 10_000
 
@@ -45,12 +47,15 @@ def subsample(epoch: Epoch, chunk: int, key: np.uint64, words: Array, lines: Arr
     """Fill in the words that are kept, and the line of each. Returns the number of words before and after."""
     known = kept = line = 0
     for position in range(chunk * CHUNK_TOKENS, min((chunk + 1) * CHUNK_TOKENS, len(epoch.ids))):
-        word = word_of(epoch.ids[position])
-        line += starts_line(epoch.ids[position])
-        words[kept] = word
-        lines[kept] = line
-        survives = uniform_u32(random_bits(key, position)) < epoch.keep[min(word, len(epoch.keep) - 1)]
+        word = word_of(get(epoch.ids, position))
+        line += starts_line(get(epoch.ids, position))
+        put(words, kept, word)
+        put(lines, kept, line)
+        survives = uniform_u32(random_bits(key, position)) < get(epoch.keep, min(word, len(epoch.keep) - 1))
         # Sums in place of branches, which the CPU would guess wrong.
         known += word < epoch.vocab_size
         kept += (word < epoch.vocab_size) & survives
+    for position in range(kept, kept + SLACK):
+        put(words, position, 0)
+        put(lines, position, line + 1)
     return known, kept

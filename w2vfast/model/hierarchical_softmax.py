@@ -6,18 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.intrinsics import put
+from w2vfast.compiler.intrinsics import address_of, from_place, get, put
 from w2vfast.compiler.jit import inline_methods
+from w2vfast.compiler.lists import GROUP, split_lowest_bits
 from w2vfast.compiler.products import RowQueue
+from w2vfast.compiler.rows import aligned_zeros
 from w2vfast.compiler.scores import fill_cells
 from w2vfast.model.huffman import Paths
 from w2vfast.model.logistic import MAX_OUTPUTS, Logistic, new_logistic
-from w2vfast.model.protocols import Batch, Block, MatrixView, ObjectiveSpec, Prediction
+from w2vfast.model.protocols import Batch, Block, MatrixView, ObjectiveSpec, Predictions, Step
 from w2vfast.settings.hyperparameters import Hyperparameters
 
 #: The last nodes of a path are prefetched. The others are cached, and a fixed number spares the CPU a wrong guess.
 _PREFETCHED_NODES = {"skipgram": 6, "cbow": 4}
-_ALL = (1 << MAX_OUTPUTS) - 1
 
 
 @inline_methods
@@ -27,46 +28,51 @@ class HierarchicalSoftmax(NamedTuple):
     outputs: MatrixView
     logistic: Logistic
     paths: Paths
+    nodes: Array  # room for those of a path
+    depth: int  # of the longest path
     prefetched_nodes: int
 
-    def step(self, block: Block) -> float:
-        logistic = self.logistic
+    def update_block(self, block: Block, step: Step) -> float:
         loss = 0.0
         for target in range(block.size):
-            start, stop = self.paths.of_word(block.targets[target])
+            start, stop = self.paths.of_word(get(block.targets, target))
             for first in range(start, stop, MAX_OUTPUTS):
-                size = min(MAX_OUTPUTS, stop - first)
-                for j in range(size):
-                    logistic.outputs.addresses[j] = self.outputs.row(self.paths.node(first + j))
-                    logistic.labels[j] = self.paths.branch(first + j)
+                size = self.list_nodes(first, stop, 0)
                 for i in range(block.hidden.size):
-                    fill_cells(logistic.weights, i, 0, size, block.weights[i, target])
-                loss += logistic.learn(block, size)
+                    fill_cells(self.logistic.weights, i, 0, size, block.weights[i, target])
+                loss += self.logistic.learn(block, size, step)
         return loss
 
-    def predict(self, prediction: Prediction) -> float:
-        start, stop = self.paths.of_word(prediction.target)
+    def update_windows(self, predictions: Predictions, step: Step) -> float:
+        starts = self.logistic.starts
         loss = 0.0
-        for first in range(start, stop, MAX_OUTPUTS):
-            size = min(MAX_OUTPUTS, stop - first)
-            labels = 0
-            for j in range(size):
-                put(self.logistic.outputs.addresses, j, self.outputs.row(self.paths.node(first + j)))
-                labels |= self.paths.branch(first + j) << j
-            loss += self.logistic.learn_one(prediction, 0, size, labels, _ALL)
+        for done in range(0, self.depth, MAX_OUTPUTS):
+            for i in range(predictions.size):
+                start, stop = self.paths.of_word(predictions.target(i))
+                put(starts, i + 1, get(starts, i) + self.list_nodes(min(start + done, stop), stop, get(starts, i)))
+            loss += self.logistic.learn_windows(predictions, step)
         return loss
+
+    def list_nodes(self, first: int, stop: int, place: int) -> int:
+        """List some steps of a path as the outputs from that place on, with their branches as labels. Count them."""
+        size = min(MAX_OUTPUTS, stop - first)
+        for at in range(0, size, GROUP):
+            labels = address_of(self.logistic.labels, place + at)
+            split_lowest_bits(address_of(self.nodes, at), labels, address_of(self.paths.steps, first + at))
+        self.outputs.list_rows(self.nodes, size, 1, from_place(self.logistic.outputs.addresses, place))
+        return size
 
     def begin(self, key: np.uint64) -> None:
         """Do nothing: this objective draws no random numbers."""
 
     def prepare(self, batch: Batch) -> None:
         for position in range(batch.first, batch.stop):
-            self.paths.prefetch_path(batch.words[position])
+            self.paths.prefetch_path(get(batch.words, position))
 
-    def prefetch(self, word: int, upcoming: RowQueue) -> None:
-        _, stop = self.paths.of_word(word)
-        for back in range(1, self.prefetched_nodes + 1):
-            upcoming.push(self.outputs.prefetch_address(self.paths.node(max(0, stop - back))))
+    def prefetch(self, batch: Batch, position: int, count: int, upcoming: RowQueue) -> None:
+        _, stop = self.paths.of_word(get(batch.words, position))
+        for place in range(max(0, stop - self.prefetched_nodes), stop):
+            upcoming.push(self.outputs.prefetch_address(self.paths.node(place)))
 
     def merge(self, cumulative_rate: float, everything: bool) -> None:
         self.outputs.merge(cumulative_rate, everything)
@@ -74,11 +80,15 @@ class HierarchicalSoftmax(NamedTuple):
 
 def hierarchical_softmax(paths: Paths, hyper: Hyperparameters) -> ObjectiveSpec:
     depth = int(np.diff(paths.starts).max())
+    padded = Paths(paths.starts, np.pad(paths.steps, (0, GROUP)))
 
-    def build(outputs: MatrixView) -> HierarchicalSoftmax:
-        return HierarchicalSoftmax(outputs, new_logistic(hyper.dim), paths, _PREFETCHED_NODES[hyper.model])
+    def build(outputs: MatrixView, one: float) -> HierarchicalSoftmax:
+        logistic = new_logistic(outputs.shared.dtype, one)
+        return HierarchicalSoftmax(
+            outputs, logistic, padded, aligned_zeros(MAX_OUTPUTS, np.uint32), depth, _PREFETCHED_NODES[hyper.model]
+        )
 
     def uses(chances: Array) -> Array:
-        return np.bincount(paths.steps >> 1, np.repeat(chances, np.diff(paths.starts)))
+        return np.bincount(padded.steps[:-GROUP] >> 1, np.repeat(chances, np.diff(padded.starts)))
 
     return ObjectiveSpec(depth, depth, depth * math.log(2), build, uses)

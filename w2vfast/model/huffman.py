@@ -26,9 +26,6 @@ class Paths(NamedTuple):
     def node(self, place: int) -> int:
         return get(self.steps, place) >> 1
 
-    def branch(self, place: int) -> int:
-        return get(self.steps, place) & 1
-
     def prefetch_path(self, word: int) -> None:
         start, stop = self.of_word(word)
         prefetch(address_of(self.steps, start))

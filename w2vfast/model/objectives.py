@@ -10,7 +10,7 @@ from w2vfast.compiler.products import RowQueue
 from w2vfast.model.hierarchical_softmax import hierarchical_softmax
 from w2vfast.model.huffman import Paths, huffman_paths
 from w2vfast.model.negative_sampling import negative_sampling
-from w2vfast.model.protocols import Batch, Block, Objective, ObjectiveSpec, Prediction
+from w2vfast.model.protocols import Batch, Block, Objective, ObjectiveSpec, Predictions, Step
 from w2vfast.model.sampling import log_noise_probabilities, log_target_probabilities
 from w2vfast.model.softmax import softmax
 from w2vfast.settings.hyperparameters import Hyperparameters
@@ -20,7 +20,7 @@ def objective_spec(name: str, counts: Array, hyper: Hyperparameters, tree: Paths
     if name == "hs":
         return hierarchical_softmax(tree or huffman_paths(counts), hyper)
     if name == "softmax":
-        return softmax(len(counts), hyper)
+        return softmax(len(counts))
     return negative_sampling(counts, hyper, nce=name == "nce")
 
 
@@ -48,15 +48,15 @@ class SumObjective(NamedTuple):
         self.one.prepare(batch)
         self.other.prepare(batch)
 
-    def prefetch(self, word: int, upcoming: RowQueue) -> None:
-        self.one.prefetch(word, upcoming)
-        self.other.prefetch(word, upcoming)
+    def prefetch(self, batch: Batch, position: int, count: int, upcoming: RowQueue) -> None:
+        self.one.prefetch(batch, position, count, upcoming)
+        self.other.prefetch(batch, position, count, upcoming)
 
-    def step(self, block: Block) -> float:
-        return self.one.step(block) + self.other.step(block)
+    def update_block(self, block: Block, step: Step) -> float:
+        return self.one.update_block(block, step) + self.other.update_block(block, step)
 
-    def predict(self, prediction: Prediction) -> float:
-        return self.one.predict(prediction) + self.other.predict(prediction)
+    def update_windows(self, predictions: Predictions, step: Step) -> float:
+        return self.one.update_windows(predictions, step) + self.other.update_windows(predictions, step)
 
     def merge(self, cumulative_rate: float, everything: bool) -> None:
         self.one.merge(cumulative_rate, everything)

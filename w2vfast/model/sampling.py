@@ -66,7 +66,7 @@ def _top_up(table: Array, shares: Array, outcomes: Array, donor: int) -> None:
 
 @inline
 def draw(table: Array, bits: Any) -> Any:
-    outcome = uniform_int(bits, len(table))
+    outcome = np.uint64(uniform_int(bits, len(table)))
     return choose(uniform_u32(bits) < table[outcome, _THRESHOLD], outcome, table[outcome, _ALIAS])
 
 

@@ -5,16 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
+from w2vfast.compiler.intrinsics import from_place
 from w2vfast.compiler.jit import inline
+from w2vfast.compiler.numbers import Rounding
 from w2vfast.compiler.rng import random_bits, uniform_u32
 from w2vfast.compiler.rows import aligned_zeros
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, subsample
-from w2vfast.model.protocols import MAX_TARGETS, Batch, Model, Objective
+from w2vfast.model.fixed_point import scaled_rate, shift_for
+from w2vfast.model.protocols import BLOCK_POSITIONS, SLACK, Batch, Model, Objective, Step
 
 #: Positions from one merge of the hottest rows to the next.
 BATCH_SIZE = 512
 #: The streams of a chunk's random draws.
-_SUBSAMPLING, _RADII, _MEASURING, _NOISE = range(4)
+_SUBSAMPLING, _RADII, _STEPS, _NOISE = range(4)
 
 
 class Tally(NamedTuple):
@@ -62,8 +65,8 @@ class Worker(NamedTuple):
 
 
 def new_worker(model: Model, objective: Objective) -> Worker:
-    words = aligned_zeros(CHUNK_TOKENS + MAX_TARGETS, np.uint32)
-    lines = aligned_zeros(CHUNK_TOKENS + MAX_TARGETS, np.uint32)
+    words = aligned_zeros(CHUNK_TOKENS + SLACK, np.uint32)
+    lines = aligned_zeros(CHUNK_TOKENS + SLACK, np.uint32)
     return Worker(model, objective, words, lines, aligned_zeros(1, _TASK), aligned_zeros(1, _TALLY))
 
 
@@ -113,14 +116,22 @@ def train_batch(worker: Worker, epoch: Epoch) -> None:
     tally = worker.tally[0]
     task = worker.task[0]
     stop = min(task.position + BATCH_SIZE, task.end)
-    batch = Batch(worker.words, worker.lines, task.size, task.position, stop, random_bits(task.key, _RADII))
-    measuring = random_bits(task.key, _MEASURING)
+    low = max(0, task.position - model.reach)
+    high = min(task.size, stop + model.reach) + BLOCK_POSITIONS - 1  # a last block is filled up
+    batch = Batch(worker.words, worker.lines, task.size, task.position, stop, low, high, random_bits(task.key, _RADII))
+    stepping = random_bits(task.key, _STEPS)
 
+    model.inputs.list_rows(from_place(batch.words, low), high - low, 1, from_place(model.rows.addresses, low))
     worker.objective.prepare(batch)
+    first_rate = task.first_rate - task.fall_per_word * (batch.first - task.start)
+    shift = shift_for(first_rate, model.inputs.shared)
     for position in range(batch.first, batch.stop, model.stride):
-        rate = task.first_rate - task.fall_per_word * (position - task.start)
-        measured = uniform_u32(random_bits(measuring, position)) < epoch.measured
-        outcome = model.train(worker.objective, batch, position, rate, measured)
+        rate = first_rate - task.fall_per_word * (position - batch.first)
+        bits = random_bits(stepping, position)
+        measured = uniform_u32(bits) < epoch.measured
+        rounding = Rounding(shift, int(np.int64(bits >> np.uint64(32))))
+        step = Step(scaled_rate(rate, shift, bits), rounding, measured, model.upcoming)
+        outcome = model.train(worker.objective, batch, position, step)
         model.upcoming.drain()
         if outcome.predictions:
             tally.steps += 1

@@ -6,16 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.gemm import set_sum
 from w2vfast.compiler.intrinsics import address_of
 from w2vfast.compiler.jit import inline_methods
 from w2vfast.compiler.products import RowQueue, add_products, set_dot_products
-from w2vfast.compiler.rows import Rows, add_row, address_list, copy_row, round_up, scratch_rows
+from w2vfast.compiler.rows import Rows, add_scaled_row, address_list, copy_row, round_up, scratch_rows, subtract_row
 from w2vfast.compiler.scores import new_table
 from w2vfast.compiler.simd import SCORE_LANES, exp, load, store, total, zeros
 from w2vfast.compiler.target import LANES
-from w2vfast.model.protocols import MAX_HIDDEN, Batch, Block, MatrixView, ObjectiveSpec, Prediction
-from w2vfast.settings.hyperparameters import Hyperparameters
+from w2vfast.model.protocols import MAX_HIDDEN, Batch, Block, MatrixView, ObjectiveSpec, Predictions, Step
 
 #: Output rows that softmax updates at once, few enough to stay in the first-level cache.
 _ROWS_AT_ONCE = 24
@@ -29,7 +27,7 @@ class Softmax(NamedTuple):
     rows: Rows  # room for every word's address
     errors: Array  # room for a score per hidden vector and word, padded to whole vectors
     before: Rows  # room for the hidden vectors as they were scored
-    mean: Rows  # room for a prediction's hidden vector, and for a copy
+    change: Rows  # room for a copy of a window's hidden vector
     target: Array  # and for its target
     weight: Array  # a table with a single 1
 
@@ -40,10 +38,10 @@ class Softmax(NamedTuple):
         for word in range(self.rows.size):
             self.rows.addresses[word] = self.outputs.row(word)
 
-    def prefetch(self, word: int, upcoming: RowQueue) -> None:
+    def prefetch(self, batch: Batch, position: int, count: int, upcoming: RowQueue) -> None:
         """Do nothing: rows are read in order, which the CPU foresees by itself."""
 
-    def to_errors(self, block: Block, i: int) -> float:
+    def to_errors(self, block: Block, i: int, rate: float) -> float:
         """Turn hidden vector i's scores into rate · Σ weight · (onehot(target) − softmax(scores)). Returns its loss."""
         scores = self.errors[i]
         sums = zeros()
@@ -61,57 +59,61 @@ class Softmax(NamedTuple):
             powers = exp(load(address_of(scores, word)) - highest)
             store(address_of(scores, word), powers)
             sums = sums + powers
-        scale = -block.rate * predictions / total(sums)
+        scale = -rate * predictions / total(sums)
         for word in range(0, len(scores), LANES):
             store(address_of(scores, word), load(address_of(scores, word)) * scale)
         for j in range(block.size):
-            scores[block.targets[j]] += block.rate * block.weights[i, j]
+            scores[block.targets[j]] += rate * block.weights[i, j]
         return predictions * (math.log(total(sums)) + highest) - target_scores  # type: ignore[no-any-return]
 
-    def step(self, block: Block) -> float:
+    def update_block(self, block: Block, step: Step) -> float:
         before = self.before.head(block.hidden.size)
         loss = 0.0
         for j in range(block.size):
             self.outputs.row(block.targets[j])  # replicas weigh their changes to a row by its uses
-        set_dot_products(self.errors, block.hidden, self.rows, block.upcoming)
+        set_dot_products(self.errors, block.hidden, self.rows, step.upcoming)
         for i in range(block.hidden.size):
             copy_row(before.addresses[i], block.hidden.addresses[i], before.layout)
-            loss += self.to_errors(block, i)
+            loss += self.to_errors(block, i, step.rate)
         for first in range(0, self.rows.size, _ROWS_AT_ONCE):
             rows = self.rows.part(first, min(_ROWS_AT_ONCE, self.rows.size - first))
-            add_products(block.hidden, self.errors[:, first:], before, rows, block.upcoming)
+            add_products(block.hidden, self.errors[:, first:], before, rows, step.rounding, step.upcoming)
         return loss
 
-    def predict(self, prediction: Prediction) -> float:
-        """Learn a block of one hidden vector, and pass its change on."""
-        hidden = self.mean.addresses[0]
-        set_sum(hidden, prediction.divisor, prediction.context)
-        copy_row(self.mean.addresses[1], hidden, self.mean.layout)
-        self.target[0] = prediction.target
-        loss = self.step(
-            Block(
-                self.mean.head(1), self.target, 1, self.weight, self.target, prediction.rate, True, prediction.upcoming
+    def update_windows(self, predictions: Predictions, step: Step) -> float:
+        """Learn a block of each hidden vector, and pass its change on."""
+        change = self.change.addresses[0]
+        layout = self.change.layout
+        loss = 0.0
+        for i in range(predictions.size):
+            hidden = predictions.hidden.addresses[i]
+            copy_row(change, hidden, layout)
+            self.target[0] = predictions.target(i)
+            loss += self.update_block(
+                Block(self.change, 0, self.target, 1, self.weight, self.weight[0], self.target), step
             )
-        )
-        add_row(hidden, -1.0, self.mean.addresses[1], self.mean.layout)
-        for at in range(prediction.context.size):
-            factor = prediction.share * (prediction.scales[at] if len(prediction.scales) else 1)
-            if factor:
-                add_row(prediction.context.addresses[at], factor, hidden, self.mean.layout)
+            subtract_row(change, hidden, layout)
+            context = predictions.context(i)
+            scales = predictions.scales[i]
+            for at in range(context.size):
+                scale = scales[at] if len(scales) else 1
+                if scale:
+                    add_scaled_row(context.addresses[at], scale, change, layout)
         return loss
 
     def merge(self, cumulative_rate: float, everything: bool) -> None:
         self.outputs.merge(cumulative_rate, everything)
 
 
-def softmax(words: int, hyper: Hyperparameters) -> ObjectiveSpec:
+def softmax(words: int) -> ObjectiveSpec:
     width = round_up(words + SCORE_LANES, LANES)
 
-    def build(outputs: MatrixView) -> Softmax:
+    def build(outputs: MatrixView, one: float) -> Softmax:
+        kind = outputs.shared.dtype
         errors = new_table(MAX_HIDDEN, width)
-        rows = address_list(width, hyper.dim).head(words)
-        before = scratch_rows(MAX_HIDDEN, hyper.dim)
-        mean = scratch_rows(2, hyper.dim)
-        return Softmax(outputs, rows, errors, before, mean, np.zeros(1, np.uint32), np.ones((1, 1), np.float32))
+        rows = address_list(width, kind).head(words)
+        before = scratch_rows(MAX_HIDDEN, kind)
+        change = scratch_rows(1, kind)
+        return Softmax(outputs, rows, errors, before, change, np.zeros(1, np.uint32), np.ones((1, 1), np.float32))
 
     return ObjectiveSpec(words, words, math.log(words), build, lambda p: 2 * p)

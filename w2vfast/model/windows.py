@@ -5,15 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.intrinsics import address_of, choose, get
+from w2vfast.compiler.intrinsics import address_of, get
 from w2vfast.compiler.jit import inline, inline_methods
 from w2vfast.compiler.rng import random_bits, uniform_int
 from w2vfast.compiler.scores import entries, set_cells
-from w2vfast.compiler.simd import SCORE_LANES, total, where_equal
+from w2vfast.compiler.simd import SCORE_LANES, where_at_most, where_equal
 from w2vfast.model.chunks import CHUNK_TOKENS
 from w2vfast.model.protocols import BLOCK_POSITIONS, MAX_TARGETS, Batch
 from w2vfast.settings.hyperparameters import Hyperparameters
 
+#: Steps that share a radius let the CPU foresee where their loops end.
+POSITIONS_PER_RADIUS = 16
 #: In a block, pairs within this share of the window always take part, with their expected weight.
 _NEAR_SHARE = 0.6
 
@@ -31,10 +33,9 @@ def span(batch: Batch, left: int, right: int, before: int, after: int) -> tuple[
 
 
 @inline
-def context_word(batch: Batch, first: int, centre: int, number: int) -> int:
-    """Return word `number` of the window that starts at `first`, not counting its centre."""
-    position = first + number
-    return get(batch.words, choose(position < centre, position, position + 1))
+def context_position(first: int, centre: int, number: int) -> int:
+    """Return where word `number` of the window that starts at `first` is, not counting its centre."""
+    return first + number + (first + number >= centre)
 
 
 @inline_methods
@@ -51,7 +52,7 @@ class Windows(NamedTuple):
     forward: float  # the factor of a pair in which the earlier word predicts the later
     backward: float  # and the other way round
     by_distance: Array  # the weights, with distance 0 in the middle
-    zeros_then_ones: Array  # read at an offset, it marks the places from some place on
+    distances: Array  # of those
 
     def radius(self, batch: Batch, position: int) -> int:
         return self.window if self.fixed else 1 + uniform_int(random_bits(batch.key, position), self.window)
@@ -60,20 +61,15 @@ class Windows(NamedTuple):
         """Return the radius that, on the other side, gives all windows one size. It is uniform too."""
         return self.window if self.fixed else self.window + 1 - radius
 
-    def weigh(self, weights: Array, i: int, batch: Batch, position: int, first: int, stop: int, radius: int) -> float:
-        """Fill row i: with the weights of a position's pairs with first..stop-1, then zeros. Returns their sum."""
-        low = min(max(first, position - radius) - first, MAX_TARGETS)
-        high = max(min(stop, position + radius + 1) - first, 0)
-        distance_0 = len(self.by_distance) // 2
-        summed = 0.0
-        for j in range(0, MAX_TARGETS, SCORE_LANES):
-            from_low = entries(self.zeros_then_ones, MAX_TARGETS + j - low)
-            from_high = entries(self.zeros_then_ones, MAX_TARGETS + j - high)
-            in_reach = entries(self.by_distance, distance_0 + first + j - position) * (from_low - from_high)
-            on_line = where_equal(address_of(batch.lines, first + j), get(batch.lines, position), in_reach)
-            set_cells(weights, i, j, on_line)
-            summed += total(on_line)
-        return summed
+    def weigh(self, weights: Array, batch: Batch, position: int, first: int, radius: int) -> None:
+        """Fill in the weights of the pairs of a block's positions with the MAX_TARGETS from `first` on."""
+        for i in range(BLOCK_POSITIONS):
+            at = len(self.by_distance) // 2 + first - position - i
+            reach = radius if position + i < batch.stop else -1
+            for j in range(0, MAX_TARGETS, SCORE_LANES):
+                in_reach = where_at_most(entries(self.distances, at + j), reach, entries(self.by_distance, at + j))
+                on_line = where_equal(address_of(batch.lines, first + j), get(batch.lines, position + i), in_reach)
+                set_cells(weights, i, j, on_line)
 
 
 def new_windows(hyper: Hyperparameters) -> Windows:
@@ -88,5 +84,4 @@ def new_windows(hyper: Hyperparameters) -> Windows:
     weights[furthest] = 0
     weights[furthest + 1 :] *= forward
     by_distance = weights.astype(np.float32)
-    zeros_then_ones = np.repeat(np.array([0, 1], np.float32), MAX_TARGETS)
-    return Windows(hyper.window, hyper.fixed_window, near, forward, backward, by_distance, zeros_then_ones)
+    return Windows(hyper.window, hyper.fixed_window, near, forward, backward, by_distance, distances.astype(np.float32))

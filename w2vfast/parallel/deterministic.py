@@ -13,7 +13,9 @@ from w2vfast.compiler.jit import kernel
 from w2vfast.compiler.rows import aligned_zeros, counters, fitted_to_width, round_up, row_type
 from w2vfast.compiler.synchronisation import Barrier, new_barrier
 from w2vfast.compiler.target import CACHE_LINE
-from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at, tasks_in
+from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, rate_at
+from w2vfast.model.noise import SPARE_DRAWS
+from w2vfast.model.protocols import SLACK
 from w2vfast.model.sgd import BATCH_SIZE, Worker, train_task
 from w2vfast.parallel.merge_schedule import MERGED_EACH_BATCH, MergeSchedule, merge_schedule
 from w2vfast.parallel.replica import ENTRY, FOUND, Copies, Replica, drop_copies, merge_replicas
@@ -73,7 +75,7 @@ class Deterministic:
         """An epoch has `tokens` tokens."""
         self.replicas = threads.size
         self.longest_task = tokens_per_replica(tokens, threads.size)
-        self._threads = threads
+        self.cores = threads
         self._row_bytes = row_type(dim).itemsize
         self._round_size = RoundSize(1, threads.clock)
         self._share = max(1, self.longest_task // CHUNK_TOKENS)  # a replica's tasks in a step
@@ -84,7 +86,8 @@ class Deterministic:
 
     def _most_copies(self, usage: Usage) -> int:
         tokens_per_cycle = STEPS_PER_CYCLE * self._share * usage.task_tokens
-        return min(usage.rows, tokens_per_cycle * usage.rows_per_token)
+        spare = STEPS_PER_CYCLE * self._share * (SPARE_DRAWS + SLACK)
+        return min(usage.rows, tokens_per_cycle * usage.rows_per_token + spare)
 
     def extra_rows(self, usage: Usage) -> int:
         entries = usage.rows * ENTRY.itemsize // self._row_bytes
@@ -114,13 +117,14 @@ class Deterministic:
         common = self._share, self._matrices, new_barrier(self.replicas)
         self._train, fit = fitted_to_width(_train_replica, (workers[0], epoch, 0, 0, *common, 0), is_long)
         self._workers = list(map(fit, workers))
+        self._matrices = ()
         self._common = fit(common)
 
-    def run_round(self, epoch: Epoch, first: int) -> int:
+    def run_round(self, epoch: Epoch, first: int, limit: int) -> int:
         cycle = STEPS_PER_CYCLE * self.replicas * self._share
-        with self._round_size.timed(-(-(tasks_in(epoch) - first) // cycle)) as cycles:
-            stop = min(tasks_in(epoch), first + cycles * cycle)
-            fitted = self._threads.together(
+        with self._round_size.timed(-(-(limit - first) // cycle)) as cycles:
+            stop = min(limit, first + cycles * cycle)
+            fitted = self.cores.together(
                 lambda own: self._train(self._workers[own], epoch, first, stop, *self._common, own)
             )
         if not all(fitted):

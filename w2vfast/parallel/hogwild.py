@@ -10,7 +10,7 @@ from w2vfast.compiler.intrinsics import address_of, fetch_add
 from w2vfast.compiler.jit import kernel
 from w2vfast.compiler.rows import aligned_zeros, fitted_to_width
 from w2vfast.compiler.synchronisation import new_locks
-from w2vfast.model.chunks import CHUNK_TOKENS, Epoch, tasks_in
+from w2vfast.model.chunks import CHUNK_TOKENS, Epoch
 from w2vfast.model.sgd import BATCH_SIZE, Worker, begin_task, has_batch, merge_views, train_batch
 from w2vfast.parallel.merge_schedule import MERGED_EACH_BATCH, MergeSchedule, merge_schedule
 from w2vfast.parallel.private import BLOCK_ROWS, HogwildMatrix, hogwild_matrix
@@ -63,7 +63,7 @@ class Hogwild:
 
     def __init__(self, cores: Cores, pass_tokens: int, run_tokens: float, dim: int) -> None:
         """The threads join after a pass, which is an epoch or a part of one."""
-        self._cores = cores
+        self.cores = cores
         self._round_size = RoundSize(cores.size, cores.clock)
         self._most_private = _PRIVATE_NUMBERS // dim
         self.longest_task = CHUNK_TOKENS
@@ -80,7 +80,7 @@ class Hogwild:
 
     def _private_schedule(self, usage: Usage) -> MergeSchedule:
         rows = merge_schedule(usage.uses, MERGED_EACH_BATCH * self._period_factor, self._longest_period).rows
-        if self._cores.size == 1:
+        if self.cores.size == 1:
             return MergeSchedule(0 * rows)
         if usage.is_dense:
             rows[-1] = usage.rows
@@ -88,15 +88,15 @@ class Hogwild:
         return MergeSchedule(rows.clip(max=self._most_private))
 
     def extra_rows(self, usage: Usage) -> int:
-        return 2 * self._cores.size * int(self._private_schedule(usage).rows[-1])
+        return 2 * self.cores.size * int(self._private_schedule(usage).rows[-1])
 
     def views(self, matrix: Array, usage: Usage) -> list[HogwildMatrix]:
         schedule = self._private_schedule(usage)
         # A rarer merge is damped no more than a usual one, or few threads would lose some of each other's work.
-        damping = usage.damping(self._cores.size) / self._period_factor
+        damping = usage.damping(self.cores.size) / self._period_factor
         uses = damping * usage.uses[: schedule.rows[-1]]
         locks = new_locks(math.ceil(len(uses) / BLOCK_ROWS))
-        return self._cores.together(lambda _: hogwild_matrix(matrix, uses, schedule, locks))
+        return self.cores.together(lambda _: hogwild_matrix(matrix, uses, schedule, locks))
 
     def start(self, workers: list[Worker], epoch: Epoch, is_long: bool) -> None:
         examples = workers[0], epoch, _new_round(0, 0, 1), 0, 0
@@ -104,10 +104,10 @@ class Hogwild:
         self._workers = list(map(fit, workers))
 
     def train(self, epoch: Epoch, first: int, stop: int) -> None:
-        tasks = _new_round(first, stop, self._cores.size)
-        self._cores.run(lambda own, batches: self._advance(self._workers[own], epoch, tasks, own, batches))
+        tasks = _new_round(first, stop, self.cores.size)
+        self.cores.run(lambda own, batches: self._advance(self._workers[own], epoch, tasks, own, batches))
 
-    def run_round(self, epoch: Epoch, first: int) -> int:
-        with self._round_size.timed(tasks_in(epoch) - first) as tasks:
+    def run_round(self, epoch: Epoch, first: int, limit: int) -> int:
+        with self._round_size.timed(limit - first) as tasks:
             self.train(epoch, first, first + tasks)
         return first + tasks

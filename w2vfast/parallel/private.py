@@ -7,6 +7,7 @@ import numpy as np
 from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import address_of, choose
 from w2vfast.compiler.jit import inline_methods
+from w2vfast.compiler.lists import list_addresses
 from w2vfast.compiler.rows import aligned_zeros, copy_row, prefetch_row
 from w2vfast.compiler.synchronisation import Locks
 from w2vfast.parallel.merge import merge_row
@@ -37,6 +38,9 @@ class HogwildMatrix(NamedTuple):
     def row(self, index: int) -> int:
         first = choose(np.int64(index) < len(self.private), address_of(self.private, 0), address_of(self.shared, 0))
         return first + address_of(self.shared, index) - address_of(self.shared, 0)
+
+    def list_rows(self, indices: Array, count: int, uses: int, addresses: Array) -> None:
+        list_addresses(addresses, indices, count, self.private, self.shared)
 
     def prefetch_lookup(self, index: int) -> None:
         """Do nothing: no row has to be looked up."""

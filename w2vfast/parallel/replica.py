@@ -8,6 +8,7 @@ from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import address_of, choose, prefetch
 from w2vfast.compiler.jit import inline, inline_methods
 from w2vfast.compiler.rows import copy_row, prefetch_row
+from w2vfast.model.protocols import list_one_by_one
 from w2vfast.parallel.merge import merge_row
 from w2vfast.parallel.merge_schedule import MergeSchedule
 
@@ -41,6 +42,9 @@ class Replica(NamedTuple):
                 self.touched[index] = True
         entry.uses += 1
         return address_of(self.copies, entry.place)
+
+    def list_rows(self, indices: Array, count: int, uses: int, addresses: Array) -> None:
+        list_one_by_one(self, indices, count, uses, addresses)
 
     def prefetch_lookup(self, index: int) -> None:
         prefetch(address_of(self.entries, index))

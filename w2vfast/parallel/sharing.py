@@ -9,6 +9,7 @@ from w2vfast.model.chunks import Epoch
 from w2vfast.model.protocols import MatrixView
 from w2vfast.model.sgd import Worker
 from w2vfast.parallel.merge_schedule import MergeSchedule
+from w2vfast.system.cores import Cores
 
 #: Between rounds, signals are answered and progress is shown.
 ROUND_SECONDS = 0.25
@@ -46,6 +47,10 @@ class Sharing(Protocol):
     """
 
     @property
+    def cores(self) -> Cores:
+        """Return what runs the workers."""
+
+    @property
     def replicas(self) -> int:
         """Return the number of replicas, which is 0 unless the run is deterministic on several threads."""
 
@@ -63,10 +68,10 @@ class Sharing(Protocol):
         """Return a view for each worker."""
 
     def start(self, workers: list[Worker], epoch: Epoch, is_long: bool) -> None:
-        """Compile the kernels, once and after `views`, so that no round takes long. See `fitted_to_width`."""
+        """Take the workers of the latest `views`, and compile now, so that no round takes long."""
 
-    def run_round(self, epoch: Epoch, first: int) -> int:
-        """Train some tasks from `first` on, and return where the next round starts."""
+    def run_round(self, epoch: Epoch, first: int, limit: int) -> int:
+        """Train some of the tasks from `first` up to about `limit`, and return where the next round starts."""
 
 
 class RoundSize:

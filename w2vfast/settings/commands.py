@@ -24,19 +24,38 @@ ENCODE = [*_names(TextSettings, TableSettings, VocabularySettings), "output", *_
 PHRASES = [*_names(TextSettings, TableSettings, PhraseSettings), "min_count", "output", *_RESOURCES]
 RECOMMEND = [*TABLE, "tokenize", *_DECODING, *_RESOURCES]
 EMBED = RECOMMEND
-COMPILE = ["model", "objective", "dim", "independent_negatives", "exclude_window", "subwords", "deterministic"]
+COMPILE = [
+    "model",
+    "objective",
+    "dim",
+    "independent_negatives",
+    "exclude_window",
+    "subwords",
+    "deterministic",
+    "precision",
+]
 #: The other options of `train` belong to one run.
 TUNE = [
     name
     for name in TRAIN
     if OPTIONS[name].group in ("Options", "Corpus", "Table", "Model")
-    or name in ("epochs", "learning_rate", "weight_decay", "history_decay", "threads", "seed")
+    or name in ("epochs", "learning_rate", "weight_decay", "history_decay", "threads", "precision", "seed")
 ]
 GRAPH = [
     *_names(GraphSettings, WalkSettings, StartSettings),
     *(*LAYOUT, "exact_ids", "missing", *_DECODING, *_RESOURCES, "output", "format", "metrics"),
     *("model", "objective", "dim", "window", "negative", "noise_exponent"),
-    *("epochs", "learning_rate", "min_learning_rate", "seed", "deterministic", "mpi", "checkpoint", "checkpoint_every"),
+    *(
+        "epochs",
+        "learning_rate",
+        "min_learning_rate",
+        "precision",
+        "seed",
+        "deterministic",
+        "mpi",
+        "checkpoint",
+        "checkpoint_every",
+    ),
 ]
 LINKS = [*_names(GraphSettings), *LAYOUT, "exact_ids", "missing", *_DECODING, *_RESOURCES]
 EVALUATE = [*TABLE, *_names(GraphSettings)]

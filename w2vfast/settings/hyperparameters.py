@@ -4,15 +4,24 @@ from dataclasses import dataclass
 from typing import Any
 
 from w2vfast.errors import flag
-from w2vfast.settings.option import Need, model_option, option
+from w2vfast.settings.option import Inherited, Need, model_option, option
 
 MAX_DIM = 16_384
 MAX_NEGATIVE = 10_000
 MAX_NGRAM = 100
+#: In 16 bits, a factor must stay below 1, and a noise word may count nearly four times.
+MAX_INT16_RATE = 0.25
+#: Beyond this, the first vectors would round to a few integers.
+MAX_INT16_DIM = 1024
 
 
 def _draws_noise(settings: "Hyperparameters") -> bool:
     return settings.objective in ("ns", "nce")
+
+
+def fits_int16(settings: "Hyperparameters") -> bool:
+    rate = settings.learning_rate or 0
+    return settings.objective != "softmax" and rate <= MAX_INT16_RATE and settings.dim <= MAX_INT16_DIM
 
 
 def _ngram_option(default: int, text: str, high: int, *needs: Need) -> Any:
@@ -129,6 +138,21 @@ class Hyperparameters:
         "X",
         low=0,
         high=100,
+    )
+    precision: str = option(
+        None,
+        "Job",
+        ("int16", "float32"),
+        "The numbers that training works in. Outputs are float32.  [default: chosen for the job, and printed]",
+        needs=(
+            Need(
+                lambda settings: settings.precision == "float32" or fits_int16(settings),
+                f"int16 needs a {flag('learning_rate')} up to {MAX_INT16_RATE}, a {flag('dim')} up to "
+                f"{MAX_INT16_DIM:,}, and another {flag('objective')} than softmax",
+                is_strict=True,
+            ),
+        ),
+        inherited=Inherited.NEVER,
     )
     seed: int = option(1, "Job", int, "Seed of all random draws.", "N", low=0, high=2**64 - 1)
 

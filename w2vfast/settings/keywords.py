@@ -81,6 +81,7 @@ class TrainKeywords(TypedDict, total=False):
     learning_rate: float | None
     min_learning_rate: float | None
     weight_decay: float | None
+    precision: Literal["int16", "float32"] | str | None
     seed: int | None
     output: PathLike | None
     format: Literal["text", "binary", "glove", "npz", "fasttext", "parquet"] | str | None
@@ -141,6 +142,7 @@ class GraphKeywords(TypedDict, total=False):
     epochs: int | None
     learning_rate: float | None
     min_learning_rate: float | None
+    precision: Literal["int16", "float32"] | str | None
     seed: int | None
     deterministic: bool | None
     mpi: bool | None

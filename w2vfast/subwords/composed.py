@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.compiler.gemm import set_sum
+from w2vfast.compiler.gemm import set_mean
 from w2vfast.compiler.intrinsics import address_of, get, prefetch
 from w2vfast.compiler.jit import inline_methods
-from w2vfast.compiler.rows import Rows, add_row, address_list, aligned_zeros, copy_row, prefetch_row
+from w2vfast.compiler.rows import Rows, add_row, address_list, aligned_zeros, copy_row, prefetch_row, subtract_row
 from w2vfast.model.chunks import CHUNK_TOKENS
-from w2vfast.model.protocols import MAX_TARGETS, MatrixView
+from w2vfast.model.protocols import MAX_TARGETS, MatrixView, list_one_by_one
 from w2vfast.model.sgd import BATCH_SIZE
 from w2vfast.parallel.merge import merge_row
 from w2vfast.parallel.merge_schedule import MergeSchedule
@@ -51,7 +51,7 @@ class ComposedMatrix(NamedTuple):
         for at in range(ngrams):
             self.sources.addresses[at] = self.ngrams.row(get(self.lists.rows, first + at))
         self.sources.addresses[ngrams] = self.own.row(word)
-        set_sum(result, ngrams + 1, self.sources.head(ngrams + 1))
+        set_mean(result, ngrams + 1, self.sources.head(ngrams + 1))
         return ngrams + 1
 
     def row(self, index: int) -> int:
@@ -80,9 +80,9 @@ class ComposedMatrix(NamedTuple):
         size = self.compose(word, now)
         change = address_of(self.copies, place)
         merge_row(change, now, address_of(self.bases, place), self.rate * self.uses[place], self.shared)
-        add_row(change, -1.0, now, self.shared)
+        subtract_row(change, now, self.shared)
         for at in range(size):
-            add_row(self.sources.addresses[at], 1.0, change, self.shared)
+            add_row(self.sources.addresses[at], change, self.shared)
         self.own.add_uses(word, self.uses[place])
         for at in range(self.lists.starts[word], self.lists.starts[word + 1]):
             self.ngrams.add_uses(get(self.lists.rows, at), self.uses[place])
@@ -97,6 +97,9 @@ class ComposedMatrix(NamedTuple):
             if self.places[word]:
                 self.write_back(word)
         self.counts[0].held = 0
+
+    def list_rows(self, indices: Array, count: int, uses: int, addresses: Array) -> None:
+        list_one_by_one(self, indices, count, uses, addresses)
 
     def prefetch_lookup(self, index: int) -> None:
         prefetch(address_of(self.places, index))
@@ -133,7 +136,7 @@ def composed_matrix(
     schedule: MergeSchedule,
 ) -> ComposedMatrix:
     """Return a view whose rows are composed of n-grams. The usage and the schedule are those of the words."""
-    others = min(len(own.shared), CHUNK_TOKENS, BATCH_SIZE + 2 * hyper.window + MAX_TARGETS)
+    others = min(len(own.shared), CHUNK_TOKENS + MAX_TARGETS, BATCH_SIZE + 2 * hyper.window + MAX_TARGETS)
     copies = 1 + _COMMON_WORDS + others
     return ComposedMatrix(
         own.shared,
@@ -145,7 +148,7 @@ def composed_matrix(
         copies=aligned_zeros(copies, own.shared.dtype),
         bases=aligned_zeros(copies, own.shared.dtype),
         uses=aligned_zeros(copies, np.int64),
-        sources=address_list(1 + int(lists.sizes.max()), hyper.dim),
+        sources=address_list(1 + int(lists.sizes.max()), own.shared.dtype),
         schedule=MergeSchedule(np.append(schedule.rows[:-1], _COMMON_WORDS)),
         counts=aligned_zeros(1, _COUNTS),
         rate=usage.updates_per_lookup * (hyper.learning_rate + hyper.min_learning_rate) / 2,

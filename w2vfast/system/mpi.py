@@ -8,7 +8,7 @@ import os
 import socket
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
@@ -105,18 +105,18 @@ class MpiCluster:
             for first in range(0, len(data), _BROADCAST_BYTES):
                 self._wait(self._world.Ibcast(data[first : first + _BROADCAST_BYTES]))
 
-    def exchange(self, records: Array, starts: Array, sizes: Array) -> tuple[Array, Array]:
-        """Send rank r the sizes[r] rows from starts[r] on. Returns the rows received, by rank, and their numbers."""
+    def exchange(self, records: Array, starts: Array, sizes: Array, room: Callable[[int, int], Array]) -> Array:
+        """Send rank r the sizes[r] rows of int32 from starts[r] on. Return those received, in a matrix from `room`."""
         counts = np.empty_like(sizes)
         width = records.shape[1]
         self._wait(self._world.Ialltoall(sizes, counts))
-        received = np.empty((counts.sum(), width), records.dtype)
-        kind = self._mpi.FLOAT
+        received = room(int(counts.sum()), width)
+        kind = self._mpi.INT32_T
         theirs = (width * counts).tolist(), (width * (np.cumsum(counts) - counts)).tolist()
         ours = (width * sizes).tolist(), (width * starts).tolist()
         self._wait(self._world.Ialltoallv([records, ours, kind], [received, theirs, kind]))
         self.bytes_sent += int(sizes.sum() - sizes[self.rank]) * width * records.itemsize
-        return received, counts
+        return received
 
     def traffic(self) -> dict[str, Any]:
         """Return the bytes of rows that all ranks have sent, and a rank's mean time in waiting."""

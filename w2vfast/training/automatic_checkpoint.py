@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
-from w2vfast.arrays import Array
+from w2vfast.arrays import Array, Matrix
 from w2vfast.errors import Error, flag
 from w2vfast.settings.settings import OPTIONS, fixed_among
 from w2vfast.system.digests import digest
@@ -104,7 +104,7 @@ class AutomaticCheckpoint(Checkpoint):
     def is_due(self) -> bool:
         return self._saves_on_time and self._saver.is_due()
 
-    def save(self, state: TrainState, matrices: Mapping[str, Array]) -> None:
+    def save(self, state: TrainState, matrices: Mapping[str, Matrix]) -> None:
         if state != self._saver.saved and self._take():
             run = self._run
             saved = SavedRun(run.settings.recorded_values(), run.derived, self._inputs(), real_paths(run.outputs))

@@ -22,7 +22,7 @@ class Blend(NamedTuple):
 
     def apply(self, weights: Weights) -> None:
         for name, start in self.starts.items():
-            values = weights.values(name)
+            values = weights.numbers(name)
             for rows in batches(start):
                 values[rows] = start[rows] + self.shares[name][rows, None] * (values[rows] - start[rows])
 
@@ -31,7 +31,7 @@ NO_BLEND = Blend({}, {})
 
 
 def _ngram_counts(rows: ModelRows, weights: Weights, *word_counts: Array) -> list[Array]:
-    subwords = rows.subwords(weights.values)
+    subwords = rows.subwords(weights.numbers)
     assert subwords
     lists = subwords.hashing.buckets_of(rows.words)
     ngrams = subwords.rows_of(lists.rows)
@@ -50,6 +50,6 @@ def blend_with(start: StartingPoint, rows: ModelRows, new_counts: Array, weights
     shares = dict.fromkeys(names, (new_counts / rows.counts[:trained]).astype(np.float32))
     if start.vectors.subwords and start.vectors.subwords.hashing == rows.hashing:
         new, total = _ngram_counts(rows, weights, np.pad(new_counts, (0, len(rows.words) - trained)), rows.counts)
-        starts[NGRAMS] = weights.copy_of(NGRAMS)
+        starts[NGRAMS] = np.array(weights.values(NGRAMS))
         shares[NGRAMS] = (new / np.maximum(total, 1)).astype(np.float32)
     return Blend(starts, shares)

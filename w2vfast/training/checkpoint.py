@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from w2vfast.arrays import Array
+from w2vfast.arrays import Array, Matrix
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.reading import Source
 from w2vfast.errors import Error
@@ -64,13 +64,13 @@ class Checkpoint:
     def is_due(self) -> bool:
         return False
 
-    def save(self, state: TrainState, matrices: Mapping[str, Array]) -> None:
+    def save(self, state: TrainState, matrices: Mapping[str, Matrix]) -> None:
         """Save the run. A failure is reported, and the job continues: the weights may yet become the output."""
 
     def mark_failed(self) -> None:
         """Let a run with other settings take this one's place."""
 
-    def training_has_ended(self, state: TrainState, matrices: Mapping[str, Array]) -> None:
+    def training_has_ended(self, state: TrainState, matrices: Mapping[str, Matrix]) -> None:
         """Note that training has reached its end, or was ended by StopTraining."""
 
     def outputs_are_written(self) -> None:
@@ -101,10 +101,10 @@ class Saver:
         records = len(self.saved.epochs) if self.saved else 0
         return time.monotonic() - self._saved_at >= max(interval, records * _PAUSE_PER_RECORD)
 
-    def save(self, run: SavedRun, state: TrainState, matrices: Mapping[str, Array]) -> None:
+    def save(self, run: SavedRun, state: TrainState, matrices: Mapping[str, Matrix]) -> None:
         started_at = time.monotonic()
         try:
-            save_run(self._store, replace(run, state=state, arrays={**self._rows, **matrices}))
+            save_run(self._store, replace(run, state=state, arrays={**self._rows, **cast(dict[str, Array], matrices)}))
             self.saved = copy.copy(state)
             self.failure = None
         except Error as error:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,14 +14,16 @@ import numpy as np
 from w2vfast.compiler import cache
 from w2vfast.compiler.decimals import labelled_lines
 from w2vfast.compiler.hashtable import empty_slots, with_room
-from w2vfast.compiler.rows import aligned_zeros, row_type
+from w2vfast.compiler.rows import aligned_zeros, extremes, row_type
+from w2vfast.compiler.target import CACHE_LINE
 from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.encoded import encode
 from w2vfast.corpus.punctuation import only_words
 from w2vfast.corpus.token_ids import UNKNOWN
 from w2vfast.errors import Error
-from w2vfast.model.weights import INPUT, NGRAMS, Weights, new_weights
-from w2vfast.settings.hyperparameters import MAX_DIM
+from w2vfast.model.fixed_point import default_precision
+from w2vfast.model.weights import FIRST_ONE, INPUT, NGRAMS, Weights, new_weights
+from w2vfast.settings.hyperparameters import MAX_DIM, Hyperparameters
 from w2vfast.settings.settings import Settings
 from w2vfast.subwords.ngram_lists import trained_ngrams
 from w2vfast.system.cluster import SingleProcess
@@ -44,8 +47,14 @@ os._exit(0)
 """
 
 
+def _precision(hyper: Hyperparameters) -> str:
+    """Return the precision that a job will have. Every default rate gives the same."""
+    return hyper.precision or default_precision(replace(hyper, learning_rate=hyper.learning_rate or 0.05))
+
+
 def _mode(settings: Settings) -> dict[str, object]:
     mode = {name: getattr(settings.hyper, name) for name in _MODE}
+    mode["precision"] = _precision(settings.hyper)
     mode["deterministic"] = settings.job.deterministic and settings.job.threads > 1
     return mode
 
@@ -56,7 +65,7 @@ def _mark(settings: Settings) -> Path:
 
 
 def compile_training(settings: Settings, own_width: bool) -> None:
-    """Start a trainer on two words."""
+    """Compile the kernel by building a dummy trainer."""
     settings = settings.replaced(
         threads=min(settings.job.threads, 2),
         epochs=1,
@@ -64,6 +73,7 @@ def compile_training(settings: Settings, own_width: bool) -> None:
         weight_decay=0,
         learning_rate=0.1,
         min_learning_rate=0.0,
+        precision=_precision(settings.hyper),
     )
     if not own_width:
         settings = settings.replaced(dim=_RARE_DIM)
@@ -73,7 +83,8 @@ def compile_training(settings: Settings, own_width: bool) -> None:
     if settings.hyper.subwords:
         ngrams, buckets = trained_ngrams(Hashing(1, 1, 9), ["a", "b"], counts)
         rows[NGRAMS] = len(buckets)
-    matrices = {name: aligned_zeros(size, row_type(settings.hyper.dim)) for name, size in rows.items()}
+    kind = row_type(settings.hyper.dim, settings.hyper.precision)
+    matrices = {name: aligned_zeros(size, kind) for name, size in rows.items()}
     with sharing_for(settings, 0, SingleProcess()) as sharing:
         trainer = Trainer(np.frombuffer(b"", np.uint32), counts, settings.hyper, sharing, ngrams=ngrams)
         trainer.start(Weights(matrices, settings.hyper.dim), is_long=own_width)
@@ -101,12 +112,13 @@ def _start_helper(settings: Settings) -> subprocess.Popen[bytes] | None:
     return None
 
 
-def _compile_writer() -> None:
+def _compile_small_kernels() -> None:
+    extremes(np.zeros((1, CACHE_LINE), np.int16), 0, 0)
     labelled_lines([b""], np.zeros((1, 1), np.float32))
 
 
 def _wait_for(helper: subprocess.Popen[bytes]) -> None:
-    _compile_writer()  # this process has nothing else to do meanwhile
+    _compile_small_kernels()  # this process has nothing else to do meanwhile
     helper.wait()
 
 
@@ -135,8 +147,8 @@ def compile_all(settings: Settings) -> None:
         corpus.renumbered(corpus.vocabulary.take(np.zeros(1, np.uint32)), np.array([0, UNKNOWN], np.uint32), None, pool)
         _ = corpus.is_paired
         with_room(empty_slots(), 10_000)
-        new_weights(2, settings.hyper, pool)
-        _compile_writer()
+        new_weights(2, settings.hyper, pool, one=FIRST_ONE if _precision(settings.hyper) == "int16" else 1)
+        _compile_small_kernels()
         compile_training(settings, own_width=True)
         wait()
     compile_training(settings, own_width=False)

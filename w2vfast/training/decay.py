@@ -5,7 +5,7 @@ The noise that SGD adds to a row grows with √n, and so does this pull towards 
 
 import numpy as np
 
-from w2vfast.arrays import Array, batches
+from w2vfast.arrays import Array
 from w2vfast.model.protocols import ObjectiveSpec
 from w2vfast.model.weights import INPUT, NGRAMS, Weights
 from w2vfast.vectors.ngrams import NgramLists
@@ -20,8 +20,7 @@ def decay_strengths(kept: Array, specs: dict[str, ObjectiveSpec], ngrams: NgramL
     return {name: np.sqrt(counts).astype(np.float32) for name, counts in uses.items()}
 
 
-def shrink(weights: Weights, strengths: dict[str, Array], amount: float) -> None:
+def shrink(weights: Weights, strengths: dict[str, Array], amount: float, key: np.uint64) -> None:
+    rng = np.random.default_rng(int(key))
     for name, strength in strengths.items():
-        values = weights.values(name)[: len(strength)]
-        for rows in batches(values):
-            values[rows] *= np.exp(-np.float32(amount) * strength[rows, None])
+        weights.shrink(name, np.exp(-np.float32(amount) * strength), rng)

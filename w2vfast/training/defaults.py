@@ -7,6 +7,7 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.corpus.encoded import Corpus
+from w2vfast.model.fixed_point import default_precision
 from w2vfast.model.sampling import keep_probabilities
 from w2vfast.settings.hyperparameters import Hyperparameters
 
@@ -86,4 +87,6 @@ def fitted_to(corpus: Corpus, hyper: Hyperparameters, kind: str = "text", is_new
         hyper = replace(hyper, learning_rate=default_rate(hyper, kind, corpus.occurrences))
     if hyper.min_learning_rate is None:
         hyper = replace(hyper, min_learning_rate=hyper.learning_rate * LAST_RATE_SHARE)
+    if hyper.precision is None:
+        hyper = replace(hyper, precision=default_precision(hyper))
     return hyper

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vfast.arrays import Array
+from w2vfast.arrays import Matrix
 from w2vfast.documents.pooling import fit_pooling
 from w2vfast.model.objectives import score_offsets
 from w2vfast.model.weights import INPUT
@@ -59,13 +59,13 @@ def vector_files(settings: Settings, rows: ModelRows, npz: PathLike | None) -> l
     return files
 
 
-def exported(rows: ModelRows, matrix: Callable[[str], Array], settings: Settings, derived: list[str]) -> Contents:
+def exported(rows: ModelRows, matrix: Callable[[str], Matrix], settings: Settings, derived: list[str]) -> Contents:
     """Return the vectors that --export names, with all else that belongs to the model."""
     hyper = settings.hyper
     outputs = settings.outputs
     vectors = matrix(hyper.objective if outputs.export == "output" else INPUT)
     if outputs.export == "average":
-        vectors = vectors + matrix(hyper.objective)
+        vectors = np.add(vectors, matrix(hyper.objective))
         vectors /= 2
     contents = rows.contents(vectors, rows.subwords(matrix))
     contents.settings = {
@@ -77,21 +77,21 @@ def exported(rows: ModelRows, matrix: Callable[[str], Array], settings: Settings
         offsets = score_offsets(hyper, np.maximum(contents.counts, 1))
         if rows.popularity is not None:
             offsets += rows.in_order(rows.popularity)
-        output_vectors = rows.in_order(matrix(hyper.objective))
+        output_vectors = np.asarray(rows.in_order(matrix(hyper.objective)))
         contents.output_side = OutputSide(output_vectors, offsets.astype(np.float32), outputs.history_decay, rows.mix)
     if settings.job.preset == "documents" and contents.counts is not None:
-        contents.pooling = fit_pooling(contents.matrix, contents.counts, contents.counts.sum())
+        contents.pooling = fit_pooling(np.asarray(contents.matrix), contents.counts, contents.counts.sum())
     return contents
 
 
 def write_file(
-    file: VectorFile, model: Contents, rows: ModelRows, matrix: Callable[[str], Array], settings: Settings
+    file: VectorFile, model: Contents, rows: ModelRows, matrix: Callable[[str], Matrix], settings: Settings
 ) -> None:
     contents = model
     if file.has_output_vectors:
         contents = replace(rows, untrained=None).contents(matrix(settings.hyper.objective))  # noise trains them all
     elif file.format == "fasttext":
-        outputs = rows.in_order(matrix("ns")) if settings.hyper.objective == "ns" else None
+        outputs = np.asarray(rows.in_order(matrix("ns"))) if settings.hyper.objective == "ns" else None
         contents = replace(model, outputs=outputs, settings=settings.recorded_values())
     write_vectors(file.path, contents, file.format)
     log.info("wrote %s vectors to %s", f"{len(contents.words):,}", file.path)

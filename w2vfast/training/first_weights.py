@@ -6,7 +6,7 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.corpus.encoded import Corpus
-from w2vfast.model.weights import Weights, new_weights
+from w2vfast.model.weights import FIRST_ONE, Weights, from_floats, new_weights, one_for_start
 from w2vfast.settings.settings import Settings
 from w2vfast.subwords.ngram_lists import trained_ngrams
 from w2vfast.system.progress import logger
@@ -48,16 +48,31 @@ def model_rows(
 
 
 def first_weights(
-    settings: Settings, corpus: Corpus, rows: ModelRows, start: StartingPoint | None, pool: ThreadPool
+    settings: Settings,
+    corpus: Corpus,
+    rows: ModelRows,
+    start: StartingPoint | None,
+    pool: ThreadPool,
+    one: int | None = None,
 ) -> tuple[Weights, Array, Blend]:
-    """Return the first weights, and each word's share of its gradient, which is empty unless some are frozen."""
-    weights = new_weights(len(rows.words), settings.hyper, pool, rows.ngram_rows if settings.hyper.subwords else None)
+    """Return the first weights, and each word's share of its gradient, which is empty unless some are frozen.
+
+    A resumed run gives the scale that its weights have by now.
+    """
+    hyper = settings.hyper
+    if hyper.precision == "float32":
+        one = 1
+    ngram_rows = rows.ngram_rows if hyper.subwords else None
+    weights = new_weights(len(rows.words), hyper, pool, ngram_rows, 1 if start else one or FIRST_ONE)
     scales = np.zeros(0, np.float32)
     if start is None:
         return weights, scales, NO_BLEND
     is_old = start.copy_into(weights, rows)
     if settings.start.freeze:
         scales = (~is_old).astype(np.float32)
-    if not settings.start.update:
-        return weights, scales, NO_BLEND
-    return weights, scales, blend_with(start, rows, corpus.vocabulary.counts, weights)
+    blend = blend_with(start, rows, corpus.vocabulary.counts, weights) if settings.start.update else NO_BLEND
+    if one is None:
+        one = one_for_start(weights.all_values())
+    if one == 1 and hyper.precision == "int16":
+        log.info("the vectors of %s do not fit in 16 bits, so training works in float32", start.name)
+    return (weights if one == 1 else from_floats(weights.all_values(), one)), scales, blend

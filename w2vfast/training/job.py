@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from w2vfast.arrays import Array
+from w2vfast.arrays import Array, Matrix
 from w2vfast.corpus.choosing import choose_words
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.preparing import resolve_with_phrases
@@ -42,6 +42,7 @@ from w2vfast.training.schedule import TrainState
 from w2vfast.training.strategies import sharing_for
 from w2vfast.training.trainer import Trainer
 from w2vfast.training.warm_start import read_starting_point
+from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.ngrams import NgramLists
 from w2vfast.vectors.vectors import Vectors, vectors_of
 
@@ -86,7 +87,10 @@ class Job:
     cores: Cores | None = None  # in place of real threads
 
     def run(self) -> Vectors:
-        """Run the job.
+        return vectors_of(self.finished())
+
+    def finished(self) -> Contents:
+        """Run the job, and return the model, whose matrix may still be in 16 bits.
 
         Ranks join before their source and settings are checked, so that a fault on one of them ends all.
         """
@@ -115,7 +119,7 @@ class _Steps:
         self._metrics = stack.enter_context(closing(Metrics(own.get("metrics"))))
         self._checkpoint = self._places.open_checkpoint(stack)
 
-    def run(self) -> Vectors:
+    def run(self) -> Contents:
         with self._metrics.phase("read"):
             self._read()
         with self._metrics.phase("prepare"):
@@ -125,16 +129,16 @@ class _Steps:
             run_epochs(self._trainer, self._run.corpus.tokens, valid, self._checkpoint, self._report, self._blend)
         traffic = self._cluster.traffic()
         with self._metrics.phase("write"):
-            vectors = self._write()
+            model = self._write()
         self._metrics.end(self._trainer.state.epochs, traffic)
         try:
             self._checkpoint.outputs_are_written()
             if self._metrics.failure:
                 raise self._metrics.failure
         except Error as error:
-            vars(error)["vectors"] = vectors  # a caller in Python may have named no output
+            vars(error)["vectors"] = vectors_of(model)  # a caller in Python may have named no output
             raise
-        return vectors
+        return model
 
     def _resolve(self) -> Settings:
         resumed = self._cluster.gather(self._checkpoint.resumed_settings(self._given))[0]
@@ -214,10 +218,12 @@ class _Steps:
         if settings.vocabulary.save_vocab and not self._job.write:
             corpus.vocabulary.save(settings.vocabulary.save_vocab)
 
-        weights, scales, self._blend = first_weights(settings, corpus, rows, start, self._pool)
+        weights, scales, self._blend = first_weights(
+            settings, corpus, rows, start, self._pool, state.one if state else None
+        )
         for name, matrix in weights.matrices.items():
             if earlier:
-                weights.assign(name, earlier.arrays[name], np.arange(len(matrix)))
+                weights.assign(name, earlier.arrays[name])
             cluster.broadcast(matrix)
         self._start = None  # its matrices may be large
         if state:
@@ -248,7 +254,8 @@ class _Steps:
         self._metrics.epoch(record)
         stops = False
         if self._job.on_epoch and self._cluster.rank == 0:
-            model = exported(self._rows, self._trainer.weights.copy_of, self._run.settings, self._run.derived)
+            values = self._trainer.weights.values
+            model = exported(self._rows, lambda name: np.array(values(name)), self._run.settings, self._run.derived)
             try:
                 self._job.on_epoch(dict(record), vectors_of(model))
             except StopTraining:
@@ -256,14 +263,14 @@ class _Steps:
         if any(self._cluster.gather(stops)):
             raise StopTraining
 
-    def _write(self) -> Vectors:
+    def _write(self) -> Contents:
         """Write the outputs. If that fails, the weights are saved, so that the same command need only write them."""
         trainer = self._trainer
         settings = self._run.settings
         names = list(trainer.weights.matrices)
-        taken: dict[str, Array] = {}
+        taken: dict[str, Matrix] = {}
 
-        def matrix(name: str) -> Array:
+        def matrix(name: str) -> Matrix:
             with defer_signals():
                 if name not in taken:
                     taken[name] = trainer.weights.take(name)
@@ -281,4 +288,4 @@ class _Steps:
                 with defer_signals():
                     self._checkpoint.save(trainer.state, {name: matrix(name) for name in names})
             raise
-        return vectors_of(model)
+        return model

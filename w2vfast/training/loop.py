@@ -25,6 +25,11 @@ def run_epochs(
         with defer_signals():
             checkpoint.save(trainer.state, trainer.weights.all_values())
 
+    def apply_blend() -> None:
+        if blend.starts:
+            trainer.to_floats()  # a share of a change may be far less than an integer step
+            blend.apply(trainer.weights)
+
     total = trainer.hyper.epochs * tokens
     try:
         with bar("training", total, " words", trainer.tokens_done) as advance, suppress(StopTraining):
@@ -40,7 +45,7 @@ def run_epochs(
                 with defer_signals():  # a checkpoint is blended if, and only if, it is finished
                     record = trainer.end_epoch(losses)
                     if trainer.is_finished:
-                        blend.apply(trainer.weights)
+                        apply_blend()
                 on_epoch(record)
         trainer.check_result()
     except TrainingFailed:
@@ -52,4 +57,4 @@ def run_epochs(
     with defer_signals():
         checkpoint.training_has_ended(trainer.state, trainer.weights.all_values())
     if not trainer.is_finished:  # it was stopped early, and its output is to be blended all the same
-        blend.apply(trainer.weights)
+        apply_blend()

@@ -19,6 +19,7 @@ from w2vfast.model.weights import INPUT
 from w2vfast.parallel.sharing import Sharing
 from w2vfast.recommending.fitting import fitted_mix
 from w2vfast.recommending.mix import USUAL, Mix, item_terms
+from w2vfast.settings.hyperparameters import fits_int16
 from w2vfast.settings.settings import Settings
 from w2vfast.system.progress import logger, silenced
 from w2vfast.system.threads import ThreadPool
@@ -72,7 +73,8 @@ def _has_repeats(corpus: Corpus) -> bool:
 def _short_run(settings: Settings, tokens: int) -> Settings:
     epochs = max(1, round(min(_SHARE_OF_EPOCHS * settings.hyper.epochs, _MOST_TOKENS / tokens)))
     speedup = min(settings.hyper.epochs / epochs, _MOST_SPEEDUP)
-    return settings.replaced(epochs=epochs, learning_rate=speedup * settings.hyper.learning_rate)
+    short = settings.replaced(epochs=epochs, learning_rate=speedup * settings.hyper.learning_rate)
+    return short if fits_int16(short.hyper) else short.replaced(precision="float32")
 
 
 def _usable(held_out: HeldOut, counts: Array, repeats: bool) -> tuple[list[Array], list[Array]]:
@@ -122,8 +124,9 @@ def mix_for(
             run_epochs(trainer, rest.tokens, None, Checkpoint(), lambda _: None, blend)
         except TrainingFailed:  # if the settings are at fault, the run itself will say so
             return prior
+    trainer.to_floats()
     inputs = replace(rows, order=None).contents(weights.values(INPUT), rows.subwords(weights.values)).matrix
     offsets = score_offsets(settings.hyper, np.maximum(counts, 1))
-    side = OutputSide(weights.values(settings.hyper.objective), offsets, settings.outputs.history_decay)
+    side = OutputSide(weights.numbers(settings.hyper.objective), offsets, settings.outputs.history_decay)
     firmness = _FIRMNESS if earlier is None else _FIRMNESS_OF_A_MODEL
     return fitted_mix(inputs, side, terms_of_items(rest, counts), histories, baskets, prior, firmness)

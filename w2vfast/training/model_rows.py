@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar, cast
 
 import numpy as np
 
-from w2vfast.arrays import Array
+from w2vfast.arrays import Array, Matrix
 from w2vfast.corpus.escapes import from_lines
 from w2vfast.corpus.vocabulary import Vocabulary
 from w2vfast.model.weights import NGRAMS
@@ -14,6 +15,8 @@ from w2vfast.text.lexicon import Lexicon
 from w2vfast.text.preparation import preparation_array, preparation_in
 from w2vfast.vectors.formats.contents import Contents
 from w2vfast.vectors.ngrams import Hashing, Subwords
+
+AnyMatrix = TypeVar("AnyMatrix", bound=Matrix)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -31,21 +34,20 @@ class ModelRows(Lexicon):
     def ngram_rows(self) -> int:
         return 0 if self.buckets is None else len(self.buckets)
 
-    def subwords(self, matrix: Callable[[str], Array]) -> Subwords | None:
+    def subwords(self, matrix: Callable[[str], Matrix]) -> Subwords | None:
         if self.hashing is None or self.buckets is None:
             return None
-        return Subwords(self.hashing, self.buckets, matrix(NGRAMS))
+        return Subwords(self.hashing, self.buckets, np.asarray(matrix(NGRAMS)))
 
-    def in_order(self, array: Array) -> Array:
+    def in_order(self, array: AnyMatrix) -> AnyMatrix | Array:
         return array if self.order is None else array[self.order]
 
-    def contents(self, vectors: Array, subwords: Subwords | None = None) -> Contents:
+    def contents(self, matrix: Matrix, subwords: Subwords | None = None) -> Contents:
         """Return what is saved, and leave the given matrix as it is.
 
         A word that was never trained has zeros for its own row.
         """
-        if subwords or self.untrained is not None:
-            vectors = vectors.copy()
+        vectors = np.array(matrix) if subwords or self.untrained is not None else cast(Array, matrix)
         if self.untrained is not None:
             vectors[self.untrained] = 0
         if subwords:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from w2vfast.arrays import Array
+from w2vfast.arrays import Array, Matrix
 from w2vfast.corpus.encoded import Corpus, corpus_store, load_corpus, save_corpus
 from w2vfast.corpus.reading import Source
 from w2vfast.corpus.sources import Fingerprint
@@ -128,7 +128,7 @@ class NamedCheckpoint(Checkpoint):
     def is_due(self) -> bool:
         return self._saver.is_due()
 
-    def save(self, state: TrainState, matrices: Mapping[str, Array]) -> None:
+    def save(self, state: TrainState, matrices: Mapping[str, Matrix]) -> None:
         if state != self._saver.saved:
             self._saver.save(self._run, state, matrices)
 
@@ -136,7 +136,7 @@ class NamedCheckpoint(Checkpoint):
         with suppress(Error):
             self._store.amend({"ending": "failed"})
 
-    def training_has_ended(self, state: TrainState, matrices: Mapping[str, Array]) -> None:
+    def training_has_ended(self, state: TrainState, matrices: Mapping[str, Matrix]) -> None:
         if len(state.epochs) < self._run.settings["epochs"]:
             self._saver.save(replace(self._run, ending="early"), state, matrices)
         else:

@@ -28,7 +28,7 @@ _SLOW_SOFTMAX_WORDS = 2000
 
 def check_memory(hyper: Hyperparameters, words: int, extra_rows: int = 0) -> None:
     rows = words * (1 + len(hyper.objectives)) + extra_rows
-    needed = rows * row_type(hyper.dim).itemsize + words * _BYTES_PER_WORD + _FIXED_BYTES
+    needed = rows * row_type(hyper.dim, hyper.precision or "int16").itemsize + words * _BYTES_PER_WORD + _FIXED_BYTES
     usable = usable_memory()
     if needed > usable:
         raise Error(
@@ -41,10 +41,16 @@ def check_memory(hyper: Hyperparameters, words: int, extra_rows: int = 0) -> Non
 def check_run(settings: Settings, corpus: Corpus, rows: ModelRows, files: list[VectorFile], extra_rows: int) -> None:
     """Refuse what would fail later. Threads keep the extra rows."""
     hyper = settings.hyper
+    floats = 0  # rows of float32 beside the weights
     if settings.start.update:  # it keeps a copy of the rows that it trains
-        extra_rows += 2 * len(corpus.vocabulary) + rows.ngram_rows
+        floats += 2 * len(corpus.vocabulary) + rows.ngram_rows
+    if hyper.precision == "int16" and (settings.start.update or settings.start.init_from is not None):
+        floats += len(rows.words) * (1 + len(hyper.objectives)) + rows.ngram_rows
+    elif hyper.precision == "int16":
+        floats += rows.ngram_rows + len(rows.words) * settings.outputs.keep_output
     if hyper.subwords or rows.untrained is not None or settings.outputs.export == "average":
-        extra_rows += len(rows.words)  # the vectors are made beside the weights
+        floats += len(rows.words)  # the vectors are made beside the weights
+    extra_rows += floats * (2 if hyper.precision == "int16" else 1)
     check_memory(hyper, len(rows.words), rows.ngram_rows + extra_rows)
     for file in files:
         check_words(rows.words, file.format)

@@ -13,7 +13,7 @@ from w2vfast.text.preparation import Phrases, preparation_array
 from w2vfast.training.defaults import LAST_RATE_SHARE, default_rate
 from w2vfast.training.schedule import TrainState
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 
 @dataclass
@@ -74,11 +74,14 @@ def load_run(store: Store) -> SavedRun | None:
     if store.is_empty():
         return None
     fields, arrays = store.load()
-    if fields["version"] < FORMAT_VERSION:
+    if fields["version"] < 4:
         if "position" not in fields:
             return None
         _upgrade_to_3(fields, arrays)
         _upgrade_to_4(fields)
+    if fields["version"] < 5:
+        fields["settings"]["precision"] = "float32"
+        fields["derived"].append("precision")
     if state := fields["state"]:
         fields["state"] = TrainState(**state | {"tally": Tally(*state["tally"])})
     return SavedRun(**{name: fields[name] for name in SavedRun.__annotations__ if name != "arrays"}, arrays=arrays)
@@ -97,6 +100,6 @@ def listed_outputs(store: Store, outputs: list[PathLike]) -> list[PathLike]:
     Before version 4 the given ones stand in; if one is an input, the corpus differs, and is refused.
     """
     manifest = store.manifest()
-    if manifest["version"] == FORMAT_VERSION:
+    if manifest["version"] >= 4:
         return list(manifest["outputs"])
     return outputs if "position" in manifest and not manifest.get("failed") else []

@@ -18,6 +18,9 @@ _MULTIPLICATIONS_PER_TASK = 4e8  # about 20 ms
 #: The loss is measured on a sample of the windows: about this many, or this share if that is more.
 _MEASURED_WINDOWS = 20_000
 _MEASURED_SHARE = 1 / 128
+_LEAST_TOKENS_UNCHECKED = 30_000
+_TOKENS_PER_ROW = 5
+_CHECK_FACTOR = 1.6
 #: The streams of a run's random draws.
 _TRAINING = 1
 _VALIDATION = 2
@@ -30,6 +33,7 @@ class TrainState:
 
     tasks_per_chunk: int
     replicas: int  # 0 unless the run is deterministic on several threads
+    one: int = 1  # the number that stands for 1.0 in the weights, which is 1 in float32
     task: int = 0  # the next one of this epoch
     tally: Tally = field(default_factory=Tally)  # of this epoch
     seconds: float = 0  # spent on this epoch
@@ -53,6 +57,17 @@ def first_state(hyper: Hyperparameters, output_rows: int, replicas: int, longest
     """Return the state before training. The longest task is in tokens."""
     tasks = CHUNK_TOKENS * multiplications_per_token(hyper, output_rows) / _MULTIPLICATIONS_PER_TASK
     return TrainState(min(math.ceil(max(tasks, CHUNK_TOKENS / longest_task)), CHUNK_TOKENS), replicas)
+
+
+def next_check(tasks_done: int, rows: int, tasks_per_chunk: int) -> int:
+    """Return after how many tasks of the run the range of fixed-point weights is next checked.
+
+    Weights grow ever more slowly, so the checks grow rarer. Each reads all rows, so none comes very early.
+    """
+    check = math.ceil(max(_LEAST_TOKENS_UNCHECKED, _TOKENS_PER_ROW * rows) * tasks_per_chunk / CHUNK_TOKENS)
+    while check <= tasks_done:
+        check = math.ceil(_CHECK_FACTOR * check)
+    return check
 
 
 def learning_rate(hyper: Hyperparameters, epochs_done: int) -> float:

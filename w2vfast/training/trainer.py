@@ -1,6 +1,7 @@
 """Trains matrices on an array of token ids, a round at a time. It knows nothing of files or words."""
 
 import math
+import sys
 import time
 from collections.abc import Iterator
 from functools import reduce
@@ -21,13 +22,15 @@ from w2vfast.model.weights import INPUT, NGRAMS, Weights
 from w2vfast.parallel.sharing import Sharing
 from w2vfast.settings.hyperparameters import Hyperparameters
 from w2vfast.subwords.composed import composed_matrix
+from w2vfast.system.progress import logger
 from w2vfast.system.signals import defer_signals
 from w2vfast.system.threads import in_background
 from w2vfast.training.decay import decay_strengths, shrink
-from w2vfast.training.schedule import Schedule, TrainState, cpu_seconds, first_state, learning_rate
+from w2vfast.training.schedule import Schedule, TrainState, cpu_seconds, first_state, learning_rate, next_check
 from w2vfast.training.usage import matrix_usage
 from w2vfast.vectors.ngrams import NgramLists
 
+log = logger(__name__)
 #: A loss this many times that of an untrained model means divergence.
 _DIVERGED = 10
 _LONG_JOB_SECONDS = 3
@@ -58,6 +61,7 @@ class Trainer:
         self.hyper = hyper
         self._sharing = sharing
         self._ngrams = ngrams
+        self._other_tasks = 0  # of the passes that `rounds` has trained
         self._specs = {name: in_background(objective_spec, name, counts, hyper, tree) for name in hyper.objectives}
         self._output_rows = sum(spec.rows_per_prediction for spec in self._specs.values())
         self.state = state or first_state(hyper, self._output_rows, sharing.replicas, sharing.longest_task)
@@ -80,8 +84,15 @@ class Trainer:
     def start(self, weights: Weights, scales: Array = _NO_SCALES, is_long: bool = False) -> None:
         """Build the workers. `scales` has, for each word, the share of its gradient that its input vector takes."""
         self.weights = weights
+        self._scales = scales
+        self._is_long = is_long
         if self._decay and len(scales):  # frozen rows stay as they are
             self._decay[INPUT] *= scales[: len(self._decay[INPUT])]
+        self._build_workers()
+
+    def _build_workers(self) -> None:
+        weights = self.weights
+        self.state.one = weights.one
         views = {}
         for name, usage in self._usage.items():
             views[name] = self._sharing.views(weights.matrices[name][: usage.rows], usage)
@@ -92,9 +103,11 @@ class Trainer:
                 usage = self._usage[INPUT]
                 schedule = self._sharing.batch_schedule(usage)
                 inputs = composed_matrix(inputs, views[NGRAMS][own], self._ngrams, self.hyper, usage, schedule)
-            objectives = [spec.build(views[name][own]) for name, spec in self._specs.items()]
-            self._workers.append(new_worker(new_model(inputs, scales, self.hyper), reduce(SumObjective, objectives)))
-        self._sharing.start(self._workers, self._epoch, is_long)
+            objectives = [spec.build(views[name][own], weights.one) for name, spec in self._specs.items()]
+            self._workers.append(
+                new_worker(new_model(inputs, self._scales, self.hyper), reduce(SumObjective, objectives))
+            )
+        self._sharing.start(self._workers, self._epoch, self._is_long)
 
     @property
     def is_finished(self) -> bool:
@@ -122,12 +135,37 @@ class Trainer:
         started = time.perf_counter()
         if self._decay and not state.task:  # where the other rounds begin depends on timing
             rate = rate_at(self._epoch, tasks_in(self._epoch) // 2)
-            shrink(self.weights, self._decay, self.hyper.weight_decay * rate)
-        state.task = self._sharing.run_round(self._epoch, state.task)
-        state.tally = state.tally.plus(take_tally(self._workers))
+            shrink(self.weights, self._decay, self.hyper.weight_decay * rate, self._epoch.key)
+        state.task, tally = self._run_round(self._epoch, state.task, len(state.epochs) * tasks_in(self._epoch))
+        state.tally = state.tally.plus(tally)
         state.seconds += time.perf_counter() - started
         if self.has_diverged(state.tally):
             raise self._divergence()
+
+    def _run_round(self, epoch: Epoch, first: int, tasks_before: int) -> tuple[int, Tally]:
+        """Train a round of a pass that follows so many tasks, and return where the next starts, and its tally.
+
+        In fixed point, a round ends where the weights' range is checked. Those places do not depend on timing.
+        """
+        check = sys.maxsize
+        if self.weights.one > 1 and epoch.first_rate:
+            rows = sum(map(len, self.weights.matrices.values()))
+            check = next_check(tasks_before + first, rows, epoch.tasks_per_chunk) - tasks_before
+        stop = self._sharing.run_round(epoch, first, min(check, tasks_in(epoch)))
+        tally = take_tally(self._workers)
+        if stop >= check and (one := self.weights.fitting_one(self._sharing.cores)) < self.weights.one:
+            if one == 1:
+                log.info("the weights have outgrown 16 bits, so training continues in float32")
+            self._workers = []
+            self.weights.rescale(one)
+            self._build_workers()
+        return stop, tally
+
+    def to_floats(self) -> None:
+        """Turn the weights into floats, once training has ended."""
+        if self.weights.one > 1:
+            self.weights.rescale(1)
+            self.state.one = 1
 
     def has_diverged(self, tally: Tally) -> bool:
         untrained_loss = sum(spec.untrained_loss for spec in self._specs.values())
@@ -145,9 +183,9 @@ class Trainer:
         task = 0
         while task < tasks_in(epoch):
             with defer_signals():
-                task = self._sharing.run_round(epoch, task)
-                tally = take_tally(self._workers)
+                task, tally = self._run_round(epoch, task, self._other_tasks)
             yield tally
+        self._other_tasks += task
 
     def held_out_loss(self, ids: Array) -> float | None:
         return reduce(Tally.plus, self.rounds(self.schedule.validation(ids)), Tally()).mean_loss
@@ -167,7 +205,7 @@ class Trainer:
         }
         steps = state.steps + state.tally.steps
         records = [*state.epochs, record]
-        self.state = TrainState(state.tasks_per_chunk, state.replicas, steps=steps, epochs=records)
+        self.state = TrainState(state.tasks_per_chunk, state.replicas, state.one, steps=steps, epochs=records)
         self._epoch = self.schedule.epoch(self.ids, number)
         return record
 
@@ -176,5 +214,5 @@ class Trainer:
             raise TrainingFailed(
                 f"{flag('sample', self.hyper.sample)} left no two words together; use {flag('sample', 0)}, or more text"
             )
-        if not self.weights.are_finite():
+        if self.weights.have_exploded():
             raise self._divergence()

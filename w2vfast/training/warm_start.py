@@ -102,20 +102,20 @@ class StartingPoint(NamedTuple):
         return replace(new, words=words, counts=counts, order=order, untrained=untrained)
 
     def copy_into(self, weights: Weights, rows: ModelRows) -> Array:
-        """Copy the old weights in, and return for each word whether it is an old one."""
+        """Copy the old weights into floats, and return for each word whether it is an old one."""
         vectors = self.vectors.matrix
         theirs = self.vectors.subwords
-        ours = rows.subwords(weights.values)
+        ours = rows.subwords(weights.numbers)
         if ours and theirs and theirs.hashing == ours.hashing:
             their_rows = theirs.rows_of(ours.used)
-            weights.values(NGRAMS)[their_rows >= 0] = theirs.matrix[their_rows[their_rows >= 0]]
+            weights.numbers(NGRAMS)[their_rows >= 0] = theirs.matrix[their_rows[their_rows >= 0]]
         if ours:
             vectors = vectors.copy()
             ours.decompose(self.vectors.words, vectors)
         places = self._places(rows.words)
         for name, matrix in {INPUT: vectors, **self.outputs}.items():
             if name in weights.matrices:
-                weights.assign(name, matrix, places)
+                weights.numbers(name)[places] = matrix
         is_old = np.zeros(len(rows.words), np.bool_)
         is_old[places] = self.vectors.matrix.any(axis=1)  # a word that was never trained is as good as new
         log.info("%s words from %s, and %s new ones", f"{len(places):,}", self.name, f"{(~is_old).sum():,}")

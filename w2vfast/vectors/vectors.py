@@ -317,7 +317,7 @@ def are_candidates(vectors: Vectors, candidates: Iterable[Word]) -> Array:
 
 
 def vectors_of(contents: Contents) -> Vectors:
-    vectors = Vectors(contents.words, contents.matrix)
+    vectors = Vectors(contents.words, np.asarray(contents.matrix))
     vectors.counts = contents.counts
     vectors.preparation = contents.preparation
     vectors.subwords = contents.subwords

@@ -9,7 +9,7 @@ from typing import IO, Any, BinaryIO
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
-from w2vfast.arrays import Array
+from w2vfast.arrays import Array, Matrix, batches
 from w2vfast.errors import Error
 from w2vfast.system.inputs import Reader
 from w2vfast.vectors.formats.arrays import LARGE, OF_WORDS, SMALL, arrays_of, contents_in
@@ -46,6 +46,18 @@ def _words(arrays: dict[str, Array]) -> list[str] | None:
     return words.tolist() if words.dtype.kind == "U" and words.ndim == 1 else None
 
 
+def _write_array(stream: IO[bytes], array: Matrix) -> None:
+    """Write an npy file. A matrix goes in batches, since it may be expanded on the way."""
+    if array.ndim < 2:
+        np.lib.format.write_array(stream, np.asarray(array))
+        return
+    np.lib.format.write_array_header_1_0(
+        stream, {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
+    )
+    for rows in batches(array):
+        stream.write(np.ascontiguousarray(array[rows]).data)
+
+
 def write_npz(file: BinaryIO, contents: Contents) -> None:
     forward_only: Any = SimpleNamespace(write=file.write, flush=file.flush)  # gzip and stdout only pretend to seek
     with zipfile.ZipFile(forward_only, "w") as archive:
@@ -54,7 +66,7 @@ def write_npz(file: BinaryIO, contents: Contents) -> None:
             padding = -(archive.start_dir + _HEADER_BYTES + len(member.filename)) % _ALIGNMENT
             member.extra = struct.pack("<2H", _PADDING_FIELD, padding) + bytes(padding)
             with archive.open(member, "w", force_zip64=True) as stream:
-                np.lib.format.write_array(stream, array)
+                _write_array(stream, array)
 
 
 def _mapped(file: IO[bytes], member: zipfile.ZipInfo) -> Array | None:
