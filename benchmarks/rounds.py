@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from w2vfast.corpus.encoded import Corpus
-from w2vfast.model.weights import new_weights
+from w2vfast.model.weights import FIRST_ONE, new_weights
 from w2vfast.parallel.sharing import Sharing
 from w2vfast.settings.settings import Settings
 from w2vfast.system.cluster import SingleProcess
@@ -20,7 +20,8 @@ def trainer_on(corpus: Corpus, settings: Settings, sharing: Sharing) -> Trainer:
     hyper = fitted_to(corpus, settings.hyper)
     trainer = Trainer(corpus.ids, corpus.vocabulary.counts, hyper, sharing)
     with ThreadPool(1) as pool:
-        trainer.start(new_weights(len(corpus.vocabulary), hyper, pool), is_long=True)
+        one = FIRST_ONE if hyper.precision == "int16" else 1
+        trainer.start(new_weights(len(corpus.vocabulary), hyper, pool, one=one), is_long=True)
     return trainer
 
 
