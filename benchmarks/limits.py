@@ -15,6 +15,7 @@ from benchmarks.measuring import run_process, seconds_of
 from benchmarks.reporting import Table
 from benchmarks.rounds import started_trainer, words_per_second
 from benchmarks.trainers import Job
+from w2vfast.api import read_corpus
 from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import address_of
 from w2vfast.compiler.rng import random_bits, uniform_int
@@ -22,7 +23,6 @@ from w2vfast.compiler.rows import add_row, aligned_zeros, prefetch_row, row_type
 from w2vfast.compiler.simd import load, total
 from w2vfast.compiler.target import LANES
 from w2vfast.corpus.encoded import Corpus
-from w2vfast.corpus.reading import read_corpus
 from w2vfast.model.huffman import huffman_paths
 from w2vfast.model.sampling import keep_probabilities, log_target_probabilities
 from w2vfast.settings.resolving import resolve

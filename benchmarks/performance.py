@@ -16,7 +16,7 @@ from benchmarks import options
 from benchmarks.chart import draw_chart
 from benchmarks.limits import arithmetic_rate, peak_rate
 from benchmarks.reporting import Table, machine_line
-from w2vfast.corpus.reading import read_corpus
+from w2vfast.api import read_corpus
 
 _ROOT = Path(__file__).parents[1]
 _PAGE = _ROOT / "docs/performance.md"

@@ -11,9 +11,9 @@ from scipy.special import log_expit, logsumexp
 from benchmarks import options
 from benchmarks.reporting import Table
 from benchmarks.rounds import started_trainer
+from w2vfast.api import read_corpus
 from w2vfast.arrays import Array
 from w2vfast.corpus.encoded import Corpus
-from w2vfast.corpus.reading import read_corpus
 from w2vfast.model.huffman import huffman_paths
 from w2vfast.model.sampling import log_noise_probabilities, log_target_probabilities
 from w2vfast.model.weights import INPUT

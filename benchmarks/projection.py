@@ -15,9 +15,10 @@ from benchmarks.measuring import W2VFAST, run_process, seconds_of
 from benchmarks.reporting import Table
 from benchmarks.rounds import trainer_on
 from benchmarks.simulate import TIMINGS, SimulatedCores
+from w2vfast.api import read_corpus
 from w2vfast.compiler.jit import kernel, specialised
 from w2vfast.corpus.encoded import Corpus
-from w2vfast.corpus.reading import read_corpus
+from w2vfast.formats.text import WRITING_THREADS
 from w2vfast.model.chunks import CHUNK_TOKENS, Epoch
 from w2vfast.model.sgd import BATCH_SIZE, Worker, train_task
 from w2vfast.parallel.deterministic import STEPS_PER_CYCLE, Deterministic
@@ -27,7 +28,6 @@ from w2vfast.parallel.replica import Copies, drop_copies, merge_replicas
 from w2vfast.settings.resolving import resolve
 from w2vfast.system.cores import Threads
 from w2vfast.system.resources import usable_cpus
-from w2vfast.vectors.formats.text import WRITING_THREADS
 
 _CYCLES = 20
 _MERGES = 10_000
@@ -129,7 +129,7 @@ def _deterministic(corpus: Corpus, cores: int) -> dict[str, float]:
     sharing = Deterministic(Threads(cores), len(corpus.ids), 100)
     trainer = trainer_on(corpus, resolve({}), sharing)
     epoch = trainer._epoch
-    matrices = sharing._matrices
+    matrices = sharing._common[1]
     workers = sharing._workers
     train = specialised(_train, workers[0], epoch, 0, 0)
     merge = specialised(_merge, matrices, 0, 0)

@@ -11,7 +11,7 @@ from gensim.models import Phrases, Word2Vec
 from benchmarks import options
 from benchmarks.measuring import W2VFAST, median_seconds, run_process, seconds_of
 from benchmarks.reporting import Table
-from w2vfast.corpus.reading import read_corpus
+from w2vfast.api import read_corpus
 
 
 def _speed(table: Table, corpus: Path, threads: int, raw: Path) -> None:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.model.weights import FIRST_ONE, new_weights
@@ -11,13 +10,13 @@ from w2vfast.parallel.sharing import Sharing
 from w2vfast.settings.settings import Settings
 from w2vfast.system.cluster import SingleProcess
 from w2vfast.system.threads import ThreadPool
-from w2vfast.training.defaults import fitted_to
-from w2vfast.training.strategies import sharing_for
+from w2vfast.training.defaults import resolved
+from w2vfast.training.ranks import sharing_for
 from w2vfast.training.trainer import Trainer
 
 
 def trainer_on(corpus: Corpus, settings: Settings, sharing: Sharing) -> Trainer:
-    hyper = fitted_to(corpus, settings.hyper)
+    hyper = resolved(settings.hyper, corpus)
     trainer = Trainer(corpus.ids, corpus.vocabulary.counts, hyper, sharing)
     with ThreadPool(1) as pool:
         one = FIRST_ONE if hyper.precision == "int16" else 1
@@ -27,8 +26,7 @@ def trainer_on(corpus: Corpus, settings: Settings, sharing: Sharing) -> Trainer:
 
 @contextmanager
 def started_trainer(corpus: Corpus, settings: Settings) -> Iterator[Trainer]:
-    settings = replace(settings, hyper=fitted_to(corpus, settings.hyper))
-    with sharing_for(settings, len(corpus.ids), SingleProcess()) as sharing:
+    with sharing_for(settings.job, resolved(settings.hyper, corpus), len(corpus.ids), SingleProcess()) as sharing:
         yield trainer_on(corpus, settings, sharing)
 
 

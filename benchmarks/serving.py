@@ -13,7 +13,7 @@ import w2vfast
 from benchmarks import options
 from benchmarks.measuring import median_seconds, run_process
 from benchmarks.reporting import Table
-from w2vfast.vectors.formats.contents import OutputSide
+from w2vfast.formats.model import OutputSide
 
 _TASKS = "neighbours", "recommend", "map"
 _SERVER = "import sys, w2vfast; w2vfast.load(sys.argv[1], mmap=sys.argv[2] == 'True').similar('w1')"

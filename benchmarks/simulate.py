@@ -8,7 +8,6 @@ time, while the others rest.
 import heapq
 import random
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,11 +17,10 @@ import w2vfast
 from benchmarks import options
 from benchmarks.reporting import Table
 from benchmarks.scoring import scores
-from w2vfast.corpus.reading import source_of
+from w2vfast.api import corpus_job, trained_vectors
 from w2vfast.settings.commands import TRAIN
 from w2vfast.settings.resolving import given_values
 from w2vfast.system.cores import Advance
-from w2vfast.training.job import Job
 
 Result = TypeVar("Result")
 #: About what a batch of skip-gram takes. It decides how many batches a round has.
@@ -70,7 +68,7 @@ def simulate(corpus: Any, threads: int, timing: str, **keywords: Any) -> w2vfast
     """Train as `w2vfast.train` does, on this many simulated cores. The same arguments give the same bytes."""
     given = given_values(keywords | {"threads": 1}, TRAIN)
     cores = SimulatedCores(threads, TIMINGS[timing], given.get("seed", 1))
-    return Job(partial(source_of, corpus), given, cores=cores).run()
+    return trained_vectors(corpus_job(corpus, given, cores=cores))
 
 
 @options.command

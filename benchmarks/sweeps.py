@@ -10,8 +10,8 @@ from benchmarks import options
 from benchmarks.reporting import Table
 from benchmarks.rounds import started_trainer, words_per_second
 from benchmarks.synthetic import large_vocabulary
+from w2vfast.api import read_corpus
 from w2vfast.corpus.encoded import Corpus
-from w2vfast.corpus.reading import read_corpus
 from w2vfast.settings.resolving import resolve
 from w2vfast.settings.settings import Settings
 

@@ -5,10 +5,11 @@ import math
 import os
 from pathlib import Path
 
+from w2vfast.api import RECIPES
 from w2vfast.errors import dashed
+from w2vfast.graphs.defaults import DEFAULTS
 from w2vfast.settings import commands as lists
 from w2vfast.settings.option import Inherited, Option
-from w2vfast.settings.presets import GRAPH_DEFAULTS, PRESETS
 from w2vfast.settings.settings import OPTIONS
 
 ROOT = Path(__file__).parents[1]
@@ -103,9 +104,10 @@ def page() -> str:
             if declared.group == group:
                 text += _row(name, declared, names)
     text += "\n## Presets\n\n| `--preset` | sets |\n|---|---|\n"
-    for preset, values in PRESETS.items():
+    for preset, recipe in RECIPES.items():
+        values = recipe.defaults
         text += f"| `{preset}` | {', '.join(f'`{name}={value}`' for name, value in values.items()) or 'nothing'} |\n"
-    defaults = ", ".join(f"`{name}={value}`" for name, value in GRAPH_DEFAULTS.items())
+    defaults = ", ".join(f"`{name}={value}`" for name, value in DEFAULTS.items())
     return f"{text}\n`graph` has the defaults of the node2vec paper: {defaults}.\n"
 
 

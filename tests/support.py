@@ -17,11 +17,11 @@ import numpy as np
 import pytest
 
 import w2vfast
-from w2vfast.cli.main import run as run_in_process
-from w2vfast.corpus.reading import read_corpus
+from w2vfast.api import read_corpus
+from w2vfast.cli.commands import run as run_in_process
 from w2vfast.model.weights import new_weights
 from w2vfast.parallel.hogwild import Hogwild
-from w2vfast.settings.settings import Settings
+from w2vfast.settings.hyperparameters import Hyperparameters
 from w2vfast.system.cores import Threads
 from w2vfast.system.threads import ThreadPool
 from w2vfast.training.checkpoint import Checkpoint
@@ -123,7 +123,8 @@ def train(corpus, **settings):
 
 
 def hyperparameters(**settings):
-    return Settings.of(SMALL | {"epochs": 5, "learning_rate": 0.05, "min_learning_rate": 5e-6} | settings).hyper
+    usual = {"dim": 16, "sample": 0, "epochs": 5, "learning_rate": 0.05, "min_learning_rate": 5e-6}
+    return Hyperparameters(**usual | settings)
 
 
 def ids_of(lines):

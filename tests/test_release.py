@@ -136,3 +136,13 @@ def test_a_pickle_of_vectors_opens():
     assert same(vectors, w2vfast.load(FIXTURES / "vectors-v1.npz"))
     assert purity(vectors) == 1
     vectors.save("again.npz")
+
+
+def test_the_pickles_of_version_0_4_open():
+    recommender, documents, links, phrases = pickle.loads((FIXTURES / "models-0.4.0.pickle").read_bytes())
+    stored = json.loads((FIXTURES / "recommender-0.4.0-lists.json").read_text("utf-8"))
+    assert recommender.recommend(stored["histories"], 3)[0].tolist() == stored["rows"]
+    np.testing.assert_allclose(documents.embed(["A b, b!"]), [[-0.7514, 0.6599]], atol=1e-4)
+    assert links.predict(["a"], 1)[0].tolist() == [[2]]
+    assert links.evaluate([("a", "c")])["hit_rate"] == 1
+    assert phrases.apply("DON’T") == ["don't"]

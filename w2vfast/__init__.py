@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from w2vfast import installation as installation  # it notes the files before any can change
+from w2vfast import old_pickles as old_pickles
 from w2vfast.errors import Error, StopTraining
 from w2vfast.version import __version__
 
@@ -34,24 +35,22 @@ __all__ = [
 # Imported on first use: NumPy and Numba take longer to load than many commands take to run.
 _HOMES = {
     "LinkPredictor": "graphs.links",
-    "Phrases": "text.preparation",
+    "Phrases": "text.tokenizer",
     "Recommender": "recommending.recommender",
-    "train_graph": "graphs.training",
+    "train_graph": "api",
     "tune": "tuning.tuning",
     "Vectors": "vectors.vectors",
     "evaluate": "vectors.evaluate",
-    "learn_phrases": "corpus.phrases.learning",
+    "learn_phrases": "api",
     "load": "vectors.vectors",
-    "train": "training.job",
+    "train": "api",
 }
 
 if TYPE_CHECKING:
-    from w2vfast.corpus.phrases.learning import learn_phrases
+    from w2vfast.api import learn_phrases, train, train_graph
     from w2vfast.graphs.links import LinkPredictor
-    from w2vfast.graphs.training import train_graph
     from w2vfast.recommending.recommender import Recommender
-    from w2vfast.text.preparation import Phrases
-    from w2vfast.training.job import train
+    from w2vfast.text.tokenizer import Phrases
     from w2vfast.tuning.tuning import tune
     from w2vfast.vectors.evaluate import evaluate
     from w2vfast.vectors.vectors import Vectors, load

@@ -1,5 +1,6 @@
 """The type of a NumPy array, and operations that NumPy lacks."""
 
+import hashlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -78,3 +79,11 @@ def weighted_sums(matrix: Array, rows: Array, weights: Array, sizes: Array) -> A
 def ranges(starts: Array, sizes: Array) -> Array:
     """Return the numbers of several ranges, end to end."""
     return np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
+
+
+def digest(*arrays: Array) -> str:
+    hashed = hashlib.sha256()
+    for array in arrays:
+        for rows in batches(array):
+            hashed.update(np.ascontiguousarray(array[rows]).data)
+    return hashed.hexdigest()

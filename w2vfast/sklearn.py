@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from w2vfast.api import train
 from w2vfast.arrays import Array
 from w2vfast.corpus.sources import as_texts
 from w2vfast.documents.tokenizing import listed_documents
 from w2vfast.errors import Error, UsageError, missing_extra
-from w2vfast.training.job import train
 from w2vfast.vectors.vectors import Document
 
 try:
@@ -90,7 +90,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Iterable[Document], y: object = None) -> Array:
         """Fit and transform, also texts that can be read only once."""
         texts = list(listed_documents(X))
-        return self.fit(texts).transform(texts)
+        return self.fit(texts).model_.embed(texts)  # `transform` would give a data frame an index of its own
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """Return `documentvectorizer0`, `documentvectorizer1`, and so on."""

@@ -8,7 +8,7 @@ import pytest
 
 import w2vfast
 from tests.support import COMMAND, FLAGS, IS_WINDOWS, PYTHON, needs, run, same, shell, train
-from w2vfast.cli.main import cli as group
+from w2vfast.cli.commands import cli as group
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 
 import w2vfast
 from tests.support import COMMAND, FLAGS, shell, train
-from w2vfast.cli.main import cli as group
+from w2vfast.cli.commands import cli as group
 from w2vfast.cli.options import INPUT, OUTPUT, GroupedOption
 from w2vfast.settings import commands
 from w2vfast.settings.option import Access

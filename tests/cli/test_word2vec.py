@@ -54,3 +54,14 @@ def test_bad_flags(cli, corpus):
     assert "ignoring -batch-size 11" in cli(f"{WORD2VEC} -batch-size 11").err
     assert cli(f"{WORD2VEC} -iter").failed_with("-iter needs a value", status=2)
     assert cli(f"{WORD2VEC} -output out -negative 0").failed_with("train nothing", status=2)
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "gb18030"])
+@pytest.mark.parametrize("binary", [0, 1])
+def test_bytes_are_kept_as_the_c_tool_keeps_them(cli, encoding, binary):
+    words = ["кот", "пёс", "дом", "сад", "яма", "лес"]
+    Path("ru.txt").write_text((" ".join(words) + "\n") * 9, encoding)
+    line = f"word2vec -train ru.txt -output v -size 16 -sample 0 -binary {binary}"
+    for vocabulary in "-save-vocab", "-read-vocab":
+        assert cli(f"{line} {vocabulary} vocab").status == 0
+        assert w2vfast.load("v", "binary" if binary else "text", encoding=encoding).words == ["</s>", *words]

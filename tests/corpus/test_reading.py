@@ -18,10 +18,10 @@ from xopen import xopen
 
 import w2vfast
 from tests.support import COMMAND, FLAGS, IS_WINDOWS, epoch_records, needs, run, same, shell, train
+from w2vfast.api import read_corpus
 from w2vfast.corpus import decoding
 from w2vfast.corpus.encoded import encode
 from w2vfast.corpus.escapes import MAX_TOKEN_BYTES
-from w2vfast.corpus.reading import read_corpus
 from w2vfast.corpus.sources import text_of
 from w2vfast.settings.resolving import resolve
 from w2vfast.system.threads import ThreadPool

@@ -61,3 +61,9 @@ def test_a_text_is_never_a_file():
 def test_unusable_input_is_a_value_error(texts):
     with pytest.raises(ValueError, match=r"list of documents|empty"):
         clone(SMALL).fit(texts)
+
+
+def test_the_index_of_a_frame_is_kept():
+    frame = pd.DataFrame({"text": TEXTS, "n": range(400)}).sample(300, random_state=1)
+    columns = make_column_transformer((SMALL, "text"), remainder="passthrough").set_output(transform="pandas")
+    pd.testing.assert_frame_equal(columns.fit_transform(frame), columns.transform(frame))

@@ -11,10 +11,10 @@ from scipy.special import log_softmax
 import w2vfast
 from tests.support import FIXTURES, planted_lines, same, train
 from w2vfast import Recommender
+from w2vfast.formats.model import OutputSide
 from w2vfast.recommending.baselines import baseline_lists
-from w2vfast.recommending.fitting import fitted_mix
-from w2vfast.recommending.mix import USUAL, Histories
-from w2vfast.vectors.formats.contents import OutputSide
+from w2vfast.recommending.fitting import fitted_weights
+from w2vfast.recommending.score import USUAL, Histories
 
 COLUMNS = {"column": "item", "group_by": "user", "order_by": "time"}
 EVENTS = "--column item --group-by user --order-by time"
@@ -51,11 +51,11 @@ def test_the_order_of_a_logs_rows_changes_nothing():
     log = shop(True, users=100)
     one, other = (train(table, **COLUMNS) for table in (log, log.sample(frac=1, random_state=1)))
     assert same(one, other)
-    assert one.output_side.mix.tolist() == other.output_side.mix.tolist()
+    assert one.fitted["mix"].tolist() == other.fitted["mix"].tolist()
 
 
 def test_a_tiny_log_gets_the_fixed_weights():
-    assert train(shop(True, users=10), **COLUMNS).output_side.mix.tolist() == USUAL.to_array().tolist()
+    assert train(shop(True, users=10), **COLUMNS).fitted["mix"].tolist() == USUAL.to_array().tolist()
 
 
 def test_the_fit_finds_the_least_loss():
@@ -76,7 +76,7 @@ def test_the_fit_finds_the_least_loss():
         logs = log_softmax(scores, axis=1)
         return 2.5 * np.sum((weights - prior) ** 2) - sum(logs[at, basket].mean() for at, basket in enumerate(baskets))
 
-    found = fitted_mix(inputs, side, of_items, histories, baskets, USUAL, 5).to_array()[:-1]
+    found = fitted_weights(inputs, side, of_items, histories, baskets, USUAL, 5).to_array()[:-1]
     assert loss(found) == pytest.approx(minimize(loss, prior).fun, abs=0.1)
     assert loss(found) < loss(prior) - 10
 

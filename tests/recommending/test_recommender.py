@@ -22,7 +22,7 @@ from tests.support import (
     write_lines,
 )
 from w2vfast import Recommender
-from w2vfast.vectors.formats.contents import OutputSide
+from w2vfast.formats.model import OutputSide
 
 EV = "--column item --group-by user --order-by time"
 
@@ -37,7 +37,7 @@ def probabilities(items, history, allow_seen):
     known = [items.index(item) for item in history if item in items]
     if not known:
         return items.counts / items.counts.sum()
-    mix = items.output_side.mix
+    mix = items.fitted["mix"]
     ages = np.arange(len(known))[::-1]
     means = [np.average(items.matrix[known], axis=0, weights=decay**ages) for decay in (0.3, 0.8, 1)]
     scores = items.output_side.matrix @ (mix[:3] @ means) + items.output_side.offsets
@@ -146,7 +146,7 @@ def test_the_commands_take_a_corpus_in_any_form_and_need_no_numba(items, cli):
     Path("recent.csv").write_text("user,time,item\nann b,2,b1\n-7,1,zz\nann b,1,a1\n")
     Path("recent.txt").write_text("zz\na1 b1\n\n")
     rows, scores = Recommender(items).recommend([["zz"], ["a1", "b1"]], 2)
-    script = "import sys; from w2vfast.cli.main import run; run(sys.argv[1:]); print('numba' in sys.modules)"
+    script = "import sys; from w2vfast.cli.commands import run; run(sys.argv[1:]); print('numba' in sys.modules)"
     ended = run(f'{PYTHON} -c "{script}" recommend items.npz recent.csv {EV} --top 2 -o lists.parquet')
     table = pd.read_parquet("lists.parquet")
     assert (ended.out, list(table["group"]), list(table["rank"])) == ("False\n", ["-7"] * 2 + ["ann b"] * 2, [1, 2] * 2)

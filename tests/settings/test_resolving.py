@@ -11,10 +11,12 @@ import pytest
 
 import w2vfast
 from tests.support import FIXTURES, FLAGS, SMALL, lines_of, planted_lines, read_records, train, write_lines
+from w2vfast.api import RECIPES
 from w2vfast.settings.commands import TRAIN
 from w2vfast.settings.option import Inherited
 from w2vfast.settings.resolving import given_values, resolve
 from w2vfast.settings.settings import OPTIONS
+from w2vfast.training.recipe import requested_settings
 
 EVENTS = {"column": "item", "group_by": "user", "order_by": "time"}
 LINES = planted_lines(60)
@@ -37,6 +39,9 @@ def unusual_value(name):
     special = {
         **dict.fromkeys(EVENTS, EVENTS),
         "dim": {"dim": 15},
+        "preset": {"preset": "documents"},
+        "word_rule": {"word_rule": 1, "tokenize": "words"},
+        "check_input": {"check_input": False},
         "history_decay": {"history_decay": 0.5, "keep_output": True},
         "forward_share": {"forward_share": 0.7},
         "missing": {"missing": "NA"},
@@ -105,8 +110,8 @@ def test_the_order_in_which_values_win():
     inherited = {"window": 9, "dim": 7, "epochs": 4, "seed": 4}
     hyper = resolve(given, implied={"dim": 8, "max_n": 4}, inherited=inherited, resumed={"seed": 3}).hyper
     assert (hyper.negative, hyper.window, hyper.seed, hyper.dim, hyper.max_n) == (5, 2, 3, 7, 4)
-    assert resolve({"preset": "sessions"}, inherited=inherited).hyper.window == 10
-    assert resolve(EVENTS, inherited=inherited).hyper.window == 9
+    assert requested_settings({"preset": "sessions"}, RECIPES, inherited=inherited).hyper.window == 10
+    assert requested_settings(EVENTS, RECIPES, inherited=inherited).hyper.window == 9
 
 
 def test_only_a_given_rate_is_inherited():

@@ -143,12 +143,12 @@ def test_copies_under_srun_need_no_locks(corpus, monkeypatch):
 KEY = """
 import sys
 sys.path.insert(0, {place!r})
-import w2vfast.corpus.tokenizer
+import w2vfast.corpus.scanning
 from w2vfast.compiler.source_digest import source_digest
 assert {place!r} in w2vfast.__file__
 {meanwhile}
 try:
-    print(source_digest(["w2vfast.corpus.tokenizer"]).hex())
+    print(source_digest(["w2vfast.corpus.scanning"]).hex())
 except OSError:
     print("none")
 """

@@ -49,9 +49,9 @@ def test_more_threads_than_allowed_cpus(corpus):
     assert run(f"taskset -c {min(os.sched_getaffinity(0))} {COMMAND} train corpus.txt {FLAGS} --threads 4").status == 0
 
 
-@pytest.mark.parametrize(("kilobytes", "threads"), [(1_000_000, 32), (1_500_000, 32), (1_500_000, 500)])
-def test_little_address_space_gives_a_run_or_a_refusal(corpus, kilobytes, threads):
+@pytest.mark.parametrize(("kilobytes", "threads", "fits"), [(3_000_000, 8, True), (1_500_000, 500, False)])
+def test_little_address_space_gives_a_run_or_a_refusal(corpus, kilobytes, threads, fits):
     ended = shell(
         f"ulimit -v {kilobytes}; OPENBLAS_NUM_THREADS=2 {COMMAND} train corpus.txt {FLAGS} --threads {threads}"
     )
-    assert ended.status == 0 or ended.failed_with("--threads")
+    assert ended.status == 0 if fits else ended.failed_with("--threads")

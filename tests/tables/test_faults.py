@@ -15,7 +15,7 @@ import pytest
 
 import w2vfast
 from tests.support import IS_WINDOWS, lines_of, needs, needs_posix_signals, train
-from w2vfast.corpus.documents import documents_in
+from w2vfast.corpus.text_columns import texts_in
 from w2vfast.settings.resolving import resolve
 from w2vfast.settings.running import JobSettings
 from w2vfast.tables.database import opened_database
@@ -34,7 +34,7 @@ def saved(content, name="a.csv"):
 
 
 def texts_of(*sources, **options):
-    return list(documents_in(sources, resolve({"column": "text", **options})))
+    return list(texts_in(sources, resolve({"column": "text", **options})))
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import csv
 
 import numpy as np
 
-from w2vfast.corpus.documents import documents_in
+from w2vfast.corpus.text_columns import texts_in
 from w2vfast.settings.resolving import resolve
 
 
@@ -14,4 +14,4 @@ def test_texts_of_several_paragraphs_in_a_file_beyond_the_readers_buffer():
     with open("a.csv", "w", newline="") as file:
         rows = [(number, text, 1) for number, text in enumerate(texts)]
         csv.writer(file, lineterminator="\n").writerows([("id", "text", "x"), *rows])
-    assert list(documents_in(["a.csv"], resolve({"column": "text", "threads": 2}))) == texts
+    assert list(texts_in(["a.csv"], resolve({"column": "text", "threads": 2}))) == texts

@@ -29,7 +29,6 @@ from tests.support import (
     wait_until,
     write_lines,
 )
-from w2vfast.corpus import reading
 from w2vfast.parallel import sharing
 from w2vfast.training.saved_run import checkpoint_store
 from w2vfast.training.trainer import Trainer
@@ -92,12 +91,13 @@ def test_sigkill_loses_nothing(tmp_path):
     assert kill_and_resume(corpus, FLAGS.split(), 6, 1, tmp_path).kills.total() == 6
 
 
-def test_the_same_content_resumes_without_encoding_again(stopped, corpus, monkeypatch):
+def test_the_same_content_resumes(stopped, corpus, caplog):
     unbroken = train(corpus)
     Path("moved.gz").write_bytes(gzip.compress(corpus.read_bytes().replace(b"\n", b"\r\n")))
     corpus.unlink()
-    monkeypatch.delattr(reading, "encode")
+    caplog.set_level("INFO", "w2vfast")
     assert same(train("moved.gz", checkpoint="run"), unbroken)
+    assert "resuming from run" in caplog.text
 
 
 def test_piped_input_is_compared(stopped):
@@ -214,3 +214,17 @@ def test_a_stopped_run_on_a_table_resumes(name, caplog):
     is_old = name != "checkpoint-v3"
     assert (epochs, vectors.words) == ([2, 3, 4, 5], ["7.0", "8.0"] if is_old else ["7", "8"])
     assert ("resumes with the corpus in its checkpoint" in caplog.text) == is_old
+
+
+def test_stop_training_returns_and_writes_the_vectors_so_far(corpus):
+    seen = []
+
+    def stop(record, vectors):
+        seen.append(vectors)
+        if record["epoch"] == 2:
+            raise w2vfast.StopTraining
+
+    stopped = train(corpus, on_epoch=stop, output="v.npz", checkpoint="run", metrics="m")
+    assert (len(seen), same(stopped, seen[1]), same(stopped, w2vfast.load("v.npz"))) == (2, True, True)
+    assert read_records("m")[-1]["event"] == "end"
+    assert same(train(corpus, checkpoint="run"), train(corpus))

@@ -26,7 +26,7 @@ from tests.support import (
     write_lines,
 )
 from w2vfast.system.store import Store
-from w2vfast.training import automatic_checkpoint, checkpoint
+from w2vfast.training import checkpoint
 
 TRAIN = f"train corpus.txt {FLAGS}"
 HIDDEN = Path(".corpus.vec.checkpoint")
@@ -68,7 +68,7 @@ def test_kills_at_any_moment(tmp_path):
 def test_a_short_run_writes_and_hashes_nothing_but_its_output(corpus, monkeypatch):
     monkeypatch.setattr(checkpoint, "_SHORTEST_INTERVAL", 600)  # so that it is short on a slow machine too
     monkeypatch.delattr(Store, "locked")
-    monkeypatch.delattr(automatic_checkpoint, "digest")
+    monkeypatch.delattr(checkpoint, "digest")
     train(corpus, output="v.bin")
     assert sorted(os.listdir()) == ["corpus.txt", "v.bin"]
 
@@ -76,14 +76,12 @@ def test_a_short_run_writes_and_hashes_nothing_but_its_output(corpus, monkeypatc
 def test_saves_come_after_seconds_and_then_more_rarely(monkeypatch):
     clock = SimpleNamespace(now=0)
     monkeypatch.setattr(checkpoint, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    monkeypatch.setattr(checkpoint, "save_run", lambda *_: None)
-    monkeypatch.setattr(checkpoint, "replace", lambda *_, **__: None)
-    saver = checkpoint.Saver(None, {}, 1000, None)
+    timer = checkpoint.SaveTimer(1000, None)
     saves = []
     for clock.now in range(20_000):
-        if saver.is_due():
-            saves.append(clock.now)
-            saver.save(None, SimpleNamespace(epochs=[]), {})
+        if timer.is_due(0):
+            with timer.saving():
+                saves.append(clock.now)
     assert saves[:2] == [5, 10]
     assert saves[-1] - saves[-2] == 600
 
@@ -117,7 +115,7 @@ def test_a_resumed_run_keeps_the_defaults_that_it_began_with(stopped, corpus, mo
 
 
 def test_a_damaged_one_is_replaced_and_one_in_use_is_left_alone(stopped, cli):
-    with automatic_checkpoint.checkpoint_store(HIDDEN).locked():
+    with checkpoint.checkpoint_store(HIDDEN).locked():
         assert "epoch 1/5" in cli(TRAIN).err
     next(HIDDEN.glob("input-*")).write_bytes(b"")
     assert "damaged, so this run starts afresh" in cli(TRAIN).err

@@ -10,7 +10,7 @@ from tests.support import epoch_records, hyperparameters, one_thread_trainer, pl
 from w2vfast.gensim import FastText
 from w2vfast.model.weights import new_weights
 from w2vfast.system.threads import ThreadPool
-from w2vfast.vectors.ngrams import NgramLists
+from w2vfast.text.ngrams import NgramLists
 
 SUBWORDS = {"subwords": True, "min_n": 2, "buckets": 5000}
 

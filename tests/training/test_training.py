@@ -1,5 +1,6 @@
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,8 +19,8 @@ from tests.support import (
     train,
     write_lines,
 )
-from w2vfast.settings.hyperparameters import Hyperparameters
-from w2vfast.training.defaults import default_rate
+from w2vfast.settings.hyperparameters import RequestedHyperparameters
+from w2vfast.training.defaults import resolved
 
 
 @pytest.mark.parametrize("threads", [1, 4])
@@ -191,7 +192,10 @@ def test_slow_softmax_is_warned_of(caplog):
 
 def test_the_default_rate_follows_the_job():
     def rate(occurrences, **settings):
-        return default_rate(Hyperparameters(**{"epochs": 5} | settings), "text", np.array(occurrences))
+        counts = np.array(occurrences)
+        corpus = SimpleNamespace(occurrences=counts, tokens=counts.sum())
+        asked = RequestedHyperparameters(**{"epochs": 5, "sample": 0, "weight_decay": 0} | settings)
+        return resolved(asked, corpus).learning_rate
 
     text, graph = [9000, 40, 15, 7, 5], [900, 300, 260, 200, 100]
     assert rate(text) == rate(text, epochs=1) == 0.055

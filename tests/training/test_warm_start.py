@@ -1,8 +1,11 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import w2vfast
-from tests.support import FLAGS, planted_lines, purity, same, train
+from tests.support import FIXTURES, FLAGS, SMALL, planted_lines, purity, read_records, same, train
 
 
 def with_new_words(groups):
@@ -71,3 +74,44 @@ def test_output_rows_stay_with_their_words_over_two_updates():
     train(planted_lines(groups="bd"), update="2", learning_rate=1e-20, save_output="after.npz")
     before, after = w2vfast.load("before.npz"), w2vfast.load("after.npz")
     np.testing.assert_allclose(after[before.words], before.matrix, atol=1e-9)
+
+
+def test_updates_inherit_the_settings_and_keep_the_rows():
+    first = train(planted_lines(groups="abc"), model="cbow", window=2, lowercase=True, checkpoint="1")
+    second = w2vfast.train(
+        [*planted_lines(groups="cD"), ["once", "c0"]], update="1", checkpoint="2", metrics="m", epochs=4, threads=1
+    )
+    third = w2vfast.train(planted_lines(groups="ea"), update="2", threads=1)
+    assert read_records("m")[0].items() >= {"model": "cbow", "window": 2, "min_count": 1, "epochs": 4}.items()
+    assert (second.words[:18], third.words[:25]) == (first.words, second.words)
+    assert {"once", "d0"} < set(second.words)
+    assert np.array_equal(third["b0"], first["b0"])
+    assert (second.counts.sum(), third.counts.sum()) == (2 * 18_000 + 2, 3 * 18_000 + 2)
+    assert purity(third, [word for word in third if word[0] in "ae"]) == 1
+
+
+@pytest.mark.parametrize("name", ["checkpoint-v1", "checkpoint-v2"])
+def test_a_stored_checkpoint_can_be_updated(name):
+    shutil.copytree(FIXTURES / name, "old")
+    words = next(Path("old").glob("words-*")).read_text("utf-8").split()
+    assert w2vfast.train([["new", "words", words[0]] * 9], update="old", threads=1, sample=0).words == [
+        *words,
+        "new",
+        "words",
+    ]
+
+
+def test_version_2_of_the_stores_opens():
+    shutil.copytree(FIXTURES / "checkpoint-v2", "run")
+    vectors = w2vfast.train(FIXTURES / "checkpoint-v2/corpus", init_from="run", **SMALL, subwords=True, buckets=50)
+    assert vectors.embed(["WAR!"]).any()
+    stored = w2vfast.load(FIXTURES / "vectors-v1-subwords.npz", mmap=True)
+    assert (stored.counts.tolist(), stored["wars"].any()) == ([9] * 4, True)
+
+
+def test_init_from_takes_vectors_and_their_settings(corpus, caplog):
+    old = train(corpus, window=2, checkpoint="run", output="old.npz")
+    assert same(train(corpus, init_from=old), train(corpus, init_from="old.npz"))
+    train(corpus, init_from="run", metrics="m")
+    assert read_records("m")[0]["window"] == 2
+    assert not caplog.text

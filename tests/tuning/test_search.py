@@ -7,8 +7,8 @@ import pytest
 
 import w2vfast
 from tests.support import FIXTURES, lines_of, planted_lines, write_lines
-from w2vfast.corpus.baskets import hold_out_baskets
-from w2vfast.corpus.reading import read_corpus
+from w2vfast.api import read_corpus
+from w2vfast.recommending.baskets import hold_out_baskets
 from w2vfast.tuning.records import Trial, read_trials
 from w2vfast.tuning.trials import encoded_copy
 

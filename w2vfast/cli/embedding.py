@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from w2vfast.cli.loading import load_mapped
-from w2vfast.cli.options import INPUT, OUTPUT, Command, options_of
+from w2vfast.cli.options import INPUT, OUTPUT, Command, load_mapped, options_of
 from w2vfast.errors import Error, UsageError, flag
 from w2vfast.settings.commands import EMBED
 from w2vfast.settings.resolving import resolve
@@ -40,7 +39,7 @@ def _write_npy(file: BinaryIO, parts: Iterable["Array"], dim: int) -> None:
 
 def _write_parquet(file: BinaryIO, parts: Iterable["Array"], dim: int, groups: list[str] | None) -> None:
     """Stream the parts to a file. The groups are those of the rows that have been read, but not yet written."""
-    from w2vfast.vectors.formats.parquet import arrow, as_lists, write_in_groups
+    from w2vfast.formats.parquet import arrow, as_lists, write_in_groups
 
     pa = arrow()
     schema = pa.schema(({} if groups is None else {"group": pa.string()}) | {"vector": pa.list_(pa.float32(), dim)})
@@ -56,12 +55,12 @@ def _write_parquet(file: BinaryIO, parts: Iterable["Array"], dim: int, groups: l
 
 
 def _documents(corpus: tuple[str, ...], settings: Settings, groups: list[str] | None) -> Iterator[Any]:
-    from w2vfast.corpus.documents import documents_in
     from w2vfast.corpus.lines import labelled_lines
     from w2vfast.corpus.sources import text_of
+    from w2vfast.corpus.text_columns import texts_in
 
     if settings.table.column and not (settings.table.group_by or settings.table.order_by):
-        yield from documents_in(text_of(corpus).tables(), settings)
+        yield from texts_in(text_of(corpus).tables(), settings)
         return
     for label, tokens in labelled_lines(corpus, settings):
         if groups is not None:

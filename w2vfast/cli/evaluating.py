@@ -21,7 +21,7 @@ _METHODS = {"own_items": "own most frequent", "pairs": "counting pairs", "adamic
 def _next_items(
     items: "w2vfast.Vectors", history: str | None, later: str, top: int, allow_seen: bool | None, given: Values
 ) -> dict[str, Any]:
-    from w2vfast.corpus.splits import histories_and_futures, without_last_baskets
+    from w2vfast.recommending.splits import histories_and_futures, without_last_baskets
 
     recommender = w2vfast.Recommender(items)
     settings = reading_for(items, given)

@@ -73,7 +73,7 @@ def _write_csv(file: BinaryIO, names: tuple[str, str], parts: Iterable[_Lists]) 
 
 
 def _write_parquet(file: BinaryIO, names: tuple[str, str], parts: Iterable[_Lists]) -> None:
-    from w2vfast.vectors.formats.parquet import arrow, write_in_groups
+    from w2vfast.formats.parquet import arrow, write_in_groups
 
     pa = arrow()
     first_type = pa.int64() if names[0] == "line" else pa.string()

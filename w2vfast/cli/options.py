@@ -1,4 +1,4 @@
-"""Click options made from the settings' descriptions, and help that shows them in groups."""
+"""Click options made from the settings' declarations, help that shows them in groups, and a model as an argument."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from w2vfast.errors import dashed
+import w2vfast
+from w2vfast.errors import Error, dashed
 from w2vfast.settings.option import Option
 from w2vfast.settings.paths import check_paths
 from w2vfast.settings.reading import ENCODING_ERRORS
@@ -123,3 +124,10 @@ def vectors_argument(command: Callable[..., Any]) -> Callable[..., Any]:
     )
     click.option("--limit", type=click.IntRange(1), metavar="N", help="Read only the first N words.")(command)
     return click.argument("path", type=INPUT, metavar="VECTORS")(command)
+
+
+def load_mapped(path: str) -> "w2vfast.Vectors":
+    try:
+        return w2vfast.load(path, mmap=True)
+    except Error:  # not every file can be mapped. Any other fault comes again
+        return w2vfast.load(path)

@@ -129,13 +129,13 @@ def convert(path: str, out: str, format: str | None, **reading: Any) -> None:
     Example:
       w2vfast convert vectors.bin vectors.txt.gz --format glove
     """
-    from w2vfast.vectors.formats.contents import parts_of
-    from w2vfast.vectors.formats.dispatch import format_to_write, read_vectors, report_left_out, write_vectors
+    from w2vfast.formats.dispatch import format_to_write, read_vectors, report_left_out, write_vectors
+    from w2vfast.formats.model import parts_of
 
     format = format_to_write(out, format)
-    contents = read_vectors(path, for_training=format == "fasttext", **reading)
-    write_vectors(out, contents, format)
-    report_left_out(out, parts_of(contents), format)
+    model = read_vectors(path, for_training=format == "fasttext", **reading)
+    write_vectors(out, model, format)
+    report_left_out(out, parts_of(model), format)
 
 
 @click.command(cls=Command)

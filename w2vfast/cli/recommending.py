@@ -7,8 +7,7 @@ import click
 
 import w2vfast
 from w2vfast.cli.list_files import check_name, output_option, top_option, write_lists
-from w2vfast.cli.loading import load_mapped
-from w2vfast.cli.options import INPUT, Command, options_of
+from w2vfast.cli.options import INPUT, Command, load_mapped, options_of
 from w2vfast.settings.commands import LINKS, RECOMMEND
 from w2vfast.settings.resolving import resolve
 from w2vfast.settings.settings import Settings, Values
@@ -22,11 +21,10 @@ seen_option = click.option(
 
 
 def reading_for(items: "w2vfast.Vectors", given: Values) -> Settings:
-    """Return settings that order a basket as in training. A model without a mix had the file's order."""
+    """Return settings that order a basket as in training. A model without a fitted score had the file's order."""
     from w2vfast.tables.ids import id_rules_of
 
-    has_mix = items.output_side and items.output_side.mix is not None
-    return resolve(given, inherited=id_rules_of(items.words)).replaced(preset="sessions" if has_mix else "text")
+    return resolve(given, inherited=id_rules_of(items.words)).replaced(ids="mix" in items.fitted)
 
 
 def _names_in(path: str, model: "w2vfast.Vectors", settings: Settings) -> list[str]:

@@ -9,9 +9,11 @@ from w2vfast.errors import UsageError
 from w2vfast.settings.paths import check_paths
 from w2vfast.system.outputs import write_compressed
 from w2vfast.system.progress import logger, messages_shown
+from w2vfast.text.any_bytes import ANY_BYTES
 
 if TYPE_CHECKING:
     from w2vfast.corpus.encoded import Corpus
+    from w2vfast.formats.model import TrainedModel
     from w2vfast.vectors.vectors import Vectors
 
 log = logger(__name__)
@@ -84,7 +86,7 @@ def _given(flags: dict[str, Any]) -> dict[str, Any]:
         "format": "binary" if flags["-binary"] else "text",
         "also_hs": sampled and bool(flags["-hs"]),
         "tokenize": "space",
-        "encoding_errors": "replace",  # the C tool takes any bytes
+        "encoding": ANY_BYTES,  # the C tool takes any bytes
     }
     if flags["-alpha"] is None:
         keywords["learning_rate"] = 0.05 if cbow else 0.025
@@ -95,7 +97,7 @@ def _save_vocabulary(corpus: "Corpus", path: str) -> None:
     from w2vfast.corpus.vocabulary import Vocabulary
 
     counts = {_SENTENCE_END: corpus.lines} | dict(zip(corpus.vocabulary.words(), corpus.vocabulary.counts, strict=True))
-    Vocabulary.of(list(counts), counts.values()).save(path)
+    Vocabulary.of(list(counts), counts.values()).save(path, ANY_BYTES)
 
 
 def _with_sentence_end_first(vectors: "Vectors") -> "Vectors":
@@ -116,27 +118,29 @@ def _with_sentence_end_first(vectors: "Vectors") -> "Vectors":
     return Vectors([_SENTENCE_END, *(vectors.words[row] for row in others)], matrix)
 
 
-def _write(flags: dict[str, Any], vectors: "Vectors", corpus: "Corpus") -> None:
+def _write(flags: dict[str, Any], model: "TrainedModel", corpus: "Corpus") -> None:
+    from w2vfast.formats.dispatch import write_vectors
     from w2vfast.vectors.kmeans import word_classes
+    from w2vfast.vectors.vectors import vectors_of
 
-    vectors = _with_sentence_end_first(vectors)
+    vectors = _with_sentence_end_first(vectors_of(model))
     if flags["-classes"] > 0:
         with write_compressed(flags["-output"]) as file:
             classes = zip(vectors.words, word_classes(vectors.matrix, flags["-classes"]), strict=True)
-            file.write("".join(f"{word} {number}\n" for word, number in classes).encode())
+            file.write("".join(f"{word} {number}\n" for word, number in classes).encode(ANY_BYTES))
     else:
-        vectors.save(flags["-output"], "binary" if flags["-binary"] else "text")
+        write_vectors(flags["-output"], vectors, "binary" if flags["-binary"] else "text", ANY_BYTES)
     if flags["-save-vocab"]:
         _save_vocabulary(corpus, flags["-save-vocab"])
 
 
 def _run(flags: dict[str, Any]) -> None:
-    from w2vfast.corpus.reading import read_corpus, source_of
-    from w2vfast.training.job import Job
+    from w2vfast.api import corpus_job, read_corpus
+    from w2vfast.training.job import run
 
     given = _given(flags)
     if flags["-output"]:
-        Job(partial(source_of, flags["-train"]), given, write=partial(_write, flags)).run()
+        run(corpus_job(flags["-train"], given, write=partial(_write, flags)))
         return
     check_paths(given, [flags["-train"]])
     corpus = read_corpus(flags["-train"], {name: value for name, value in given.items() if name != "save_vocab"})

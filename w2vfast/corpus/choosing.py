@@ -6,7 +6,6 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.corpus.encoded import Corpus
-from w2vfast.corpus.token_ids import UNKNOWN
 from w2vfast.corpus.vocabulary import SENTENCE_END, Vocabulary, read_vocabulary
 from w2vfast.errors import Error, UsageError, flag
 from w2vfast.settings.reading import MIN_COUNT
@@ -14,6 +13,7 @@ from w2vfast.settings.settings import Settings
 from w2vfast.system.files import PathLike
 from w2vfast.system.progress import logger
 from w2vfast.system.threads import ThreadPool, in_background
+from w2vfast.token_ids import UNKNOWN
 
 log = logger(__name__)
 
@@ -27,16 +27,13 @@ def _default_min_count(counts: Array) -> int:
     return 1
 
 
-def _min_count(corpus: Corpus, listed: Vocabulary, settings: Settings) -> int:
+def refuse_lower_min_count(corpus: Corpus, settings: Settings) -> None:
     asked = settings.vocabulary.min_count
-    if asked is None:
-        return max(_default_min_count(listed.counts), corpus.min_count)
-    if max(1, asked) < corpus.min_count and corpus.tokens < len(corpus.ids) and not settings.text.verbatim:
+    if asked is not None and max(1, asked) < corpus.min_count and corpus.tokens < len(corpus.ids):
         raise UsageError(
             f"this corpus was encoded with {flag('min_count', corpus.min_count)}, so its rarer words are gone; "
             f"give that here too, or encode the text again with {flag('min_count', asked)}"
         )
-    return asked
 
 
 def _ranked(counts: Array, min_count: int, max_vocab: int | None, wanted: Array | None) -> Array:
@@ -71,7 +68,9 @@ def choose_words(corpus: Corpus, settings: Settings, pool: ThreadPool, known: Vo
     limits = settings.vocabulary
     listed = _listed(limits.read_vocab, corpus, settings, pool) if limits.read_vocab else corpus.vocabulary
     wanted = known.numbers_of(listed, pool) != UNKNOWN if known else None
-    min_count = _min_count(corpus, listed, settings)
+    min_count = limits.min_count
+    if min_count is None:
+        min_count = max(_default_min_count(listed.counts), corpus.min_count)
     words = in_background(_ranked, listed.counts, min_count, limits.max_vocab, wanted)
     if len(words) < 2:
         cause = flag("max_vocab") if limits.max_vocab == 1 else flag("min_count", min_count)

@@ -30,7 +30,6 @@ class TextBlock(NamedTuple):
     first: bool = False  # of its source
     fault: str = ""  # what is wrong with the input just after this text
     is_prose: bool = False  # the user has not split it into tokens, so it may be raw text
-    moments: bytes = b""  # of its tokens, if they are events; see moments.py
 
 
 def _decode(decoder: codecs.IncrementalDecoder, data: bytes, final: bool, encoding: str) -> tuple[str, str]:

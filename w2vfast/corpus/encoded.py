@@ -1,6 +1,6 @@
 """A corpus as integer ids: in an unlinked temporary file, or in a directory that later runs start from."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,15 +10,15 @@ import numpy as np
 from w2vfast.arrays import Array, batches
 from w2vfast.compiler.jit import kernel
 from w2vfast.corpus.decoding import TextBlock
-from w2vfast.corpus.token_ids import UNKNOWN, starts_line, word_of
-from w2vfast.corpus.tokenizer import count, renumber
+from w2vfast.corpus.scanning import count, renumber
 from w2vfast.corpus.vocabulary import Vocabulary
 from w2vfast.corpus.word_table import Numbering
 from w2vfast.system.files import PathLike
 from w2vfast.system.scratch import ScratchArray
 from w2vfast.system.store import Store
 from w2vfast.system.threads import ThreadPool
-from w2vfast.text.preparation import Phrases, preparation_array, preparation_in
+from w2vfast.text.tokenizer import Tokenizer, tokenizer_array, tokenizer_in
+from w2vfast.token_ids import UNKNOWN, starts_line, token_id, word_of
 
 FORMAT_VERSION = 2
 _RENUMBERED_AT_ONCE = 1 << 18
@@ -49,11 +49,12 @@ class Corpus:
     vocabulary: Vocabulary
     occurrences: Array  # of each word in this text; a vocabulary file may give other counts
     lines: int
-    preparation: Phrases = Phrases()
+    tokenizer: Tokenizer = Tokenizer()
     min_count: int = 1  # rarer words are gone for good
     fingerprint: str = ""  # of the text, where it was asked for
     preset: str | None = None  # that its reading implies
-    moments: Array | None = None  # of each id, if the text was a table of events; see moments.py
+    event_flags: Array | None = None  # of each id, if the text was a table of events; see events.py
+    time_span: tuple[float, float] | None = None  # of the events, from the first to the last
     scratch: ScratchArray | None = None
     threads: int = 1  # for its own passes over the ids
 
@@ -65,6 +66,16 @@ class Corpus:
     def line_starts(self) -> Array:
         """Return the position in the ids at which each line starts."""
         return np.concatenate([part.start + np.flatnonzero(starts_line(self.ids[part])) for part in batches(self.ids)])
+
+    def blocks(self) -> Iterator[TextBlock]:
+        """Yield the ids as text again. No word may have been left out."""
+        sizes = np.diff(self.vocabulary.starts)
+        for part in batches(self.ids):
+            words = word_of(self.ids[part])
+            text = self.vocabulary.spell(words)  # each is followed by a line feed
+            goes_on = np.flatnonzero(starts_line(self.ids[part.start + 1 : part.stop + 1]) == 0)
+            text[np.cumsum(sizes[words])[goes_on] - 1] = ord(" ")
+            yield TextBlock(text.tobytes(), "the corpus")
 
     @cached_property
     def is_paired(self) -> Array:
@@ -138,6 +149,33 @@ def encode(blocks: Iterable[TextBlock], temp_dir: PathLike | None, pool: ThreadP
     return Corpus(ids, vocabulary, vocabulary.counts, table.line_ends, scratch=scratch)
 
 
+def encode_numbers(
+    parts: Iterable[tuple[Array, Array]],
+    size: int,
+    names_of: Callable[[Array], list[str]],
+    temp_dir: PathLike | None,
+    pool: ThreadPool,
+) -> Corpus:
+    """Do the same for tokens that are numbers below `size`. A part has some, and whether each starts a line."""
+    scratch = ScratchArray(temp_dir)
+    words = np.full(size, UNKNOWN, np.uint32)
+    seen = [np.zeros(0, np.int64)]
+    found = 0
+    length = 0
+    lines = 0
+    for numbers, starts in parts:
+        new, places = np.unique(numbers[words[numbers] == UNKNOWN], return_index=True)
+        seen.append(new[np.argsort(places)])
+        words[seen[-1]] = np.arange(found, found + len(new))
+        scratch.write(token_id(words[numbers], starts), length)
+        found += len(new)
+        length += len(numbers)
+        lines += int(np.count_nonzero(starts))
+    ids = scratch.mapped(length)
+    vocabulary = Vocabulary.of(names_of(np.concatenate(seen)), _counts(ids, found, pool))
+    return Corpus(ids, vocabulary, vocabulary.counts, lines, scratch=scratch)
+
+
 def corpus_store(directory: PathLike) -> Store:
     return Store(directory, "encoded corpus", FORMAT_VERSION)
 
@@ -145,30 +183,31 @@ def corpus_store(directory: PathLike) -> Store:
 def save_corpus(corpus: Corpus, store: Store) -> None:
     fields = {name: getattr(corpus, name) for name in ("lines", "min_count", "fingerprint")}
     words = {"words": corpus.vocabulary.word_bytes, "counts": corpus.vocabulary.counts}
-    preparation = preparation_array(corpus.preparation)
-    arrays = {"preparation": preparation, "ids": corpus.ids, "occurrences": corpus.occurrences, **words}
-    if corpus.moments is not None:
-        arrays["moments"] = corpus.moments
-    store.save({"text": fields, "preset": corpus.preset}, arrays)
+    tokenizer = tokenizer_array(corpus.tokenizer)
+    arrays = {"preparation": tokenizer, "ids": corpus.ids, "occurrences": corpus.occurrences, **words}
+    if corpus.event_flags is not None:
+        arrays["moments"] = corpus.event_flags
+    store.save({"text": fields, "preset": corpus.preset, "time_span": corpus.time_span}, arrays)
 
 
 def _upgraded(fields: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict[str, Any], dict[str, Array]]:
     """Upgrade an older format. Version 1 has only the case, in place of the preparation."""
     if fields["version"] == 1:
-        arrays["preparation"] = preparation_array(Phrases(fields["text"].pop("lowercase")))
+        arrays["preparation"] = tokenizer_array(Tokenizer(fields["text"].pop("lowercase")))
     return fields, arrays
 
 
 def load_corpus(directory: PathLike) -> Corpus:
     fields, arrays = _upgraded(*corpus_store(directory).load())
     vocabulary = Vocabulary(arrays["words"].copy(), arrays["counts"].copy())  # writable, as kernels are compiled for
-    preparation = preparation_in(arrays, directory)
+    tokenizer = tokenizer_in(arrays, directory)
     return Corpus(
         arrays["ids"],
         vocabulary,
         arrays["occurrences"],
-        preparation=preparation,
+        tokenizer=tokenizer,
         preset=fields.get("preset"),
-        moments=arrays.get("moments"),
+        event_flags=arrays.get("moments"),
+        time_span=fields.get("time_span"),
         **fields["text"],
     )

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2vfast.corpus.decoding import BLOCK_BYTES, TextBlock, to_block
-from w2vfast.corpus.escapes import SIGNS
-from w2vfast.corpus.moments import IS_TIED, PERIOD_SHIFT, PERIODS, STARTS_GROUP
-from w2vfast.errors import Error
+from w2vfast.arrays import Array
+from w2vfast.corpus.escapes import MAX_TOKEN_BYTES, to_bytes
+from w2vfast.errors import Error, flag
 from w2vfast.settings.option import as_list
 from w2vfast.settings.settings import Settings
 from w2vfast.system.progress import logger
-from w2vfast.tables.database import Database, failure, literal, opened_database
+from w2vfast.tables.database import Database, opened_database
 from w2vfast.tables.ids import ids_in, report_skipped
 from w2vfast.tables.loading import Loaded
 from w2vfast.tables.opening import name_of, open_tables
@@ -25,11 +25,15 @@ _SORT_BYTES = 1e9
 #: With less, the sort goes through the disk, and takes half as long again.
 _BYTES_PER_EVENT = 100
 #: DuckDB's own hash may change with its version, and `md5_number_lower` is slow.
-_BASKET_ORDER = "(md5_number(key || item) >> 64)::UBIGINT"
-_MOMENT_DIGITS = 5
-_MOMENT_BASE = 10_000  # with it, every moment has that many digits
-#: DuckDB writes an item a line. A tab comes before a group's first.
-_TO_LINES = bytes.maketrans(b"\t\n", b"\n ")
+_ORDER_OF_TIES = "(md5_number(key || item) >> 64)::UBIGINT"
+_ROWS_AT_ONCE = 1 << 20
+#: An event's flags have 16 bits. With this one, it is its group's first. With --session-gap, a group has several lines.
+STARTS_GROUP = 1
+#: It has the time of the one before.
+IS_TIED = 2
+#: The other bits number its period: the log's time is cut into this many of equal length.
+PERIODS = 1 << 14
+PERIOD_SHIFT = 2
 
 
 class Events(NamedTuple):
@@ -95,19 +99,6 @@ def opened_events(sources: Sequence[Any], settings: Settings) -> Iterator[Events
         yield Events(database, name, stored, times, clock, has_numbers, dates, ids[-1].cells)
 
 
-def _escaped(item: str, all_items: str = "", database: Database | None = None) -> str:
-    """Return SQL that escapes an item as escapes.py does. Most names hold no white space but plain spaces."""
-    rare = [space for space in SIGNS if space != " "]
-    plain = fully = f"replace({item}, ' ', chr(0) || {literal(SIGNS[' '])})"
-    for space in rare:
-        fully = f"replace({fully}, chr({ord(space)}), chr(0) || {literal(SIGNS[space])})"
-    pattern = "[\\x00" + "".join(f"\\x{{{ord(space):x}}}" for space in rare) + "]"
-    if database and not database.value(f"SELECT id FROM {all_items} WHERE regexp_matches(id, '{pattern}')"):
-        return plain
-    checked = f"CASE WHEN contains({item}, chr(0)) THEN {failure('an item holds a NUL byte')} ELSE {fully} END"
-    return f"CASE WHEN regexp_matches({item}, '{pattern}') THEN {checked} ELSE {plain} END"
-
-
 def _is_same_line(events: Events, settings: Settings) -> str:
     is_same = "key = lag(key) OVER ()"
     if settings.table.session_gap is None:
@@ -117,71 +108,97 @@ def _is_same_line(events: Events, settings: Settings) -> str:
     return f"{is_same} AND ({events.clock}) - lag({events.clock}) OVER () <= {gap}"
 
 
-def _ordered(events: Events, settings: Settings, columns: str) -> str:
-    """Return SQL for the events in order, with their keys, their times and these columns.
-
-    For a recommender a hash orders each basket, so that neither the file nor the items' names do.
-    """
-    order = ", ".join(["key", *events.times])
-    has_baskets = events.times and settings.job.preset == "sessions"
-    ties = _BASKET_ORDER if has_baskets else "place"
-    return f"(SELECT {order}, {columns} FROM {events.rows} ORDER BY {order}, {ties})"
-
-
-def _period(events: Events) -> str:
+def _time_span(events: Events) -> tuple[float, float] | None:
     finite = f"(SELECT {events.clock} AS clock FROM {events.rows}) WHERE isfinite(clock)"
     ((first, last),) = events.database.rows(f"SELECT min(clock), max(clock) FROM {finite}")
-    if first == last:
+    return None if first is None or not events.times else (float(first), float(last))
+
+
+def _period(events: Events, span: tuple[float, float] | None) -> str:
+    if not span or span[0] == span[1]:
         return "0"
-    period = f"(({events.clock}) - ({first!r})) / {last - first!r} * {PERIODS - 1}"
+    period = f"(({events.clock}) - ({span[0]!r})) / {span[1] - span[0]!r} * {PERIODS - 1}"
     return f"greatest(0, least({period}, {PERIODS - 1}))::INTEGER"
 
 
-def _flags(events: Events) -> str:
-    is_tied = " AND ".join(f"{time} = lag({time}) OVER ()" for time in events.times) or "false"
-    return f"if(key = lag(key) OVER (), if({is_tied}, {IS_TIED}, 0), {STARTS_GROUP})"
+class SortedEvents(NamedTuple):
+    """Events in order of group and time. A row has the item's `number`, `starts_line`, `flags` and `key`."""
+
+    database: Database
+    rows: str
+    size: int
+    items: list[str]
+    time_span: tuple[float, float] | None
+
+    def batches(self, columns: str) -> Iterator[dict[str, Array]]:
+        for first in range(0, self.size, _ROWS_AT_ONCE):
+            among = f"rowid >= {first} AND rowid < {first + _ROWS_AT_ONCE}"
+            yield self.database.arrays(f"SELECT {columns} FROM {self.rows} WHERE {among}")
 
 
-def _split_moments(data: bytes) -> tuple[bytes, bytes]:
-    """Split off the digits of the moment, in which each row ends."""
-    text = np.frombuffer(data, np.uint8)
-    digits = np.flatnonzero(text == ord("\n"))[:, None] - np.arange(1, _MOMENT_DIGITS + 1)
-    numbers = (text[digits] - ord("0")) @ 10 ** np.arange(_MOMENT_DIGITS)
-    return np.delete(text, digits).tobytes(), (numbers - _MOMENT_BASE).astype(np.uint16).tobytes()
+def _checked_item(item: str, events: Events, settings: Settings) -> str:
+    if "\0" in item:
+        raise Error(f"cannot read {events.name}: an item holds a NUL byte")
+    if len(item) > MAX_TOKEN_BYTES // 4 and len(to_bytes(item)) > MAX_TOKEN_BYTES:
+        raise Error(
+            f"{events.name}: with {flag('group_by')}, each cell of {settings.table.column!r} is one token, and one has "
+            f"over {MAX_TOKEN_BYTES:,} bytes; for texts, leave out {flag('group_by')}"
+        )
+    return item
 
 
-def event_blocks(events: Events, settings: Settings, labelled: bool = False) -> Iterator[TextBlock]:
-    """Yield the events as lines of text. A labelled line starts with its group."""
-    label = f"{_escaped('key')} || ' '" if labelled else "''"
+def sorted_events(events: Events, settings: Settings, with_times: bool = False) -> SortedEvents:
+    """Sort the events. A hash orders ids that have one time, so that neither the file nor their names do.
+
+    With times, each row also has those as `time0`, `time1` and so on.
+    """
+    database = events.database
+    span = _time_span(events)
+    numbers = database.stored(f"SELECT DISTINCT id AS item FROM {events.items}")
+    order = ", ".join(["key", *events.times])
+    ties = _ORDER_OF_TIES if events.times and settings.text.ids else "place"
     # What is computed before the sort runs on all threads, and what follows it on one.
-    ordered = _ordered(
-        events, settings, f"{_escaped('item', events.items, events.database)} AS token, {_period(events)} AS period"
-    )
-    start = f"if({_is_same_line(events, settings)}, '', chr(9) || {label})"
-    moment = f"{_MOMENT_BASE} + (period << {PERIOD_SHIFT}) + {_flags(events)}"
-    rows = f"SELECT concat({start}, token, {moment}) FROM {ordered}"
-    path = events.database.temporary_file()
-    options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE '\n', USE_TMP_FILE false"
-    events.database.rows(f"COPY ({rows}) TO {literal(events.database.plain_path(path))} ({options})")
-    events.database.rows(f"DROP TABLE {events.rows}")
-    with open(path, "rb") as file:
-        file.read(1)  # the tab before the first group
-        while data := file.read(BLOCK_BYTES) + file.readline():
-            text, moments = _split_moments(data)
-            block = to_block(text.translate(_TO_LINES).decode(), events.name, False, settings.text, escaped=True)
-            yield block._replace(moments=moments)
-    yield TextBlock(b"\n", events.name)
+    numbered = f"{events.rows} JOIN (SELECT item, rowid::UINTEGER AS number FROM {numbers}) USING (item)"
+    ordered = f"SELECT {order}, number, {_period(events, span)} AS period FROM {numbered} ORDER BY {order}, {ties}"
+    is_tied = " AND ".join(f"{time} = lag({time}) OVER ()" for time in events.times) or "false"
+    flags = f"if(key = lag(key) OVER (), if({is_tied}, {IS_TIED}, 0), {STARTS_GROUP}) + (period << {PERIOD_SHIFT})"
+    columns = [
+        "number",
+        f"if({_is_same_line(events, settings)}, false, true) AS starts_line",
+        f"({flags})::USMALLINT AS flags",
+        "if(starts_line, key, NULL) AS key",
+    ]
+    if with_times:
+        columns += [f"{'epoch' * (time in events.dates)}({time})::DOUBLE AS {time}" for time in events.times]
+    rows = database.stored(f"SELECT {', '.join(columns)} FROM ({ordered})")
+    database.rows(f"DROP TABLE {events.rows}")
+    items = [_checked_item(item, events, settings) for item in database.column(f"SELECT item FROM {numbers}")]
+    return SortedEvents(database, rows, database.value(f"SELECT count(*) FROM {rows}"), items, span)
 
 
-def timed_lines(events: Events, settings: Settings) -> Iterator[tuple[str, list[str], list[Any]]]:
-    """Return each line's group and items, and the items' times as lists of numbers."""
-    numbers = ", ".join(f"epoch({time})" if time in events.dates else f"{time}::DOUBLE" for time in events.times)
-    ordered = _ordered(events, settings, "item")
-    query = f"SELECT key, {_is_same_line(events, settings)}, [{numbers}], item FROM {ordered}"
-    lines: list[tuple[str, list[str], list[Any]]] = []
-    for key, is_same_line, time, item in events.database.rows(query):
-        if not is_same_line:
-            lines.append((key, [], []))
-        lines[-1][1].append(item)
-        lines[-1][2].append(time)
-    return iter(lines)
+class Line(NamedTuple):
+    label: str  # its group, or its number from 1
+    tokens: list[str]
+    times: list[Any]  # of each token, as a list of numbers, if they were asked for
+
+
+def event_lines(sources: Sequence[Any], settings: Settings, with_times: bool = False) -> Iterator[Line]:
+    with opened_events(sources, settings) as opened:
+        events = sorted_events(opened, settings, with_times)
+        names = np.array(events.items, object)
+        times = opened.times if with_times else []
+        line = None
+        for batch in events.batches(", ".join(["number", "starts_line", "key", *times])):
+            items = names[batch["number"]].tolist()
+            clocks = np.column_stack([batch[time] for time in times]).tolist() if times else []
+            starts = np.flatnonzero(batch["starts_line"])
+            edges = [*starts.tolist(), len(items)]
+            if line:  # it began in the last batch
+                line.tokens.extend(items[: edges[0]])
+                line.times.extend(clocks[: edges[0]])
+            for key, (first, stop) in zip(np.asarray(batch["key"])[starts], pairwise(edges), strict=True):
+                if line:
+                    yield line
+                line = Line(key, items[first:stop], clocks[first:stop])
+        if line:
+            yield line

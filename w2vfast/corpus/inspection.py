@@ -101,7 +101,7 @@ def refuse_table(block: TextBlock, settings: Settings) -> None:
     text = "".join(lines)
     has_objects = is_json(text) and bool(re.match(r'\[? *\{ *"[^"]*" *:', text))
     as_text = f"If it is plain text, give {flag('delimiter', SPACE)}"
-    if settings.job.preset == "sessions" and signs and not has_objects:
+    if settings.text.ids and signs and not has_objects:
         commonest = max(signs, key=text.count)
         as_text = f"If each line is a session, give {flag('delimiter', commonest)} or {flag('delimiter', SPACE)}"
         separates_items = 10 * text.count(commonest) > text.count(SPACE) + len(lines)

@@ -7,13 +7,14 @@ import numpy as np
 
 from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.escapes import from_lines
-from w2vfast.corpus.sources import encoded_directory, table_blocks, text_of
+from w2vfast.corpus.events import event_lines
+from w2vfast.corpus.sources import encoded_directory, text_of
 from w2vfast.errors import Error
 from w2vfast.settings.settings import Settings
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import line_too_long
 from w2vfast.system.threads import ThreadPool
-from w2vfast.text.preparation import Phrases
+from w2vfast.text.tokenizer import Tokenizer
 
 _MAX_LINE_BYTES = 1 << 27
 
@@ -35,7 +36,7 @@ def _lines_in(blocks: Iterable[TextBlock]) -> Iterator[list[str]]:
 
 def _encoded_lines(directory: PathLike) -> Iterator[list[str]]:
     from w2vfast.corpus.encoded import load_corpus
-    from w2vfast.corpus.token_ids import word_of
+    from w2vfast.token_ids import word_of
 
     corpus = load_corpus(directory)
     words = corpus.vocabulary.words()
@@ -46,13 +47,11 @@ def _encoded_lines(directory: PathLike) -> Iterator[list[str]]:
 def labelled_lines(corpus: Any, settings: Settings) -> Iterator[tuple[str, list[str]]]:
     """Yield each line with its group, or else with its number from 1."""
     if settings.table.group_by and settings.table.column:
-        for line in _lines_in(table_blocks(text_of(corpus).tables(), settings, labelled=True)):
-            if line:
-                yield line[0], line[1:]
+        yield from (line[:2] for line in event_lines(text_of(corpus).tables(), settings))
         return
-    preparation = Phrases(tokenize=settings.text.tokenize or "space")
+    tokenizer = Tokenizer(tokenize=settings.text.tokenize or "space")
     with ThreadPool(1) as pool:
         directory = encoded_directory(corpus)
         lines = _encoded_lines(directory) if directory else _lines_in(text_of(corpus).blocks(settings, pool))
         for number, line in enumerate(lines, 1):
-            yield str(number), preparation.apply(line)
+            yield str(number), tokenizer.apply(line)

@@ -1,21 +1,36 @@
-"""Arrays of numbers that were given as a corpus: walks with padding, and adjacency matrices."""
+"""Arrays of numbers that were given as a corpus: walks, which may have padding, and adjacency matrices."""
 
 import re
 
 import numpy as np
 
-from w2vfast.arrays import Array
-from w2vfast.corpus.encoded import Corpus
-from w2vfast.corpus.token_ids import UNKNOWN, starts_line, word_of
+from w2vfast.arrays import Array, batches
+from w2vfast.corpus.encoded import Corpus, encode_numbers
 from w2vfast.errors import Error, flag
 from w2vfast.system.files import PathLike
 from w2vfast.system.progress import logger
 from w2vfast.system.threads import ThreadPool
 from w2vfast.text.tokens import NUMBER
+from w2vfast.token_ids import UNKNOWN, starts_line, word_of
 
 log = logger(__name__)
 _TOKENS_SEEN = 100_000
 _PADDING = re.compile(r"-\d+|0|<pad>|\[pad\]", re.IGNORECASE)
+
+
+def walk_array_corpus(walks: Array, temp_dir: PathLike | None, pool: ThreadPool) -> Corpus:
+    """Encode a matrix of integers, with a walk in each row."""
+    low = int(walks.min()) if walks.size else 0
+    is_dense = int(walks.max(initial=low)) - low < min(4 * walks.size, 2**31) and abs(low) < 2**62
+    values = np.arange(low, int(walks.max(initial=low)) + 1) if is_dense else np.unique(walks)
+    is_first = np.arange(walks.shape[1]) == 0
+
+    def part(rows: Array) -> tuple[Array, Array]:
+        numbers = rows.astype(np.int64) - low if is_dense else values.searchsorted(rows)
+        return numbers.ravel(), np.tile(is_first, len(rows))
+
+    parts = (part(walks[rows]) for rows in batches(walks))
+    return encode_numbers(parts, len(values), lambda used: list(map(str, values[used].tolist())), temp_dir, pool)
 
 
 def refuse_adjacency_matrix(corpus: Corpus) -> None:

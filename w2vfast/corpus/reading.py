@@ -1,26 +1,26 @@
 """Whatever yields a corpus of ids: text in any form, or a directory that `encode` wrote."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 
-from w2vfast.corpus.choosing import choose_words, with_vocabulary
-from w2vfast.corpus.decoding import TextBlock
-from w2vfast.corpus.encoded import Corpus, corpus_store, encode, load_corpus, save_corpus
-from w2vfast.corpus.numbers import refuse_adjacency_matrix, without_padding
-from w2vfast.corpus.preparing import preparation_of, prepared, resolve_with_phrases
-from w2vfast.corpus.sources import Fingerprint, Text, encoded_directory, is_array_of_walks, text_of
+from w2vfast.arrays import Array, digest
+from w2vfast.corpus.choosing import choose_words, refuse_lower_min_count, with_vocabulary
+from w2vfast.corpus.encoded import Corpus, corpus_store, encode, encode_numbers, load_corpus, save_corpus
+from w2vfast.corpus.events import opened_events, sorted_events
+from w2vfast.corpus.numbers import refuse_adjacency_matrix, walk_array_corpus, without_padding
+from w2vfast.corpus.preparing import prepared, tokenizer_of
+from w2vfast.corpus.sources import Fingerprint, Text, encoded_directory, text_of
 from w2vfast.errors import Error, UsageError, flag
-from w2vfast.settings.paths import check_paths
 from w2vfast.settings.reading import MIN_COUNT, TableSettings
 from w2vfast.settings.settings import Settings, Values
 from w2vfast.system.files import PathLike
 from w2vfast.system.progress import logger
 from w2vfast.system.threads import ThreadPool
-from w2vfast.text.preparation import Phrases
+from w2vfast.text.tokenizer import Tokenizer
 
 log = logger(__name__)
 
@@ -34,7 +34,7 @@ class Source(Protocol):
 
     @property
     def text(self) -> Text | None:
-        """Return the text that its tokens are numbered from, or None if the ids are cheap to make again."""
+        """Return the text or the table that it reads, or None if its ids are cheap to make again."""
 
     @property
     def implied(self) -> Values:
@@ -44,41 +44,82 @@ class Source(Protocol):
         """Return the corpus, with all the words that it has."""
 
 
-def _collecting(blocks: Iterable[TextBlock], moments: bytearray) -> Iterator[TextBlock]:
-    for block in blocks:
-        moments += block.moments
-        yield block
+def event_corpus(text: Text, settings: Settings, pool: ThreadPool) -> Corpus:
+    with opened_events(text.tables(), settings) as opened:
+        events = sorted_events(opened, settings)
+        names = list(map(str.lower, events.items)) if settings.text.lowercase else events.items
+        firsts: dict[str, int] = {}
+        numbers = np.array([firsts.setdefault(name, number) for number, name in enumerate(names)])
+        parts = ((numbers[batch["number"]], batch["starts_line"]) for batch in events.batches("number, starts_line"))
+        corpus = encode_numbers(
+            parts, len(names), lambda used: [names[at] for at in used.tolist()], settings.job.temp_dir, pool
+        )
+        flags = np.concatenate([batch["flags"] for batch in events.batches("flags")])
+    return replace(corpus, event_flags=flags, time_span=events.time_span)
+
+
+def _with_phrases(corpus: Corpus, settings: Settings, pool: ThreadPool) -> Corpus:
+    """Finish a corpus that was never text."""
+    if settings.text.phrases and settings.text.phrases.passes:
+        blocks, _ = prepared(corpus.blocks(), settings.replaced(check_input=False), pool)
+        corpus = encode(blocks, settings.job.temp_dir, pool)
+    return replace(corpus, tokenizer=tokenizer_of(settings.text))
+
+
+def _checked(corpus: Corpus, settings: Settings, pool: ThreadPool) -> Corpus:
+    if not len(corpus.ids):
+        raise Error("the corpus is empty: it holds no tokens")
+    if not settings.text.check_input:
+        return corpus
+    refuse_adjacency_matrix(corpus)
+    return without_padding(corpus, settings.job.temp_dir, pool)
+
+
+def _with_fingerprint(corpus: Corpus, is_wanted: bool) -> Corpus:
+    return replace(corpus, fingerprint=digest(corpus.ids, corpus.vocabulary.word_bytes)) if is_wanted else corpus
 
 
 @dataclass(frozen=True)
 class TextSource:
     text: Text
-    implied: Values
 
     @property
     def paths(self) -> Sequence[PathLike]:
         return self.text.paths
 
+    @property
+    def implied(self) -> Values:
+        return {}
+
     def read(self, settings: Settings, pool: ThreadPool, fingerprinted: bool) -> Corpus:
-        moments = bytearray()
-        blocks = _collecting(self.text.blocks(settings, pool), moments)
+        if settings.table.group_by and settings.table.column:
+            events = _with_phrases(event_corpus(self.text, settings, pool), settings, pool)
+            return _with_fingerprint(replace(events, preset=settings.job.preset), fingerprinted)
+        blocks = self.text.blocks(settings, pool)
         fingerprint = Fingerprint()
-        tokens, preparation = prepared(fingerprint.passing(blocks) if fingerprinted else blocks, settings, pool)
-        corpus = encode(tokens, settings.job.temp_dir, pool)
-        if not len(corpus.ids):
-            raise Error("the corpus is empty: it holds no tokens")
-        if not settings.text.verbatim and not settings.table.group_by:
-            refuse_adjacency_matrix(corpus)
-            corpus = without_padding(corpus, settings.job.temp_dir, pool)
-        if len(moments) == 2 * len(corpus.ids):  # not so if items were split into words, or joined
-            corpus = replace(corpus, moments=np.frombuffer(moments, np.uint16))
-        preset = "sessions" if settings.table.group_by else None
-        return replace(
-            corpus, preparation=preparation, preset=preset, fingerprint=str(fingerprint) if fingerprinted else ""
-        )
+        tokens, tokenizer = prepared(fingerprint.passing(blocks) if fingerprinted else blocks, settings, pool)
+        corpus = _checked(encode(tokens, settings.job.temp_dir, pool), settings, pool)
+        return replace(corpus, tokenizer=tokenizer, fingerprint=str(fingerprint) if fingerprinted else "")
 
 
-def _lacking(stored: Phrases, asked: Phrases) -> str | None:
+@dataclass(frozen=True)
+class WalkArraySource:
+    walks: Array
+    paths = ()
+    text = None
+
+    @property
+    def implied(self) -> Values:
+        return {"min_count": 1}
+
+    def read(self, settings: Settings, pool: ThreadPool, fingerprinted: bool) -> Corpus:
+        if settings.table.column or settings.table.group_by:
+            raise UsageError(f"{flag('column')} and {flag('group_by')} need a table, and the corpus is an array")
+        corpus = _with_phrases(walk_array_corpus(self.walks, settings.job.temp_dir, pool), settings, pool)
+        return _checked(_with_fingerprint(corpus, fingerprinted), settings, pool)
+
+
+def _lacking(stored: Tokenizer, asked: Tokenizer) -> str | None:
     if asked.lowercase and not stored.lowercase:
         return flag("lowercase", True)
     if asked.tokenize == "words" and stored.tokenize != "words":
@@ -104,22 +145,25 @@ class EncodedSource:
 
     def read(self, settings: Settings, pool: ThreadPool, fingerprinted: bool) -> Corpus:
         corpus = load_corpus(self.directory)
-        if lacking := _lacking(corpus.preparation, preparation_of(settings.text)):
+        if lacking := _lacking(corpus.tokenizer, tokenizer_of(settings.text)):
             raise UsageError(f"{self.directory} was encoded without {lacking}; encode the text again with it")
         return corpus
 
 
-def source_of(corpus: Any, own_outputs: Iterable[PathLike] = (), preset: str | None = None) -> Source:
+def source_of(corpus: Any, own_outputs: Iterable[PathLike] = (), strings_are_texts: bool = False) -> Source:
     """Return the corpus as a source. What an earlier start of the job wrote is no part of a directory's text."""
     if directory := encoded_directory(corpus):
         return EncodedSource(directory)
-    return TextSource(text_of(corpus, own_outputs, preset), {"min_count": 1} if is_array_of_walks(corpus) else {})
+    is_matrix = isinstance(corpus, np.ndarray) and corpus.ndim == 2 and not hasattr(corpus, "mask")
+    if is_matrix and corpus.dtype.kind in "iu":
+        return WalkArraySource(np.asarray(corpus))
+    return TextSource(text_of(corpus, own_outputs, strings_are_texts))
 
 
 def chosen_in_reading(corpus: Corpus, settings: Settings) -> dict[str, Any]:
     """Return the settings that the input has decided otherwise than is usual."""
     chosen: dict[str, Any] = {}
-    if settings.text.tokenize is None and corpus.preparation.tokenize == "words":
+    if settings.text.tokenize is None and corpus.tokenizer.tokenize == "words":
         chosen["tokenize"] = "words"
     if settings.vocabulary.min_count is None and corpus.min_count != MIN_COUNT:
         chosen["min_count"] = corpus.min_count
@@ -133,7 +177,7 @@ def report_choices(chosen: Values) -> None:
 
 def read_held_out(source: Source, trained: Corpus, settings: Settings, pool: ThreadPool) -> Corpus:
     """Read other text in the vocabulary of the trained corpus."""
-    phrases = trained.preparation
+    phrases = trained.tokenizer
     settings = settings.replaced(
         lowercase=phrases.lowercase, tokenize=phrases.tokenize, phrases=phrases, word_rule=phrases.word_rule
     )
@@ -147,14 +191,13 @@ def read_held_out(source: Source, trained: Corpus, settings: Settings, pool: Thr
     return corpus
 
 
-def read_corpus(corpus: Any, given: Values, directory: PathLike | None = None) -> Corpus:
+def encode_corpus(source: Source, settings: Settings, directory: PathLike | None) -> Corpus:
     """Read a corpus without training on it, and write it to the directory and to --save-vocab where those are given."""
-    source = source_of(corpus)
-    check_paths(given, source.paths, stores=[directory] if directory else [])
-    settings = resolve_with_phrases(given, implied=source.implied)
     store = None if directory is None else corpus_store(directory)
     with ThreadPool(settings.job.threads) as pool, store.locked() if store else nullcontext():
-        read = choose_words(source.read(settings, pool, fingerprinted=bool(store)), settings, pool)
+        read = source.read(settings, pool, fingerprinted=bool(store))
+        refuse_lower_min_count(read, settings)
+        read = choose_words(read, settings, pool)
         report_choices(chosen_in_reading(read, settings))
         if store:
             save_corpus(read, store)

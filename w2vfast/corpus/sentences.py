@@ -1,4 +1,4 @@
-"""Corpora in memory as blocks of text: token lists, and arrays of walks."""
+"""Corpora in memory as blocks of text: token lists, and texts."""
 
 from collections.abc import Iterable, Iterator, Mapping, Set
 from itertools import count
@@ -6,9 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import orjson
 
-from w2vfast.arrays import Array, batches
 from w2vfast.corpus.decoding import BLOCK_BYTES, TextBlock, to_block
 from w2vfast.corpus.escapes import escape
 from w2vfast.errors import Error, UsageError, flag
@@ -69,7 +67,7 @@ def sentence_blocks(sentences: Iterable[Any], settings: TextSettings) -> Iterato
     return _line_blocks(lines, IN_MEMORY, settings)
 
 
-def document_blocks(documents: Iterable[Any], source: str, settings: TextSettings) -> Iterator[TextBlock]:
+def blocks_of_texts(documents: Iterable[Any], source: str, settings: TextSettings) -> Iterator[TextBlock]:
     """Join documents into blocks. Each document is a text or a list of tokens. One without a value is an empty line."""
 
     def line(document: Any, number: int) -> tuple[str, bool]:
@@ -81,10 +79,3 @@ def document_blocks(documents: Iterable[Any], source: str, settings: TextSetting
         return line_of(tokens, number, settings), False
 
     return _line_blocks(map(line, documents, count(1)), source, settings)
-
-
-def walk_blocks(walks: Array) -> Iterator[TextBlock]:
-    for rows in batches(walks):
-        native = np.ascontiguousarray(walks[rows], walks.dtype.newbyteorder("="))
-        nested = orjson.dumps(native, option=orjson.OPT_SERIALIZE_NUMPY)
-        yield TextBlock(nested[2:-2].replace(b"],[", b"\n").replace(b",", b" ") + b"\n", IN_MEMORY)

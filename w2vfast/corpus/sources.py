@@ -1,4 +1,4 @@
-"""The forms a corpus can take: files, directories, tables, texts, token lists, or an array of walks."""
+"""The forms a corpus can take: files, directories, tables, texts or token lists."""
 
 import hashlib
 import os
@@ -9,21 +9,17 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
-
 from w2vfast.corpus.decoding import TextBlock, file_blocks
-from w2vfast.corpus.documents import documents_in
-from w2vfast.corpus.events import event_blocks, opened_events
 from w2vfast.corpus.inspection import refuse_table
-from w2vfast.corpus.sentences import IN_MEMORY, NOT_LETTERS, document_blocks, sentence_blocks, walk_blocks
+from w2vfast.corpus.sentences import IN_MEMORY, NOT_LETTERS, blocks_of_texts, sentence_blocks
+from w2vfast.corpus.text_columns import texts_in
 from w2vfast.errors import Error, UsageError, flag
 from w2vfast.settings.reading import TextSettings
 from w2vfast.settings.settings import Settings
-from w2vfast.system.files import STANDARD_STREAM, PathLike
+from w2vfast.system.files import STANDARD_STREAM, PathLike, is_store
 from w2vfast.system.folders import FoundFiles, find_files, is_named_as_table
 from w2vfast.system.inputs import Reader, text_blocks
 from w2vfast.system.progress import logger
-from w2vfast.system.store_files import is_store
 from w2vfast.system.threads import ThreadPool
 from w2vfast.tables.layout import given_dialect
 from w2vfast.tables.opening import has_column, name_of
@@ -60,15 +56,11 @@ def _existing(path: Any) -> PathLike:
     return path
 
 
-def table_blocks(tables: list[Any], settings: Settings, labelled: bool = False) -> Iterator[TextBlock]:
-    """Yield the text of tables, each of which is a path or a data frame."""
-    if settings.table.group_by:
-        with opened_events(tables, settings) as events:
-            yield from event_blocks(events, settings, labelled)
-    elif settings.table.order_by:
+def _table_blocks(tables: list[Any], settings: Settings) -> Iterator[TextBlock]:
+    """Yield the texts of tables, each of which is a path or a data frame."""
+    if settings.table.order_by:
         raise UsageError(f"{flag('order_by')} needs {flag('group_by')}")
-    else:
-        yield from document_blocks(documents_in(tables, settings), name_of(tables), settings.text)
+    return blocks_of_texts(texts_in(tables, settings), name_of(tables), settings.text)
 
 
 def _refuse_table_options(settings: Settings, name: str) -> None:
@@ -79,8 +71,8 @@ def _refuse_table_options(settings: Settings, name: str) -> None:
 def _delimited_lines(paths: list[PathLike], settings: Settings) -> Iterator[list[str]]:
     """Yield each line's items, between which the user's delimiter stands."""
     for path in paths:
-        if is_named_as_table(path) and settings.job.preset != "sessions":
-            sessions = flag("preset", "sessions")
+        if is_named_as_table(path) and not settings.text.ids:
+            sessions = f"{flag('preset', 'sessions')} or {flag('ids', True)}"
             raise UsageError(f"{path} is a table; {_NAME_A_COLUMN}. If each line is a session, give {sessions}")
         with Reader(path) as reader:
             blocks = text_blocks(reader, settings.text.encoding, settings.text.encoding_errors)
@@ -129,7 +121,7 @@ class Files:
 
     def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[TextBlock]:
         if settings.table.column is not None:
-            yield from table_blocks(self.tables(), settings)
+            yield from _table_blocks(self.tables(), settings)
             return
         _refuse_table_options(settings, f"{self.paths[0]} is read as text")
         if leftovers := self.leftovers:
@@ -141,7 +133,7 @@ class Files:
         for block in file_blocks(paths, settings.text, pool):
             if block.first and block.fault and block.text.startswith(b"PAR1"):
                 raise UsageError(f"{block.source} is a Parquet table; {_NAME_A_COLUMN}")
-            if block.first and not (settings.text.verbatim or settings.table.delimiter):
+            if block.first and settings.text.check_input and not settings.table.delimiter:
                 refuse_table(block, settings)
             yield block
 
@@ -161,12 +153,12 @@ class Frame:
     def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[TextBlock]:
         if settings.table.column is None:
             raise UsageError(f"the corpus is a data frame; {_NAME_A_COLUMN}")
-        return table_blocks(self.tables(), settings)
+        return _table_blocks(self.tables(), settings)
 
 
 @dataclass(frozen=True)
 class Lines:
-    """Texts, token lists or walks, in memory."""
+    """Texts or token lists, in memory."""
 
     as_blocks: Callable[[TextSettings], Iterator[TextBlock]]
     paths = ()
@@ -185,10 +177,6 @@ class Lines:
         return self.as_blocks(settings.text)
 
 
-def is_array_of_walks(corpus: Any) -> bool:
-    return isinstance(corpus, np.ndarray) and corpus.ndim == 2 and corpus.dtype.kind in "iu"
-
-
 def encoded_directory(corpus: Any) -> PathLike | None:
     """Return the directory, if the corpus is one that `encode` wrote."""
     if isinstance(corpus, list | tuple) and len(corpus) == 1:
@@ -197,7 +185,7 @@ def encoded_directory(corpus: Any) -> PathLike | None:
 
 
 def as_texts(documents: Iterable[Any]) -> Text:
-    return Lines(partial(document_blocks, documents, IN_MEMORY))
+    return Lines(partial(blocks_of_texts, documents, IN_MEMORY))
 
 
 def _is_file(name: Any) -> bool:
@@ -215,8 +203,8 @@ def _texts_or_files(items: Iterator[Any], own_outputs: Iterable[PathLike]) -> Te
     return Files(find_files(names, own_outputs)) if names else as_texts([])
 
 
-def text_of(corpus: Any, own_outputs: Iterable[PathLike] = (), preset: str | None = None) -> Text:
-    """Tell which form a corpus has. With the preset for documents, strings are texts unless all are files."""
+def text_of(corpus: Any, own_outputs: Iterable[PathLike] = (), strings_are_texts: bool = False) -> Text:
+    """Tell which form a corpus has. Strings in a list are paths, or if so asked, texts unless all are files."""
     if isinstance(corpus, Lines):
         return corpus
     if hasattr(corpus, "tocoo") or is_networkx(corpus):
@@ -227,11 +215,9 @@ def text_of(corpus: Any, own_outputs: Iterable[PathLike] = (), preset: str | Non
         return Frame(corpus)
     if hasattr(corpus, "to_pylist") or _holds_texts(corpus):
         return as_texts(plain(corpus))
-    if is_array_of_walks(corpus) and not hasattr(corpus, "mask"):
-        return Lines(lambda _: walk_blocks(np.asarray(corpus)))
     if not isinstance(corpus, Iterable | os.PathLike) or isinstance(corpus, Mapping):
         raise UsageError(f"a corpus is a path, paths, token lists or an array of walks, not {repr(corpus)[:60]}")
-    if preset == "documents" and not isinstance(corpus, str | os.PathLike):
+    if strings_are_texts and not isinstance(corpus, str | os.PathLike):
         return _texts_or_files(iter(corpus), own_outputs)
     items = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
     first: Any = next(items, [])

@@ -12,7 +12,7 @@ import numpy as np
 from w2vfast.arrays import Array, batches
 from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.escapes import MAX_TOKEN_BYTES, from_lines, to_bytes
-from w2vfast.corpus.tokenizer import LINE_FEED, spell
+from w2vfast.corpus.scanning import LINE_FEED, spell
 from w2vfast.corpus.word_table import Numbering
 from w2vfast.errors import Error, flag
 from w2vfast.system.files import PathLike
@@ -94,11 +94,11 @@ class Vocabulary:
             pass
         return table.find(other._blocks(), pool)
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, encoding: str = "utf-8") -> None:
         with write_compressed(path) as file:
             for rows in batches(self.counts):
                 entries = zip(from_lines(self._text(rows)), self.counts[rows].tolist(), strict=True)
-                file.write("".join([_entry(word, count) for word, count in entries]).encode())
+                file.write("".join([_entry(word, count) for word, count in entries]).encode(encoding))
 
 
 def _decoded(data: bytes, encoding: str) -> str:

@@ -11,12 +11,12 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.compiler.hashtable import empty_slots, with_room
-from w2vfast.corpus import tokenizer
+from w2vfast.corpus import scanning
 from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.escapes import MAX_TOKEN_BYTES
-from w2vfast.corpus.token_ids import UNKNOWN, token_id, word_of
 from w2vfast.errors import Error
 from w2vfast.system.threads import ThreadPool
+from w2vfast.token_ids import UNKNOWN, token_id, word_of
 
 
 class _Scan(NamedTuple):
@@ -40,15 +40,15 @@ def _at_least(array: Array, length: int) -> Array:
 
 class Numbering:
     def __init__(self) -> None:
-        self.words = tokenizer.WordTable(empty_slots(), np.zeros(0, np.uint8), np.zeros(1, np.int64), 0)
+        self.words = scanning.WordTable(empty_slots(), np.zeros(0, np.uint8), np.zeros(1, np.int64), 0)
         self.line_ends = 0
 
     def _scan(self, block: TextBlock) -> _Scan:
-        text = np.frombuffer(block.text + b" " * tokenizer.PADDING, np.uint8)
+        text = np.frombuffer(block.text + b" " * scanning.PADDING, np.uint8)
         ids = np.empty(len(text) // 2, np.uint32)
         misses = np.empty((len(text) // 2, 3), np.int32)
-        scratch = np.empty((3, 2 * tokenizer.STRIP), np.int64)
-        tokens, missed, line_ends, last_line, too_long = tokenizer.scan(text, self.words, ids, misses, scratch)
+        scratch = np.empty((3, 2 * scanning.STRIP), np.int64)
+        tokens, missed, line_ends, last_line, too_long = scanning.scan(text, self.words, ids, misses, scratch)
         return _Scan(block, text, ids[:tokens], misses[:missed], line_ends, last_line, too_long)
 
     def _insert(self, scan: _Scan) -> None:
@@ -57,8 +57,8 @@ class Numbering:
         if most >= UNKNOWN:
             raise Error(f"{scan.block.source} has more distinct tokens than the limit of {UNKNOWN:,}")
         word_bytes = _at_least(word_bytes, starts[size] + len(scan.text))
-        roomy = tokenizer.WordTable(with_room(slots, most), word_bytes, _at_least(starts, most + 1), size)
-        self.words = roomy._replace(size=tokenizer.insert(scan.text, roomy, scan.ids, scan.misses))
+        roomy = scanning.WordTable(with_room(slots, most), word_bytes, _at_least(starts, most + 1), size)
+        self.words = roomy._replace(size=scanning.insert(scan.text, roomy, scan.ids, scan.misses))
 
     def add(self, blocks: Iterable[TextBlock], pool: ThreadPool) -> Iterator[Array]:
         """Add the blocks' words, and yield their tokens' ids."""

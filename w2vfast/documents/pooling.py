@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array, batches
+from w2vfast.formats.model import TrainedModel
 
 #: A direction in which the words hardly vary is stretched no more than one with this share of the mean variance.
 _LEAST_VARIANCE = 0.01
@@ -17,9 +18,26 @@ class Pooling(NamedTuple):
     weights: Array  # of each word: −log of its share of the tokens
     unknown_weight: float  # that of a word which occurred once
 
+    def arrays(self) -> dict[str, Array]:
+        """Return the arrays that a model's file has."""
+        return {f"pooling_{name}": np.asarray(value) for name, value in self._asdict().items()}
+
+    def rotated(self, rotation: Array) -> "Pooling":
+        return self._replace(mean=self.mean @ rotation, whitening=rotation.T @ self.whitening @ rotation)
+
     def whitened(self, vectors: Array) -> Array:
         """Whiten in float64, so that a row's rounding does not depend on the other rows."""
         return ((vectors - self.mean).astype(np.float64) @ self.whitening).astype(np.float32)
+
+
+def pooling_of(model: TrainedModel) -> Pooling | None:
+    """Return the model's pooling, if it has one that fits its matrix."""
+    if "pooling_weights" not in model.fitted:
+        return None
+    mean, whitening, weights, unknown_weight = (model.fitted[f"pooling_{name}"] for name in Pooling._fields)
+    if weights.shape + mean.shape != model.matrix.shape:
+        return None
+    return Pooling(mean, whitening, weights, float(unknown_weight))
 
 
 def fit_pooling(matrix: Array, counts: Array, tokens: int) -> Pooling:

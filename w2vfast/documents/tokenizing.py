@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Mapping, Set
 from typing import Any
 
 from w2vfast.errors import UsageError
-from w2vfast.text.preparation import Phrases
+from w2vfast.text.tokenizer import Tokenizer
 from w2vfast.text.tokens import plain, tokens_in
 
 
@@ -15,7 +15,7 @@ def listed_documents(documents: Any) -> Iterable[Any]:
     return documents
 
 
-def tokens_of_document(document: Any, preparation: Phrases, words: Container[str]) -> list[str]:
+def tokens_of_document(document: Any, tokenizer: Tokenizer, words: Container[str]) -> list[str]:
     if not isinstance(document, str):
         if isinstance(document, bytes):
             raise UsageError("a document is a text or a list of tokens, not bytes; decode it")
@@ -23,7 +23,7 @@ def tokens_of_document(document: Any, preparation: Phrases, words: Container[str
             raise UsageError(f"a document is a text or a list of tokens, not a {type(document).__name__}")
         tokens = tokens_in(document)
         if len(tokens) != 1:
-            return preparation.apply(tokens)
+            return tokenizer.apply(tokens)
         (document,) = tokens
-    is_one_item = (document.lower() if preparation.lowercase else document) in words  # it may hold spaces
-    return preparation.apply([document] if is_one_item else document)
+    is_one_item = (document.lower() if tokenizer.lowercase else document) in words  # it may hold spaces
+    return tokenizer.apply([document] if is_one_item else document)

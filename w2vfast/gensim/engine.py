@@ -14,12 +14,11 @@ from w2vfast.model.huffman import Paths
 from w2vfast.model.weights import INPUT, NGRAMS, Weights, from_floats, one_for_start
 from w2vfast.parallel.hogwild import Hogwild
 from w2vfast.settings.hyperparameters import Hyperparameters
-from w2vfast.subwords.ngram_lists import by_frequency
 from w2vfast.system.cores import Threads
 from w2vfast.system.progress import progress_shown
 from w2vfast.system.signals import defer_signals
+from w2vfast.text.ngrams import NgramLists, by_frequency
 from w2vfast.training.trainer import Trainer
-from w2vfast.vectors.ngrams import NgramLists
 
 #: Sound training moves no number beyond this many times the largest at the start, or beyond that many.
 _MOST_GROWTH = 30

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from w2vfast.corpus.token_ids import word_of
 from w2vfast.gensim.choice import threads_of
 from w2vfast.gensim.engine import Diverged, trainer_of
 from w2vfast.gensim.segments import (
@@ -24,6 +23,7 @@ from w2vfast.gensim.segments import (
 )
 from w2vfast.model.sgd import Tally
 from w2vfast.system.threads import ThreadPool
+from w2vfast.token_ids import word_of
 
 #: Users' logging settings name this one.
 log = logging.getLogger("gensim.models.word2vec")

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array
-from w2vfast.corpus.token_ids import UNKNOWN, token_id
-from w2vfast.corpus.tokenizer import renumber
+from w2vfast.corpus.scanning import renumber
 from w2vfast.system.scratch import ScratchArray
+from w2vfast.token_ids import UNKNOWN, token_id
 
 #: All threads join after a segment, so it grows with them.
 _TOKENS_PER_THREAD = 1 << 18

@@ -102,7 +102,7 @@ def _from_sparse(matrix: Any, settings: Settings, first_number: int = 0) -> Edge
     """Read a sparse matrix. It is directed unless it is symmetric, and bipartite unless it is square."""
     if len(matrix.shape) != 2:
         raise UsageError(f"an adjacency matrix has rows and columns, and not the shape {matrix.shape}")
-    check_memory(settings.hyper, max(matrix.shape))
+    check_memory(settings.hyper, settings.hyper.precision or "int16", max(matrix.shape))
     entries = matrix.tocoo().tocsr().tocoo()  # an entry that is listed several times is their sum
     is_edge = entries.data != 0
     pairs = np.column_stack([entries.row, entries.col])[is_edge].astype(np.int32)

@@ -13,8 +13,8 @@ from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import get
 from w2vfast.compiler.jit import inline, inline_methods, kernel
 from w2vfast.compiler.rng import random_bits, uniform_float
-from w2vfast.corpus.token_ids import token_id
 from w2vfast.graphs.adjacency import NO_EDGE, Adjacency
+from w2vfast.token_ids import token_id
 
 #: This many walks advance side by side, so that the CPU waits for their next edges at once.
 _WALKS_AT_ONCE = 64

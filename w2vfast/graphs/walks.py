@@ -1,17 +1,15 @@
 """A graph's walks, as an encoded corpus and as text."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 
 import numpy as np
 
-from w2vfast.arrays import Array, batches
+from w2vfast.arrays import Array
 from w2vfast.compiler.jit import kernel
 from w2vfast.compiler.rng import derive_key, random_bits
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.escapes import MAX_TOKEN_BYTES
-from w2vfast.corpus.token_ids import starts_line, word_of
 from w2vfast.corpus.vocabulary import Vocabulary
 from w2vfast.errors import Error, flag
 from w2vfast.graphs.adjacency import Adjacency
@@ -21,8 +19,10 @@ from w2vfast.settings.settings import Settings
 from w2vfast.system.files import PathLike, explained
 from w2vfast.system.outputs import write_compressed
 from w2vfast.system.progress import bar
+from w2vfast.system.resources import check_room
 from w2vfast.system.scratch import ScratchArray
 from w2vfast.system.threads import ThreadPool
+from w2vfast.token_ids import starts_line, word_of
 
 _STEPS_AT_ONCE = 1 << 17
 _TRIAL_WALKS = 256
@@ -66,13 +66,9 @@ def default_walks(graph: Adjacency, walking: WalkSettings) -> int:
 def check_room_for_walks(graph: Adjacency, settings: Settings) -> None:
     needed = 4 * settings.walking.walks * (len(graph.starts) - 1) * _mean_length(graph, settings.walking)
     directory = settings.job.temp_dir or tempfile.gettempdir()
+    advice = f"; lower {flag('walks')} or {flag('walk_length')}, or name another {flag('temp_dir')}"
     with explained(f"write to {directory} (see {flag('temp_dir')})"):
-        free = shutil.disk_usage(directory).free
-    if needed > free:
-        raise Error(
-            f"the walks need {needed / 1e9:,.1f} GB in {directory}, and {free / 1e9:,.1f} GB are free; "
-            f"lower {flag('walks')} or {flag('walk_length')}, or name another {flag('temp_dir')}"
-        )
+        check_room(f"to {directory}", directory, needed, "the walks need", advice)
 
 
 def _starts(nodes: int, settings: Settings) -> Iterator[tuple[Array, Array]]:
@@ -114,12 +110,5 @@ def walk_corpus(graph: Adjacency, names: list[str], settings: Settings, pool: Th
 
 
 def save_walks(corpus: Corpus, path: PathLike) -> None:
-    sizes = np.diff(corpus.vocabulary.starts)
-    with write_compressed(path) as file, bar("writing walks", len(corpus.ids), " steps") as advance:
-        for part in batches(corpus.ids):
-            nodes = word_of(corpus.ids[part])
-            text = corpus.vocabulary.spell(nodes)  # each is followed by a line feed
-            goes_on = np.flatnonzero(starts_line(corpus.ids[part.start + 1 : part.stop + 1]) == 0)
-            text[np.cumsum(sizes[nodes])[goes_on] - 1] = ord(" ")
-            file.write(text.data)
-            advance(len(nodes))
+    with write_compressed(path) as file:
+        file.writelines(block.text for block in corpus.blocks())

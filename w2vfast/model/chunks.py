@@ -12,8 +12,8 @@ from w2vfast.arrays import Array
 from w2vfast.compiler.intrinsics import get, put
 from w2vfast.compiler.jit import inline
 from w2vfast.compiler.rng import random_bits, uniform_u32
-from w2vfast.corpus.token_ids import starts_line, word_of
 from w2vfast.model.protocols import SLACK
+from w2vfast.token_ids import starts_line, word_of
 
 CHUNK_TOKENS = 10_000
 

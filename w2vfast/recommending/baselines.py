@@ -6,7 +6,7 @@ import numpy as np
 
 from w2vfast.arrays import Array
 from w2vfast.recommending.measures import Lists, filled_list
-from w2vfast.recommending.mix import Histories
+from w2vfast.recommending.score import Histories
 
 #: Gives some items after a history, with their scores.
 Baseline = Callable[[Array], tuple[Array, Array]]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vfast.arrays import Array, weighted_sums
-from w2vfast.recommending.mix import Histories, Mix
-from w2vfast.vectors.formats.contents import OutputSide
+from w2vfast.formats.model import OutputSide
+from w2vfast.recommending.score import Histories, ScoreWeights
 from w2vfast.vectors.ranking import in_batches, top_k
 
 #: The softmax's sum is exact over a user's likeliest items, and sampled over the rest.
@@ -36,7 +36,7 @@ def _contenders(queries: Array, side: OutputSide, offsets: Array) -> Array:
 
 
 def _choices(
-    inputs: Array, side: OutputSide, of_items: Array, histories: Histories, baskets: list[Array], prior: Mix
+    inputs: Array, side: OutputSide, of_items: Array, histories: Histories, baskets: list[Array], prior: ScoreWeights
 ) -> _Choices:
     weights = histories.mean_weights(side.history_decay).astype(np.float32)
     means = np.stack([weighted_sums(inputs, histories.rows, one, histories.sizes) for one in weights], axis=2)
@@ -68,7 +68,7 @@ def _choices(
     return _Choices(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _newton(choices: _Choices, prior: Array, firmness: float) -> Array:
+def _newton(choices: _Choices, prior: Array, prior_strength: float) -> Array:
     """Minimise the convex loss by Newton's method, with the penalty firmness / 2 · |weights − prior|²."""
     starts = np.cumsum(choices.sizes) - choices.sizes
 
@@ -76,15 +76,15 @@ def _newton(choices: _Choices, prior: Array, firmness: float) -> Array:
         scores = choices.terms @ weights + choices.offsets
         scores -= np.repeat(np.maximum.reduceat(scores, starts), choices.sizes)
         scores -= np.repeat(np.log(np.add.reduceat(np.exp(scores), starts)), choices.sizes)
-        return firmness / 2 * np.sum((weights - prior) ** 2) - choices.wanted @ scores, np.exp(scores)
+        return prior_strength / 2 * np.sum((weights - prior) ** 2) - choices.wanted @ scores, np.exp(scores)
 
     weights = prior
     loss, chances = loss_at(weights)
     for _ in range(_MOST_STEPS):
         weighted = choices.terms * chances[:, None]
         expected = np.add.reduceat(weighted, starts)
-        gradient = expected.sum(axis=0) - choices.wanted @ choices.terms + firmness * (weights - prior)
-        hessian = weighted.T @ choices.terms - expected.T @ expected + firmness * np.eye(len(prior))
+        gradient = expected.sum(axis=0) - choices.wanted @ choices.terms + prior_strength * (weights - prior)
+        hessian = weighted.T @ choices.terms - expected.T @ expected + prior_strength * np.eye(len(prior))
         step = np.linalg.solve(hessian, gradient)
         while step @ gradient > _LEAST_GAIN and not (tried := loss_at(weights - step))[0] < loss:
             step /= 2
@@ -95,19 +95,19 @@ def _newton(choices: _Choices, prior: Array, firmness: float) -> Array:
     return weights
 
 
-def fitted_mix(
+def fitted_weights(
     inputs: Array,
     side: OutputSide,
     of_items: Array,
     histories: list[Array],
     baskets: list[Array],
-    prior: Mix,
-    firmness: float,
-) -> Mix:
+    prior: ScoreWeights,
+    prior_strength: float,
+) -> ScoreWeights:
     """Fit the score's weights.
 
     The vectors must not have been trained on the baskets. The prior says whether seen items may be chosen.
     """
     choices = _choices(inputs, side, of_items, Histories(histories), baskets, prior)
-    weights = _newton(choices, prior.to_array()[:-1], firmness)
-    return Mix.from_array(np.append(weights.round(3), prior.repeats))
+    weights = _newton(choices, prior.to_array()[:-1], prior_strength)
+    return ScoreWeights.from_array(np.append(weights.round(3), prior.repeats))

@@ -9,15 +9,16 @@ import numpy as np
 
 from w2vfast.arrays import Array, weighted_sums
 from w2vfast.errors import Error, UsageError, flag
+from w2vfast.formats.model import without_misfits
 from w2vfast.recommending.baselines import baseline_lists
 from w2vfast.recommending.lists import Entries, barring, best_allowed, joined, lists_in, with_added
 from w2vfast.recommending.measures import Truth, figures
-from w2vfast.recommending.mix import PLAIN, Histories, Mix
+from w2vfast.recommending.score import PLAIN, Histories, ScoreWeights
 from w2vfast.system.progress import logger
 from w2vfast.text.tokens import plain, tokens_in
 from w2vfast.vectors.cosines import cosines_with
 from w2vfast.vectors.ranking import Ranking, Tiles, check_room_for_lists, check_top, in_batches, top_k
-from w2vfast.vectors.vectors import Vectors, Word, are_candidates, contents_of, rows_of
+from w2vfast.vectors.vectors import Vectors, Word, are_candidates, rows_of
 
 log = logger(__name__)
 History: TypeAlias = Iterable[Word]
@@ -67,18 +68,22 @@ class Recommender:
     def __init__(self, items: Vectors) -> None:
         if not isinstance(items, Vectors):
             raise UsageError(f"a Recommender takes what w2vfast.train or w2vfast.load returns, not {repr(items)[:60]}")
-        contents = contents_of(items)
-        if contents.output_side is None or contents.counts is None:
+        model = without_misfits(items)
+        if model.output_side is None or model.counts is None:
             raise Error(
                 "these vectors lack the model's output vectors; "
                 f"train with {flag('preset', 'sessions')} or {flag('keep_output')}, and write an npz file"
             )
         self.items = items
-        self._output = contents.output_side
-        self._counts = contents.counts
-        self._mix = PLAIN if self._output.mix is None else Mix.from_array(self._output.mix)
+        self._output = model.output_side
+        self._counts = model.counts
+        self._weights = ScoreWeights.from_array(model.fitted["mix"]) if "mix" in model.fitted else PLAIN
         with np.errstate(divide="ignore"):
-            self._popularity = np.log(contents.counts / contents.counts.sum()).astype(np.float32)
+            self._popularity = np.log(model.counts / model.counts.sum()).astype(np.float32)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore a pickle of any release. All else follows from the items."""
+        Recommender.__init__(self, state["items"])
 
     def recommend(
         self,
@@ -143,7 +148,7 @@ class Recommender:
         return seen.rows, seen.values if self._allows(allow_seen) else barring(*seen[:2]).values
 
     def _allows(self, allow_seen: bool | None) -> bool:
-        return self._mix.repeats if allow_seen is None else allow_seen
+        return self._weights.repeats if allow_seen is None else allow_seen
 
     def _tokens(self, history: Any) -> list[str]:
         if isinstance(history, str | bytes | Mapping | Set) or not isinstance(history, Iterable):
@@ -151,7 +156,7 @@ class Recommender:
                 f"a history is a list of items in order of time, not {repr(history)[:60]}; "
                 "give a list of such lists, as in [['a', 'b']]"
             )
-        return self.items.preparation.apply(tokens_in(history))
+        return self.items.tokenizer.apply(tokens_in(history))
 
     def _rows(self, tokens: Iterable[str]) -> list[int]:
         return rows_of(self.items, tokens)
@@ -185,13 +190,13 @@ class Recommender:
             )
 
     def _mixed_means(self, events: Histories) -> Array:
-        weights = self._mix.means @ events.mean_weights(self._output.history_decay)
+        weights = self._weights.means @ events.mean_weights(self._output.history_decay)
         return weighted_sums(self.items.matrix, events.rows, weights.astype(np.float32), events.sizes)
 
     def _seen(self, events: Histories, allow_seen: bool | None) -> Entries:
         """Score the seen items. If the user allows seen items, none of them scores less for having been seen."""
         queries, rows, terms = events.seen_terms()
-        values = (terms @ self._mix.seen * self._mix.repeats).astype(np.float32)
+        values = (terms @ self._weights.seen * self._weights.repeats).astype(np.float32)
         return Entries(queries, rows, values.clip(min=0) if allow_seen else values)
 
     def _log_odds(self, events: Histories) -> Tiles:
@@ -229,7 +234,7 @@ class Recommender:
         events = Histories(histories)
         seen = self._seen(events, allow_seen)
         log_odds = self._log_odds(events)
-        if self._mix.repeats:
+        if self._weights.repeats:
             log_odds = with_added(log_odds, seen._replace(values=_LOG2_E * seen.values))
         best = partial(
             best_allowed, queries=len(histories), top=top, barred=self._barred(seen, allow_seen), is_barred=is_barred

@@ -1,7 +1,7 @@
 """Which options each command takes. Its Python call takes the same."""
 
 from w2vfast.settings.graphs import GraphSettings, WalkSettings
-from w2vfast.settings.hyperparameters import Hyperparameters
+from w2vfast.settings.hyperparameters import RequestedHyperparameters
 from w2vfast.settings.option import options_in
 from w2vfast.settings.reading import PhraseSettings, TableSettings, TextSettings, VocabularySettings
 from w2vfast.settings.running import JobSettings, OutputSettings, StartSettings
@@ -18,7 +18,13 @@ _DECODING = ["encoding", "encoding_errors"]
 LAYOUT = ["delimiter", "header", "no_header", "quotes", "escape"]
 
 TRAIN = _names(
-    TextSettings, TableSettings, VocabularySettings, Hyperparameters, OutputSettings, JobSettings, StartSettings
+    TextSettings,
+    TableSettings,
+    VocabularySettings,
+    RequestedHyperparameters,
+    OutputSettings,
+    JobSettings,
+    StartSettings,
 )
 ENCODE = [*_names(TextSettings, TableSettings, VocabularySettings), "output", *_RESOURCES]
 PHRASES = [*_names(TextSettings, TableSettings, PhraseSettings), "min_count", "output", *_RESOURCES]
@@ -43,7 +49,7 @@ TUNE = [
 ]
 GRAPH = [
     *_names(GraphSettings, WalkSettings, StartSettings),
-    *(*LAYOUT, "exact_ids", "missing", *_DECODING, *_RESOURCES, "output", "format", "metrics"),
+    *(*LAYOUT, "exact_ids", "missing", *_DECODING, *_RESOURCES, "output", "format", "metrics", "check_input"),
     *("model", "objective", "dim", "window", "negative", "noise_exponent"),
     *(
         "epochs",

@@ -15,11 +15,11 @@ MAX_INT16_RATE = 0.25
 MAX_INT16_DIM = 1024
 
 
-def _draws_noise(settings: "Hyperparameters") -> bool:
+def _draws_noise(settings: "ModelSettings") -> bool:
     return settings.objective in ("ns", "nce")
 
 
-def fits_int16(settings: "Hyperparameters") -> bool:
+def fits_int16(settings: "Hyperparameters | RequestedHyperparameters") -> bool:
     rate = settings.learning_rate or 0
     return settings.objective != "softmax" and rate <= MAX_INT16_RATE and settings.dim <= MAX_INT16_DIM
 
@@ -33,8 +33,8 @@ _NOISE = Need(_draws_noise, "has no effect, since only the objectives ns and nce
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hyperparameters:
-    """The settings of the model and of SGD. A default of None is replaced once the corpus has been read."""
+class ModelSettings:
+    """The settings of the model that are known before the corpus is read."""
 
     model: str = model_option(
         "skipgram", "Model", ("skipgram", "cbow"), "Predict from each context word, or their mean."
@@ -84,14 +84,6 @@ class Hyperparameters:
             ),
         ),
     )
-    sample: float = model_option(
-        None,
-        "Model",
-        float,
-        "Thin out words more frequent than this; 0 is off.  [default: 0.001, or more for a small vocabulary]",
-        "T",
-        low=0,
-    )
     subwords: bool = model_option(
         False, "Model", bool, "Add character n-grams, so that unknown words get vectors.", negatable=True
     )
@@ -109,51 +101,6 @@ class Hyperparameters:
     )
     buckets: int = _ngram_option(2_000_000, "Rows that n-grams are hashed to.", 2**30)
 
-    epochs: int = option(
-        None, "Schedule", int, "Passes over the corpus.  [default: chosen for the job, and printed]", "N", low=1
-    )
-    learning_rate: float = option(
-        None, "Schedule", float, "Rate at the start.  [default: chosen for the job, and printed]", "X", low=1e-30
-    )
-    min_learning_rate: float = option(
-        None,
-        "Schedule",
-        float,
-        "Rate at the end.  [default: the first rate × 1e-4]",
-        "X",
-        low=0,
-        needs=(
-            Need(
-                lambda settings: settings.learning_rate is None or settings.min_learning_rate <= settings.learning_rate,
-                f"must not exceed {flag('learning_rate')}",
-                is_strict=True,
-            ),
-        ),
-    )
-    weight_decay: float = option(
-        None,
-        "Schedule",
-        float,
-        "Shrink the vectors before each epoch, against overfitting; 0 is off.  [default: chosen for the job]",
-        "X",
-        low=0,
-        high=100,
-    )
-    precision: str = option(
-        None,
-        "Job",
-        ("int16", "float32"),
-        "The numbers that training works in. Outputs are float32.  [default: chosen for the job, and printed]",
-        needs=(
-            Need(
-                lambda settings: settings.precision == "float32" or fits_int16(settings),
-                f"int16 needs a {flag('learning_rate')} up to {MAX_INT16_RATE}, a {flag('dim')} up to "
-                f"{MAX_INT16_DIM:,}, and another {flag('objective')} than softmax",
-                is_strict=True,
-            ),
-        ),
-        inherited=Inherited.NEVER,
-    )
     seed: int = option(1, "Job", int, "Seed of all random draws.", "N", low=0, high=2**64 - 1)
 
     #: Train hierarchical softmax beside the objective. Only the word2vec command and gensim's classes offer it.
@@ -173,3 +120,74 @@ class Hyperparameters:
         A tree, or noise that depends on the window, allows one.
         """
         return not ("hs" in self.objectives or self.independent_negatives or self.exclude_window)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RequestedHyperparameters(ModelSettings):
+    """What the user has asked for. None leaves a value to the corpus."""
+
+    sample: float | None = model_option(
+        None,
+        "Model",
+        float,
+        "Thin out words more frequent than this; 0 is off.  [default: 0.001, or more for a small vocabulary]",
+        "T",
+        low=0,
+    )
+    epochs: int | None = option(
+        None, "Schedule", int, "Passes over the corpus.  [default: chosen for the job, and printed]", "N", low=1
+    )
+    learning_rate: float | None = option(
+        None, "Schedule", float, "Rate at the start.  [default: chosen for the job, and printed]", "X", low=1e-30
+    )
+    min_learning_rate: float | None = option(
+        None,
+        "Schedule",
+        float,
+        "Rate at the end.  [default: the first rate × 1e-4]",
+        "X",
+        low=0,
+        needs=(
+            Need(
+                lambda settings: settings.learning_rate is None or settings.min_learning_rate <= settings.learning_rate,
+                f"must not exceed {flag('learning_rate')}",
+                is_strict=True,
+            ),
+        ),
+    )
+    weight_decay: float | None = option(
+        None,
+        "Schedule",
+        float,
+        "Shrink the vectors before each epoch, against overfitting; 0 is off.  [default: chosen for the job]",
+        "X",
+        low=0,
+        high=100,
+    )
+    precision: str | None = option(
+        None,
+        "Job",
+        ("int16", "float32"),
+        "The numbers that training works in. Outputs are float32.  [default: chosen for the job, and printed]",
+        needs=(
+            Need(
+                lambda settings: settings.precision == "float32" or fits_int16(settings),
+                f"int16 needs a {flag('learning_rate')} up to {MAX_INT16_RATE}, a {flag('dim')} up to "
+                f"{MAX_INT16_DIM:,}, and another {flag('objective')} than softmax",
+                is_strict=True,
+            ),
+        ),
+        inherited=Inherited.NEVER,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hyperparameters(ModelSettings):
+    """What training works with. Every value is known."""
+
+    sample: float
+    epochs: int
+    learning_rate: float
+    min_learning_rate: float
+    weight_decay: float = 0.0
+    precision: str = "float32"

@@ -17,6 +17,9 @@ class PhraseKeywords(TypedDict, total=False):
     lowercase: bool | None
     tokenize: Literal["space", "words"] | str | None
     phrases: PathLike | w2vfast.Phrases | None
+    word_rule: int | None
+    ids: bool | None
+    check_input: bool | None
     column: str | None
     group_by: str | list[str] | None
     order_by: str | list[str] | None
@@ -46,6 +49,9 @@ class TrainKeywords(TypedDict, total=False):
     lowercase: bool | None
     tokenize: Literal["space", "words"] | str | None
     phrases: PathLike | w2vfast.Phrases | None
+    word_rule: int | None
+    ids: bool | None
+    check_input: bool | None
     column: str | None
     group_by: str | list[str] | None
     order_by: str | list[str] | None
@@ -72,17 +78,17 @@ class TrainKeywords(TypedDict, total=False):
     noise_exponent: float | None
     independent_negatives: bool | None
     exclude_window: bool | None
-    sample: float | None
     subwords: bool | None
     min_n: int | None
     max_n: int | None
     buckets: int | None
+    seed: int | None
+    sample: float | None
     epochs: int | None
     learning_rate: float | None
     min_learning_rate: float | None
     weight_decay: float | None
     precision: Literal["int16", "float32"] | str | None
-    seed: int | None
     output: PathLike | None
     format: Literal["text", "binary", "glove", "npz", "fasttext", "parquet"] | str | None
     export: Literal["input", "output", "average"] | str | None
@@ -90,7 +96,7 @@ class TrainKeywords(TypedDict, total=False):
     keep_output: bool | None
     history_decay: float | None
     metrics: PathLike | None
-    preset: Literal["text", "documents", "sessions"] | str | None
+    preset: str | None
     valid: Any | None
     threads: int | None
     temp_dir: PathLike | None
@@ -133,6 +139,7 @@ class GraphKeywords(TypedDict, total=False):
     output: PathLike | None
     format: Literal["text", "binary", "glove", "npz", "fasttext", "parquet"] | str | None
     metrics: PathLike | None
+    check_input: bool | None
     model: Literal["skipgram", "cbow"] | str | None
     objective: Literal["ns", "hs", "nce", "softmax"] | str | None
     dim: int | None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from w2vfast.errors import flag
-from w2vfast.settings.option import Access, Need, job_option, model_option, option, path_option
+from w2vfast.settings.option import Access, Inherited, Need, job_option, model_option, option, path_option
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8
 
@@ -65,10 +65,24 @@ class TextSettings:
         annotation="PathLike | w2vfast.Phrases",
         access=Access.READ,
     )
-    #: Models and runs keep the version of `--tokenize words` that they began with.
-    word_rule: int = WORD_RULE
-    #: The tokens are taken as they are, whatever they look like: the user has said so, or the run has begun with them.
-    verbatim: bool = False
+    word_rule: int = model_option(
+        WORD_RULE, "Corpus", int, "The version of --tokenize words. A model keeps its own.", "N", low=1, high=WORD_RULE
+    )
+    ids: bool = model_option(
+        False,
+        "Corpus",
+        bool,
+        "The tokens are ids, such as items, and those with one time have no order.",
+        negatable=True,
+    )
+    check_input: bool | None = option(
+        None,
+        "Corpus",
+        bool,
+        "Refuse what looks like another kind of input, and drop padding.  [default: yes, unless --tokenize space]",
+        negatable=True,
+        inherited=Inherited.NEVER,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

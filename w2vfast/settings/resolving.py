@@ -1,16 +1,16 @@
 """From what the user gave to a job's settings. `resolve` is the one place where an option's value is decided."""
 
-from collections.abc import Sequence
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType, SimpleNamespace
 from typing import Any
 
 from w2vfast.errors import UsageError, flag
-from w2vfast.settings.config_file import read_config
 from w2vfast.settings.option import Need, checked
-from w2vfast.settings.presets import PRESETS
 from w2vfast.settings.settings import OPTIONS, Settings, Values
 from w2vfast.settings.spelling import refuse_unknown
-from w2vfast.system.inputs import check_encoding
+from w2vfast.system.inputs import UTF8, Reader, check_encoding
 from w2vfast.system.progress import logger
 from w2vfast.system.resources import usable_cpus
 
@@ -72,28 +72,49 @@ def _without_contradictions(suggested: Values, required: Values) -> dict[str, An
 def resolve(
     given: Values,
     *,
+    presets: Mapping[str, Values] = _NOTHING,
     implied: Values = _NOTHING,
     inherited: Values = _NOTHING,
     of_phrases: Values = _NOTHING,
     resumed: Values = _NOTHING,
 ) -> Settings:
-    """Decide every setting, and refuse contradictions. Those that depend on the corpus's counts stay None.
+    """Merge the sources of settings, and refuse contradictions. Those that depend on the corpus stay None.
 
     Args:
         given: What the user chose. It wins over all others.
+        presets: The values that each name of --preset stands for.
         implied: What the kind of input, or the machine, suggests.
         inherited: The settings of the model that the run starts from. They win over those, and over an implied preset.
         of_phrases: The case and the tokenizer that the given phrases were learnt with.
         resumed: The settings in the run's own checkpoint.
     """
     given = checked_values(given)
-    implied = {"threads": usable_cpus(), **implied}
-    if given.get("group_by"):
-        implied["preset"] = "sessions"
-    preset = PRESETS[{"preset": "text", **implied, **inherited, **resumed, **given}["preset"]]
+    implied = {"threads": usable_cpus(), "check_input": given.get("tokenize") != "space", **implied}
+    name = {"preset": "text", **implied, **inherited, **resumed, **given}["preset"]
+    if presets and name not in presets:
+        raise UsageError(f"{flag('preset')} must be one of {', '.join(presets)}, not {name!r}")
+    preset = presets.get(name, {})
     suggested = {**implied, **inherited, **preset} if "preset" in given else {**implied, **preset, **inherited}
     values = _without_contradictions({**suggested, **of_phrases}, {**resumed, **given})
-    values["verbatim"] = given.get("tokenize") == "space" or bool(resumed)
     for name, need in _unmet_needs(values, given):
         log.warning("%s %s", flag(name), need.message)
     return Settings.of(values)
+
+
+_MAX_BYTES = 1 << 20
+
+
+def read_config(path: object, names: list[str]) -> dict[str, Any]:
+    """Return the file's values by keyword. It may have only these names."""
+    if not isinstance(path, str | os.PathLike) or path == "":
+        raise UsageError(f"{flag('config')} must be a path, not {path!r}")
+    with Reader(path) as reader:
+        try:
+            content = tomllib.loads(reader.read(_MAX_BYTES).decode(UTF8))
+            if reader.read(1):
+                raise ValueError(f"it has more than {_MAX_BYTES:,} bytes")
+        except (ValueError, RecursionError) as error:
+            raise UsageError(f"{reader.name} is not a TOML file in UTF-8: {error}") from None
+    values = {name.replace("-", "_"): value for name, value in content.items()}
+    refuse_unknown(values, names, f"{reader.name}: ")
+    return values

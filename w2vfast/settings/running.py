@@ -5,7 +5,6 @@ from typing import Any
 
 from w2vfast.errors import flag
 from w2vfast.settings.option import Access, Inherited, Need, job_option, model_option, option, path_option
-from w2vfast.settings.presets import PRESETS
 from w2vfast.system.files import PathLike
 
 FORMATS = ("text", "binary", "glove", "npz", "fasttext", "parquet")
@@ -23,7 +22,7 @@ class OutputSettings:
     output: PathLike | None = path_option(
         Access.WRITE,
         "Output",
-        "Where the vectors go.  [default: the input's stem + .vec, and + .npz for all that .vec cannot hold]",
+        "Where the vectors go.  [default: the input's name, ending in .vec, and + .npz for all that .vec cannot hold]",
     )
     format: str | None = job_option(
         None,
@@ -67,7 +66,6 @@ class OutputSettings:
         low=0,
         high=1,
         needs=(Need(lambda settings: settings.keep_output, f"has no effect without {flag('keep_output')}"),),
-        fixed=False,
     )
     metrics: PathLike | None = path_option(
         Access.WRITE,
@@ -80,7 +78,7 @@ class OutputSettings:
 @dataclass(frozen=True, kw_only=True)
 class JobSettings:
     preset: str = model_option(
-        "text", "Options", tuple(PRESETS), "Defaults that suit this kind of data. --group-by implies sessions."
+        "text", "Options", str, "Defaults that suit this kind of data, such as documents or sessions.", "KIND"
     )
     valid: Any = job_option(None, "Schedule", object, "Report the loss on this text too.", "CORPUS", access=Access.READ)
     threads: int = job_option(None, "Job", int, "Threads to use.  [default: usable CPUs]", "N", low=1, high=4096)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Self, TypeAlias
 
 from w2vfast.settings.graphs import GraphSettings, WalkSettings
-from w2vfast.settings.hyperparameters import Hyperparameters
+from w2vfast.settings.hyperparameters import RequestedHyperparameters
 from w2vfast.settings.option import Inherited, options_in
 from w2vfast.settings.reading import PhraseSettings, TableSettings, TextSettings, VocabularySettings
 from w2vfast.settings.running import JobSettings, OutputSettings, StartSettings
@@ -22,7 +22,7 @@ class Settings:
     phrasing: PhraseSettings
     graph: GraphSettings
     walking: WalkSettings
-    hyper: Hyperparameters
+    hyper: RequestedHyperparameters
     outputs: OutputSettings
     job: JobSettings
     start: StartSettings
@@ -43,14 +43,6 @@ class Settings:
     def replaced(self, **changes: Any) -> Self:
         return self.of(self.values() | changes)
 
-    def recorded_values(self) -> dict[str, Any]:
-        """Return what a checkpoint stores: all that is fixed or inherited.
-
-        Objects, such as phrases, are stored as arrays.
-        """
-        values = self.values()
-        return {name: values[name] for name in RECORDED}
-
 
 _STRUCTS: dict[str, Any] = {entry.name: entry.type for entry in fields(Settings)}
 OPTIONS = {name: declared for struct in _STRUCTS.values() for name, declared in options_in(struct).items()}
@@ -60,7 +52,12 @@ RECORDED = [
     if declared.kind is not object
     and declared.group != "Phrases"
     and (declared.fixed or declared.inherited is not Inherited.NEVER)
-] + ["word_rule"]
+]
+
+
+def recorded_among(values: Values) -> dict[str, Any]:
+    """Return what a checkpoint stores: all that is fixed or inherited, except objects such as phrases."""
+    return {name: values[name] for name in RECORDED}
 
 
 def fixed_among(values: Values) -> dict[str, Any]:

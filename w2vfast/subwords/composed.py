@@ -20,7 +20,7 @@ from w2vfast.parallel.merge import merge_row
 from w2vfast.parallel.merge_schedule import MergeSchedule
 from w2vfast.parallel.sharing import Usage
 from w2vfast.settings.hyperparameters import Hyperparameters
-from w2vfast.vectors.ngrams import NgramLists
+from w2vfast.text.ngrams import NgramLists
 
 #: The first words keep their copies for several batches, and at most for a task.
 _COMMON_WORDS = 1024

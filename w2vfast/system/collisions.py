@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from w2vfast.errors import Error, UsageError
-from w2vfast.system.files import STANDARD_STREAM, PathLike, explained
+from w2vfast.system.files import STANDARD_STREAM, PathLike, explained, is_store, is_store_file
+from w2vfast.system.folders import is_named_as_model
 from w2vfast.system.outputs import descriptor_of, is_stream, refuse_file_in_use, remove_dead_partials
-from w2vfast.system.store_files import is_store, is_store_file
 
 #: The device and the number of a file that exists, so that links and spellings make no difference. Or else its path.
 _Identity = tuple[int, int] | str
@@ -37,7 +37,7 @@ def _containers(path: PathLike, read_folders: set[_Identity | None]) -> list[_Id
         return above[:2]  # a checkpoint has its corpus one level down
     if is_store(final):
         return above[:1] if is_store(final.parent) else []
-    if final.is_file() and not final.name.startswith("."):
+    if final.is_file() and not final.name.startswith(".") and not is_named_as_model(final):
         return [folder for folder in above if folder in read_folders]
     return []
 

@@ -1,4 +1,4 @@
-"""Paths, and errors that name the file."""
+"""Paths, the names of a store's files, and errors that name the file. None of it loads NumPy."""
 
 import os
 import re
@@ -14,7 +14,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 #: The path that stands for stdin or stdout.
 STANDARD_STREAM = "-"
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
-_PROMISING_SUFFIXES = re.findall(
+_KNOWN_FORMAT_SUFFIXES = re.findall(
     r"\S+",
     """.csv .tsv .json .jsonl .ndjson .yaml .yml .toml .xml .html .parquet .arrow .feather .orc .avro .xlsx .xls .zip
     .tar .7z .db .sqlite .duckdb .npy .npz .h5 .hdf5 .mat .pt .pth .safetensors .onnx .pkl .pickle .joblib .kv .model
@@ -51,5 +51,19 @@ def suffix_of(path: PathLike) -> str:
 def refuse_other_format(path: PathLike, suffixes: Sequence[str], remedy: str = "") -> None:
     """Refuse to write under a name that promises a well-known format, unless it is one of these."""
     suffix = suffix_of(path)
-    if suffix in _PROMISING_SUFFIXES and suffix not in suffixes:
+    if suffix in _KNOWN_FORMAT_SUFFIXES and suffix not in suffixes:
         raise UsageError(f"{path} would not hold what {suffix} means; end its name in {' or '.join(suffixes)}{remedy}")
+
+
+MANIFEST = "w2vfast.json"
+LOCK = "w2vfast.lock"
+ARRAY_FILE = re.compile(r"[a-z_]+-(\d+)\.w2v")
+
+
+def is_store_file(name: str) -> bool:
+    return name in (MANIFEST, LOCK) or bool(ARRAY_FILE.fullmatch(name))
+
+
+def is_store(path: PathLike) -> bool:
+    """Return whether the directory has a store's files, or some of them."""
+    return os.path.isdir(path) and any(map(is_store_file, os.listdir(path)))

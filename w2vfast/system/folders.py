@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from w2vfast.errors import Error
-from w2vfast.system.files import STANDARD_STREAM, PathLike, explained, suffix_of
+from w2vfast.system.files import STANDARD_STREAM, PathLike, explained, is_store, suffix_of
 from w2vfast.system.progress import logger
-from w2vfast.system.store_files import is_store
 
 log = logger(__name__)
 _OF_SPARK = re.compile(
@@ -20,6 +19,10 @@ _TABLE_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet"}
 
 def is_named_as_table(path: PathLike) -> bool:
     return suffix_of(path) in _TABLE_SUFFIXES
+
+
+def is_named_as_model(path: PathLike) -> bool:
+    return suffix_of(path) in (".vec", ".bin", ".npz")
 
 
 class FoundFiles(NamedTuple):
@@ -51,10 +54,10 @@ def _files_in(path: PathLike) -> list[PathLike]:
         raise Error(f"{path} was written by w2vfast, and cannot be read together with other input")
     with explained(f"read {path}"):
         names = sorted(name for name in os.listdir(path) if not name.startswith("."))
-    stores = {name for name in names if is_store(Path(path, name))}
-    for name in sorted(stores):
-        log.info("leaving out %s, which w2vfast wrote", Path(path, name))
-    return [file for name in names if name not in stores for file in _files_in(Path(path, name))]
+    ours = {name for name in names if is_store(Path(path, name)) or is_named_as_model(name)}
+    for name in sorted(ours):
+        log.info("leaving out %s, which is a model or was written by w2vfast", Path(path, name))
+    return [file for name in names if name not in ours for file in _files_in(Path(path, name))]
 
 
 def _is_bookkeeping(path: PathLike, named: PathLike) -> bool:

@@ -7,7 +7,10 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+
+from tqdm import tqdm
 
 from w2vfast.errors import Error, flag
 from w2vfast.system.files import PathLike
@@ -102,9 +105,9 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def check_room(what: PathLike, directory: PathLike, needed: float) -> None:
+def check_room(
+    what: PathLike, directory: PathLike, needed: float, who: str = "the run needs", advice: str = ""
+) -> None:
     if needed > (free := shutil.disk_usage(directory).free):
-        raise Error(
-            f"cannot write {what}: the run needs {needed / 1e6:,.1f} MB of disk space there, "
-            f"and {free / 1e6:,.1f} MB are free"
-        )
+        size = partial(tqdm.format_sizeof, suffix="B")
+        raise Error(f"cannot write {what}: {who} {size(needed)} of disk space there, and {size(free)} are free{advice}")

@@ -15,11 +15,10 @@ import numpy as np
 
 from w2vfast.arrays import Array, batches
 from w2vfast.errors import Error
-from w2vfast.system.files import PathLike, explained
+from w2vfast.system.files import ARRAY_FILE, LOCK, MANIFEST, PathLike, explained, is_store
 from w2vfast.system.locks import exclusive
 from w2vfast.system.outputs import PARTIAL_SUFFIX, write_atomically
 from w2vfast.system.progress import logger
-from w2vfast.system.store_files import ARRAY_FILE, LOCK, MANIFEST, is_store
 
 log = logger(__name__)
 _LEFT_BY_THE_SYSTEM = {"lost+found", "Thumbs.db", "desktop.ini"}

@@ -10,7 +10,7 @@ import numpy as np
 
 from w2vfast.arrays import Array, batches
 from w2vfast.model.weights import INPUT, NGRAMS, Weights
-from w2vfast.training.model_rows import ModelRows
+from w2vfast.training.rows import RowLayout
 from w2vfast.training.warm_start import StartingPoint
 
 
@@ -30,7 +30,7 @@ class Blend(NamedTuple):
 NO_BLEND = Blend({}, {})
 
 
-def _ngram_counts(rows: ModelRows, weights: Weights, *word_counts: Array) -> list[Array]:
+def _ngram_counts(rows: RowLayout, weights: Weights, *word_counts: Array) -> list[Array]:
     subwords = rows.subwords(weights.numbers)
     assert subwords
     lists = subwords.hashing.buckets_of(rows.words)
@@ -38,7 +38,7 @@ def _ngram_counts(rows: ModelRows, weights: Weights, *word_counts: Array) -> lis
     return [np.bincount(ngrams, np.repeat(counts, lists.sizes), rows.ngram_rows) for counts in word_counts]
 
 
-def blend_with(start: StartingPoint, rows: ModelRows, new_counts: Array, weights: Weights) -> Blend:
+def blend_with(start: StartingPoint, rows: RowLayout, new_counts: Array, weights: Weights) -> Blend:
     """Prepare to blend the old model, which the weights hold, with the new.
 
     The new counts are those of the first rows.
@@ -48,7 +48,7 @@ def blend_with(start: StartingPoint, rows: ModelRows, new_counts: Array, weights
     names = [name for name in (INPUT, *start.outputs) if name in weights.matrices]
     starts = {name: weights.values(name)[:trained].copy() for name in names}
     shares = dict.fromkeys(names, (new_counts / rows.counts[:trained]).astype(np.float32))
-    if start.vectors.subwords and start.vectors.subwords.hashing == rows.hashing:
+    if start.model.subwords and start.model.subwords.hashing == rows.hashing:
         new, total = _ngram_counts(rows, weights, np.pad(new_counts, (0, len(rows.words) - trained)), rows.counts)
         starts[NGRAMS] = np.array(weights.values(NGRAMS))
         shares[NGRAMS] = (new / np.maximum(total, 1)).astype(np.float32)

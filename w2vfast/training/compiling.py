@@ -19,19 +19,18 @@ from w2vfast.compiler.target import CACHE_LINE
 from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.encoded import encode
 from w2vfast.corpus.punctuation import only_words
-from w2vfast.corpus.token_ids import UNKNOWN
 from w2vfast.errors import Error
-from w2vfast.model.fixed_point import default_precision
 from w2vfast.model.weights import FIRST_ONE, INPUT, NGRAMS, Weights, new_weights
-from w2vfast.settings.hyperparameters import MAX_DIM, Hyperparameters
+from w2vfast.settings.hyperparameters import MAX_DIM, Hyperparameters, RequestedHyperparameters
 from w2vfast.settings.settings import Settings
-from w2vfast.subwords.ngram_lists import trained_ngrams
 from w2vfast.system.cluster import SingleProcess
 from w2vfast.system.resources import usable_cpus, usable_memory
 from w2vfast.system.threads import ThreadPool
-from w2vfast.training.strategies import sharing_for
+from w2vfast.text.ngrams import Hashing, trained_ngrams
+from w2vfast.token_ids import UNKNOWN
+from w2vfast.training.defaults import hyperparameters_of
+from w2vfast.training.ranks import sharing_for
 from w2vfast.training.trainer import Trainer
-from w2vfast.vectors.ngrams import Hashing
 
 #: The settings that decide the types of a worker, besides the width of its rows.
 _MODE = "model", "objective", "also_hs", "independent_negatives", "exclude_window", "subwords"
@@ -47,14 +46,16 @@ os._exit(0)
 """
 
 
-def _precision(hyper: Hyperparameters) -> str:
-    """Return the precision that a job will have. Every default rate gives the same."""
-    return hyper.precision or default_precision(replace(hyper, learning_rate=hyper.learning_rate or 0.05))
+def _any_hyperparameters(asked: RequestedHyperparameters) -> Hyperparameters:
+    """Return some that give the job's kernel. Every default rate gives the same precision."""
+    return hyperparameters_of(
+        asked, sample=0, epochs=1, weight_decay=0, learning_rate=asked.learning_rate or 0.05, min_learning_rate=0
+    )
 
 
 def _mode(settings: Settings) -> dict[str, object]:
     mode = {name: getattr(settings.hyper, name) for name in _MODE}
-    mode["precision"] = _precision(settings.hyper)
+    mode["precision"] = _any_hyperparameters(settings.hyper).precision
     mode["deterministic"] = settings.job.deterministic and settings.job.threads > 1
     return mode
 
@@ -66,28 +67,21 @@ def _mark(settings: Settings) -> Path:
 
 def compile_training(settings: Settings, own_width: bool) -> None:
     """Compile the kernel by building a dummy trainer."""
-    settings = settings.replaced(
-        threads=min(settings.job.threads, 2),
-        epochs=1,
-        sample=0,
-        weight_decay=0,
-        learning_rate=0.1,
-        min_learning_rate=0.0,
-        precision=_precision(settings.hyper),
-    )
+    job = replace(settings.job, threads=min(settings.job.threads, 2))
+    hyper = _any_hyperparameters(settings.hyper)
     if not own_width:
-        settings = settings.replaced(dim=_RARE_DIM)
+        hyper = replace(hyper, dim=_RARE_DIM)
     counts = np.ones(2, np.int64)
-    rows = dict.fromkeys([INPUT, *settings.hyper.objectives], len(counts))
+    rows = dict.fromkeys([INPUT, *hyper.objectives], len(counts))
     ngrams = None
-    if settings.hyper.subwords:
+    if hyper.subwords:
         ngrams, buckets = trained_ngrams(Hashing(1, 1, 9), ["a", "b"], counts)
         rows[NGRAMS] = len(buckets)
-    kind = row_type(settings.hyper.dim, settings.hyper.precision)
+    kind = row_type(hyper.dim, hyper.precision)
     matrices = {name: aligned_zeros(size, kind) for name, size in rows.items()}
-    with sharing_for(settings, 0, SingleProcess()) as sharing:
-        trainer = Trainer(np.frombuffer(b"", np.uint32), counts, settings.hyper, sharing, ngrams=ngrams)
-        trainer.start(Weights(matrices, settings.hyper.dim), is_long=own_width)
+    with sharing_for(job, hyper, 0, SingleProcess()) as sharing:
+        trainer = Trainer(np.frombuffer(b"", np.uint32), counts, hyper, sharing, ngrams=ngrams)
+        trainer.start(Weights(matrices, hyper.dim), is_long=own_width)
     if not own_width and cache.is_writable():
         with suppress(OSError, Error):
             cache.store(_mark(settings), b"")
@@ -147,7 +141,8 @@ def compile_all(settings: Settings) -> None:
         corpus.renumbered(corpus.vocabulary.take(np.zeros(1, np.uint32)), np.array([0, UNKNOWN], np.uint32), None, pool)
         _ = corpus.is_paired
         with_room(empty_slots(), 10_000)
-        new_weights(2, settings.hyper, pool, one=FIRST_ONE if _precision(settings.hyper) == "int16" else 1)
+        hyper = _any_hyperparameters(settings.hyper)
+        new_weights(2, hyper, pool, one=FIRST_ONE if hyper.precision == "int16" else 1)
         _compile_small_kernels()
         compile_training(settings, own_width=True)
         wait()

@@ -8,7 +8,7 @@ import numpy as np
 from w2vfast.arrays import Array
 from w2vfast.model.protocols import ObjectiveSpec
 from w2vfast.model.weights import INPUT, NGRAMS, Weights
-from w2vfast.vectors.ngrams import NgramLists
+from w2vfast.text.ngrams import NgramLists
 
 
 def decay_strengths(kept: Array, specs: dict[str, ObjectiveSpec], ngrams: NgramLists | None) -> dict[str, Array]:

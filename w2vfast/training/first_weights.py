@@ -7,31 +7,33 @@ import numpy as np
 from w2vfast.arrays import Array
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.model.weights import FIRST_ONE, Weights, from_floats, new_weights, one_for_start
-from w2vfast.settings.settings import Settings
-from w2vfast.subwords.ngram_lists import trained_ngrams
+from w2vfast.settings.hyperparameters import Hyperparameters
+from w2vfast.settings.running import StartSettings
 from w2vfast.system.progress import logger
 from w2vfast.system.threads import ThreadPool
+from w2vfast.text.ngrams import Hashing, trained_ngrams
 from w2vfast.training.blending import NO_BLEND, Blend, blend_with
-from w2vfast.training.model_rows import ModelRows
+from w2vfast.training.rows import RowLayout
 from w2vfast.training.warm_start import StartingPoint
-from w2vfast.vectors.ngrams import Hashing, NgramLists
 
 log = logger(__name__)
 
 
-def model_rows(
-    corpus: Corpus, settings: Settings, start: StartingPoint | None, is_resumed: bool, counts_age: bool
-) -> tuple[ModelRows, NgramLists | None]:
-    hyper = settings.hyper
+def row_layout(
+    corpus: Corpus,
+    hyper: Hyperparameters,
+    start: StartingPoint | None,
+    old_counts: Array | None,
+    is_update: bool,
+    is_resumed: bool,
+) -> RowLayout:
     counts = corpus.vocabulary.counts
-    rows = ModelRows(corpus.vocabulary.words(), counts=counts, preparation=corpus.preparation)
-    if not corpus.is_paired.all():
-        rows.untrained = np.flatnonzero(~corpus.is_paired)
+    untrained = None if corpus.is_paired.all() else np.flatnonzero(~corpus.is_paired)
+    rows = RowLayout(corpus.vocabulary.words(), counts, corpus.tokenizer, untrained=untrained)
     if start:
-        is_update = settings.start.update is not None
         if not is_resumed:
             start.refuse_unrelated(rows, is_update)
-        rows = start.added_to(rows, keep_rows=is_update, ages=counts_age)
+        rows = start.added_to(rows, old_counts, keep_rows=is_update)
     if rows.untrained is not None and len(rows.untrained) and not hyper.subwords:
         log.warning(
             "%s of the %s tokens, such as %r, never stand beside another. Their vectors are zero, "
@@ -41,16 +43,17 @@ def model_rows(
             rows.words[rows.untrained[0]],
         )
     if not hyper.subwords:
-        return rows, None
+        return rows
     hashing = Hashing(hyper.min_n, hyper.max_n, hyper.buckets)
     ngrams, buckets = trained_ngrams(hashing, rows.words, counts)
-    return replace(rows, hashing=hashing, buckets=buckets), ngrams
+    return replace(rows, hashing=hashing, buckets=buckets, ngrams=ngrams)
 
 
 def first_weights(
-    settings: Settings,
+    settings: StartSettings,
+    hyper: Hyperparameters,
     corpus: Corpus,
-    rows: ModelRows,
+    rows: RowLayout,
     start: StartingPoint | None,
     pool: ThreadPool,
     one: int | None = None,
@@ -59,7 +62,6 @@ def first_weights(
 
     A resumed run gives the scale that its weights have by now.
     """
-    hyper = settings.hyper
     if hyper.precision == "float32":
         one = 1
     ngram_rows = rows.ngram_rows if hyper.subwords else None
@@ -68,9 +70,9 @@ def first_weights(
     if start is None:
         return weights, scales, NO_BLEND
     is_old = start.copy_into(weights, rows)
-    if settings.start.freeze:
+    if settings.freeze:
         scales = (~is_old).astype(np.float32)
-    blend = blend_with(start, rows, corpus.vocabulary.counts, weights) if settings.start.update else NO_BLEND
+    blend = blend_with(start, rows, corpus.vocabulary.counts, weights) if settings.update else NO_BLEND
     if one is None:
         one = one_for_start(weights.all_values())
     if one == 1 and hyper.precision == "int16":

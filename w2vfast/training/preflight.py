@@ -7,17 +7,18 @@ from pathlib import Path
 from w2vfast.compiler.rows import row_type
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.errors import Error, flag
-from w2vfast.settings.hyperparameters import Hyperparameters
+from w2vfast.formats.dispatch import check_words, report_left_out
+from w2vfast.settings.hyperparameters import Hyperparameters, ModelSettings
+from w2vfast.settings.running import OutputSettings
 from w2vfast.settings.settings import Settings
 from w2vfast.system.files import uncompressed_name
 from w2vfast.system.outputs import is_stream
 from w2vfast.system.progress import logger
 from w2vfast.system.resources import check_room, usable_memory
 from w2vfast.training.defaults import dropped_share
-from w2vfast.training.export import VectorFile, model_parts
-from w2vfast.training.model_rows import ModelRows
+from w2vfast.training.outputs import VectorFile
+from w2vfast.training.rows import RowLayout
 from w2vfast.training.schedule import cpu_seconds
-from w2vfast.vectors.formats.dispatch import check_words, report_left_out
 
 log = logger(__name__)
 #: Besides the matrices: Python with Numba, and each word's string, count and tables.
@@ -26,9 +27,9 @@ _BYTES_PER_WORD = 200
 _SLOW_SOFTMAX_WORDS = 2000
 
 
-def check_memory(hyper: Hyperparameters, words: int, extra_rows: int = 0) -> None:
+def check_memory(hyper: ModelSettings, precision: str, words: int, extra_rows: int = 0) -> None:
     rows = words * (1 + len(hyper.objectives)) + extra_rows
-    needed = rows * row_type(hyper.dim, hyper.precision or "int16").itemsize + words * _BYTES_PER_WORD + _FIXED_BYTES
+    needed = rows * row_type(hyper.dim, precision).itemsize + words * _BYTES_PER_WORD + _FIXED_BYTES
     usable = usable_memory()
     if needed > usable:
         raise Error(
@@ -38,9 +39,10 @@ def check_memory(hyper: Hyperparameters, words: int, extra_rows: int = 0) -> Non
         )
 
 
-def check_run(settings: Settings, corpus: Corpus, rows: ModelRows, files: list[VectorFile], extra_rows: int) -> None:
+def check_peak_memory(
+    settings: Settings, hyper: Hyperparameters, corpus: Corpus, rows: RowLayout, extra_rows: int
+) -> None:
     """Refuse what would fail later. Threads keep the extra rows."""
-    hyper = settings.hyper
     floats = 0  # rows of float32 beside the weights
     if settings.start.update:  # it keeps a copy of the rows that it trains
         floats += 2 * len(corpus.vocabulary) + rows.ngram_rows
@@ -51,42 +53,42 @@ def check_run(settings: Settings, corpus: Corpus, rows: ModelRows, files: list[V
     if hyper.subwords or rows.untrained is not None or settings.outputs.export == "average":
         floats += len(rows.words)  # the vectors are made beside the weights
     extra_rows += floats * (2 if hyper.precision == "int16" else 1)
-    check_memory(hyper, len(rows.words), rows.ngram_rows + extra_rows)
-    for file in files:
-        check_words(rows.words, file.format)
-    if files and not files[0].has_output_vectors:
-        report_left_out(files[0].path, model_parts(settings, rows.preparation), files[0].format)
-    _warn_of_costs(corpus, hyper)
+    check_memory(hyper, hyper.precision, len(rows.words), rows.ngram_rows + extra_rows)
 
 
-def _least_file_bytes(settings: Settings, rows: ModelRows, format: str) -> int:
-    hyper = settings.hyper
+def _least_file_bytes(asked: OutputSettings, hyper: Hyperparameters, rows: RowLayout, format: str) -> int:
     vectors = len(rows.words)
     word_bytes = 0
     if format in ("text", "glove"):
         vectors *= 2  # a decimal takes at least twice the room
     elif format in ("npz", "parquet"):
         word_bytes = sum(map(len, rows.words))
-        vectors += rows.ngram_rows + (len(rows.words) if settings.outputs.keep_output else 0)
+        vectors += rows.ngram_rows + (len(rows.words) if asked.keep_output else 0)
     elif format == "fasttext":
         vectors += len(rows.words) + (hyper.buckets if hyper.subwords else 0)
     return 4 * hyper.dim * vectors + word_bytes
 
 
-def check_disks(settings: Settings, rows: ModelRows, files: list[VectorFile]) -> Counter[int]:
-    """Refuse outputs that cannot fit. Returns their bytes by device."""
+def check_files(
+    asked: OutputSettings, hyper: Hyperparameters, rows: RowLayout, files: list[VectorFile], parts: list[str]
+) -> Counter[int]:
+    """Refuse files that cannot hold the words or cannot fit, and return their bytes by device."""
+    for file in files:
+        check_words(rows.words, file.format)
+    if files and not files[0].has_output_vectors:
+        report_left_out(files[0].path, parts, files[0].format)
     output_bytes = Counter[int]()
     for path, format, _ in files:
         is_compressed = os.path.basename(path) != str(uncompressed_name(path))
         if not is_stream(path) and not is_compressed:
             directory = Path(path).resolve().parent
             device = directory.stat().st_dev
-            output_bytes[device] += _least_file_bytes(settings, rows, format)
+            output_bytes[device] += _least_file_bytes(asked, hyper, rows, format)
             check_room(path, directory, output_bytes[device])
     return output_bytes
 
 
-def _warn_of_costs(corpus: Corpus, hyper: Hyperparameters) -> None:
+def warn_of_costs(corpus: Corpus, hyper: Hyperparameters) -> None:
     words = len(corpus.vocabulary)
     dropped = dropped_share(corpus, hyper.sample)
     if dropped > 0.5:

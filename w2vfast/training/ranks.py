@@ -1,19 +1,32 @@
-"""A job's part in a cluster. Rank 0 alone has the checkpoint and the outputs; all ranks read the corpus and train."""
+"""A job's part in a cluster, and how its threads and ranks share the weights.
 
-from collections.abc import Sequence
+Rank 0 alone has the checkpoint and the outputs. All ranks read the corpus and train.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+from w2vfast.arrays import digest
 from w2vfast.corpus.encoded import Corpus
 from w2vfast.errors import Error, UsageError, flag
+from w2vfast.parallel.deterministic import Deterministic
+from w2vfast.parallel.distributed import Distributed
+from w2vfast.parallel.hogwild import Hogwild
+from w2vfast.parallel.sharing import Sharing
+from w2vfast.settings.hyperparameters import Hyperparameters
 from w2vfast.settings.option import Access
 from w2vfast.settings.paths import paths_in
+from w2vfast.settings.running import JobSettings
 from w2vfast.settings.settings import OPTIONS, Values, fixed_among
 from w2vfast.system.cluster import Cluster
-from w2vfast.system.digests import digest
+from w2vfast.system.cores import Cores, Threads
 from w2vfast.system.files import PathLike
 from w2vfast.system.launcher import is_under_open_mpi
+from w2vfast.system.mpi import MpiCluster
 from w2vfast.system.outputs import is_stream
 from w2vfast.system.progress import logger
+from w2vfast.training.schedule import TrainState
 from w2vfast.version import __version__
 
 log = logger(__name__)
@@ -65,3 +78,25 @@ def require_same_input(cluster: Cluster, corpus: Corpus, valid: Corpus | None, w
         f"{flag('valid')}": valid and digest(valid.ids),
     }
     _require_same(cluster, facts)
+
+
+@contextmanager
+def sharing_for(
+    job: JobSettings,
+    hyper: Hyperparameters,
+    tokens: int,
+    cluster: Cluster,
+    state: TrainState | None = None,
+    cores: Cores | None = None,
+) -> Iterator[Sharing]:
+    """Yield the strategy for epochs of `tokens` tokens. `cores` run Hogwild's workers in place of real threads."""
+    count = job.threads
+    if state and job.deterministic:  # it keeps the threads of its first start
+        count = max(1, state.replicas)
+    with Threads(count) as threads:
+        if isinstance(cluster, MpiCluster):
+            yield Distributed(threads, cluster, tokens, hyper)
+        elif job.deterministic and count > 1:
+            yield Deterministic(threads, tokens, hyper.dim)
+        else:
+            yield Hogwild(cores or threads, tokens, tokens * hyper.epochs, hyper.dim)

@@ -25,10 +25,10 @@ from w2vfast.subwords.composed import composed_matrix
 from w2vfast.system.progress import logger
 from w2vfast.system.signals import defer_signals
 from w2vfast.system.threads import in_background
+from w2vfast.text.ngrams import NgramLists
 from w2vfast.training.decay import decay_strengths, shrink
 from w2vfast.training.schedule import Schedule, TrainState, cpu_seconds, first_state, learning_rate, next_check
 from w2vfast.training.usage import matrix_usage
-from w2vfast.vectors.ngrams import NgramLists
 
 log = logger(__name__)
 #: A loss this many times that of an untrained model means divergence.

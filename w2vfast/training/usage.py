@@ -10,7 +10,7 @@ from w2vfast.model.protocols import MAX_TARGETS, ObjectiveSpec
 from w2vfast.model.weights import INPUT, NGRAMS
 from w2vfast.parallel.sharing import Usage
 from w2vfast.settings.hyperparameters import Hyperparameters
-from w2vfast.vectors.ngrams import NgramLists
+from w2vfast.text.ngrams import NgramLists
 
 
 def _context_size(window: int, is_fixed: bool) -> float:

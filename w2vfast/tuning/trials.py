@@ -2,23 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2vfast.corpus.baskets import HeldOut
+from w2vfast.api import corpus_job, trained_vectors
 from w2vfast.corpus.encoded import Corpus, corpus_store, save_corpus
-from w2vfast.corpus.reading import source_of
 from w2vfast.errors import Error, TrainingFailed, flag
+from w2vfast.recommending.baskets import HeldOut
 from w2vfast.recommending.measures import Truth
 from w2vfast.recommending.recommender import Recommender, list_figures
 from w2vfast.system.files import PathLike
 from w2vfast.system.progress import silenced
 from w2vfast.system.scratch import scratch_directory
-from w2vfast.training.job import Job
 from w2vfast.tuning.records import Trial
 from w2vfast.vectors.evaluate import score
 from w2vfast.vectors.vectors import Vectors, rows_of
@@ -82,7 +80,7 @@ class Runner(NamedTuple):
 
         try:
             with silenced():
-                vectors = Job(partial(source_of, self.corpus), given, on_epoch=watch).run()
+                vectors = trained_vectors(corpus_job(self.corpus, given), watch)
         except (_TooSlow, TrainingFailed):
             return Trial(searched, None, monotonic() - started)
         return Trial(searched, self.scorer(vectors), monotonic() - started)

@@ -3,25 +3,24 @@
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
-from w2vfast.corpus.baskets import hold_out_baskets
+from w2vfast.api import RECIPES
+from w2vfast.arrays import digest
 from w2vfast.corpus.choosing import choose_words
-from w2vfast.corpus.preparing import resolve_with_phrases
-from w2vfast.corpus.reading import chosen_in_reading, report_choices, source_of
+from w2vfast.corpus.reading import chosen_in_reading, report_choices
 from w2vfast.errors import UsageError, flag, missing_extra
+from w2vfast.recommending.baskets import hold_out_baskets
 from w2vfast.settings.commands import TUNE
 from w2vfast.settings.paths import check_paths
 from w2vfast.settings.resolving import checked_values, given_values
 from w2vfast.settings.settings import OPTIONS, Values
-from w2vfast.system.digests import digest
 from w2vfast.system.files import PathLike, refuse_other_format
 from w2vfast.system.progress import progress_shown
 from w2vfast.system.threads import ThreadPool
-from w2vfast.training.defaults import fitted_to
+from w2vfast.training.recipe import Recipe, requested_settings
 from w2vfast.tuning.records import trials_path
 from w2vfast.tuning.trials import Runner, encoded_copy, scorer_of_next_items, scorer_of_test_sets
 from w2vfast.vectors.testsets import read_test_set
@@ -72,10 +71,10 @@ def run_tuning(
     from w2vfast.tuning.search import budget_of, run_search
 
     budget = budget_of(time, trials)
-    source = source_of(corpus, preset=given.get("preset"))
+    source = RECIPES.get(str(given.get("preset")), Recipe()).source(corpus, ())
     check_paths(given, [*source.paths, *test_sets], [path for path in (output, trials_path(output)) if path])
     given = checked_values(given)
-    settings = resolve_with_phrases(given, implied=source.implied)
+    settings = requested_settings(given, RECIPES, implied=source.implied)
     if not test_sets and not settings.outputs.keep_output:
         raise UsageError(
             f"tune needs {flag('test_set')} for text, or {flag('preset', 'sessions')} with an objective other than hs"
@@ -97,7 +96,7 @@ def run_tuning(
         held_out = hold_out_baskets(text, _MOST_SESSIONS, settings.hyper.seed, settings.job.temp_dir)
         text = held_out.corpus
         scorer = scorer_of_next_items(held_out, allow_seen)
-    values = replace(settings, hyper=fitted_to(text, settings.hyper, settings.job.preset)).values()
+    values = settings.values() | vars(RECIPES[settings.job.preset].hyperparameters(settings.hyper, text, True))
     space = spaces.FOR_TEXT if tests else spaces.FOR_SESSIONS
     space = space.only([name for name in space.ranges if name not in given and _has_effect(values, name)])
     defaults = {name: values[name] for name in space.ranges}

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from w2vfast.arrays import Array, unit
+from w2vfast.documents.pooling import pooling_of
 from w2vfast.errors import UsageError, missing_extra
-from w2vfast.vectors.formats.contents import Contents
+from w2vfast.formats.model import TrainedModel, is_per_word
 
 
-def prepended(old: Contents, words: list[str]) -> Contents:
+def prepended(old: TrainedModel, words: list[str]) -> TrainedModel:
     taken = set(old.words)
     for word in words:
         if word in taken:
@@ -22,12 +23,14 @@ def prepended(old: Contents, words: list[str]) -> Contents:
     if side:  # the new words are never recommended
         offsets = np.pad(side.offsets, (len(words), 0), constant_values=-np.inf)
         side = side._replace(matrix=np.pad(side.matrix, new_rows), offsets=offsets)
-    pooling = old.pooling and old.pooling._replace(weights=np.pad(old.pooling.weights, (len(words), 0)))
+    fitted = dict(old.fitted)
+    for name in filter(is_per_word, fitted):
+        fitted[name] = np.pad(fitted[name], new_rows[: fitted[name].ndim])
     matrix = np.pad(old.matrix, new_rows)
-    return replace(old, words=words + old.words, matrix=matrix, counts=counts, output_side=side, pooling=pooling)
+    return replace(old, words=words + old.words, matrix=matrix, counts=counts, output_side=side, fitted=fitted)
 
 
-def aligned(old: Contents, ours: Array, theirs: Array) -> Contents:
+def aligned(old: TrainedModel, ours: Array, theirs: Array) -> TrainedModel:
     """Rotate by orthogonal Procrustes on unit vectors, so that every common word counts alike.
 
     Cosines stay as they are.
@@ -44,21 +47,20 @@ def aligned(old: Contents, ours: Array, theirs: Array) -> Contents:
     rotation = (left @ right).astype(np.float32)
     subwords = old.subwords and replace(old.subwords, matrix=old.subwords.matrix @ rotation)
     side = old.output_side and old.output_side._replace(matrix=old.output_side.matrix @ rotation)
-    pooling = old.pooling
-    if pooling:
-        pooling = pooling._replace(mean=pooling.mean @ rotation, whitening=rotation.T @ pooling.whitening @ rotation)
-    return replace(old, matrix=old.matrix @ rotation, subwords=subwords, output_side=side, pooling=pooling)
+    pooling = pooling_of(old)
+    fitted = old.fitted | (pooling.rotated(rotation).arrays() if pooling else {})
+    return replace(old, matrix=old.matrix @ rotation, subwords=subwords, output_side=side, fitted=fitted)
 
 
-def keyed_vectors(contents: Contents) -> Any:
+def keyed_vectors(model: TrainedModel) -> Any:
     try:
         from gensim.models.fasttext import FastTextKeyedVectors, KeyedVectors
     except ImportError:
         raise missing_extra("gensim", "to_gensim") from None
-    words = contents.words
-    matrix = contents.matrix
-    counts = contents.counts
-    subwords = contents.subwords
+    words = model.words
+    matrix = model.matrix
+    counts = model.counts
+    subwords = model.subwords
     result = FastTextKeyedVectors(matrix.shape[1], *subwords.hashing) if subwords else KeyedVectors(matrix.shape[1])
     result.index_to_key = list(words)
     result.key_to_index = {word: row for row, word in enumerate(words)}

@@ -11,17 +11,18 @@ import numpy as np
 from w2vfast.arrays import Array, unit
 from w2vfast.documents.embedding import Embedder
 from w2vfast.documents.foreign import fitted_on
+from w2vfast.documents.pooling import Pooling, pooling_of
 from w2vfast.documents.tokenizing import tokens_of_document
 from w2vfast.errors import UnknownWordError, UsageError
+from w2vfast.formats.dispatch import format_for, read_vectors, report_left_out, write_vectors
+from w2vfast.formats.model import OutputSide, TrainedModel, parts_of, without_misfits
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8
 from w2vfast.system.progress import logger
-from w2vfast.text.preparation import Phrases
+from w2vfast.text.tokenizer import Tokenizer
 from w2vfast.text.tokens import plain, spelling
 from w2vfast.vectors.conversions import aligned, keyed_vectors, prepended
 from w2vfast.vectors.cosines import cosines_with, nearest
-from w2vfast.vectors.formats.contents import Contents, parts_of
-from w2vfast.vectors.formats.dispatch import format_for, read_vectors, report_left_out, write_vectors
 from w2vfast.vectors.ranking import check_room_for_lists, check_top, top_k_of
 from w2vfast.vectors.terms import listed, weighted
 
@@ -36,7 +37,7 @@ _SUGGESTED_FROM = 100_000
 _SUGGESTIONS = 5  # a search for close spellings is slow
 
 
-class Vectors(Contents):
+class Vectors(TrainedModel):
     """Word vectors: `vectors["king"]`, `"king" in vectors`, `len(vectors)`.
 
     Attributes:
@@ -95,11 +96,11 @@ class Vectors(Contents):
         word = spelling(given)
         if not isinstance(word, str):  # a graph's node may be any object
             return str(word) if isinstance(word, Hashable) and str(word) in self._rows else None
-        if word in self._rows or self.preparation == Phrases():
+        if word in self._rows or self.tokenizer == Tokenizer():
             return word
-        tokens = self.preparation.apply([word])
+        tokens = self.tokenizer.apply([word])
         if len(tokens) == 1 and tokens[0] not in self._rows:  # then it is no item with spaces
-            tokens = self.preparation.apply(word)
+            tokens = self.tokenizer.apply(word)
         if len(tokens) == 1:
             return tokens[0]
         phrase = "_".join(tokens)
@@ -154,31 +155,43 @@ class Vectors(Contents):
         return f"<Vectors: {len(self):,} words, dim {self.dim}>"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Restore a pickle. Those of earlier releases have other names for two attributes."""
-        renamed = {"_preparation": "preparation", "_subwords": "subwords"}
-        vars(self).update({renamed.get(name, name): value for name, value in state.items()})
+        """Restore a pickle. Those of earlier releases have other names, and keep a recipe's arrays elsewhere."""
+        renamed = {"_preparation": "tokenizer", "preparation": "tokenizer", "_subwords": "subwords"}
+        state = {"fitted": {}} | {renamed.get(name, name): value for name, value in state.items()}
+        if pooling := state.pop("pooling", None):
+            state["fitted"] = pooling.arrays()
+        if side := state.get("output_side"):
+            state["output_side"] = OutputSide(*side[:3])
+            if getattr(side, "mix", None) is not None:
+                state["fitted"]["mix"] = side.mix
+        vars(self).update(state)
+
+    @property
+    def pooling(self) -> Pooling | None:
+        """Return what `embed` pools a document's words with, if the model has it."""
+        return pooling_of(self)
 
     def save(self, path: PathLike, format: str | None = None) -> None:
         """Write "text", "binary", "glove", "npz", "fasttext" or "parquet", atomically.
 
         By default the suffix decides; `.gz` compresses. Only npz and Parquet keep all that the vectors hold.
         """
-        contents = contents_of(self)
-        write_vectors(path, contents, format)
-        report_left_out(path, parts_of(contents), format_for(path, format))
+        model = without_misfits(self)
+        write_vectors(path, model, format)
+        report_left_out(path, parts_of(model), format_for(path, format))
 
     def prepend(self, words: Word | Iterable[Word]) -> "Vectors":
         """Return new vectors, with a row of zeros for each of these words first, such as `["<pad>", "<unk>"]`."""
-        return vectors_of(prepended(contents_of(self), list(map(str, listed(words, self.__contains__)))))
+        return vectors_of(prepended(without_misfits(self), list(map(str, listed(words, self.__contains__)))))
 
     def aligned_to(self, other: "Vectors") -> "Vectors":
         """Return new vectors, rotated so that the words which both have lie as near as they can to the other's."""
         common = [word for word in self.words if word in other._rows and self[word].any() and other[word].any()]
-        return vectors_of(aligned(contents_of(self), self[common], other[common]))
+        return vectors_of(aligned(without_misfits(self), self[common], other[common]))
 
     def to_gensim(self) -> Any:
         """Return a copy as gensim's `KeyedVectors`, or `FastTextKeyedVectors` if there are subwords."""
-        return keyed_vectors(contents_of(self))
+        return keyed_vectors(without_misfits(self))
 
     def embed(self, documents: Iterable[Document], pooling: Literal["mean"] | None = None) -> Array:
         """Return a matrix with a row for each document: a text, or a list of tokens. An empty document gets zeros.
@@ -188,7 +201,7 @@ class Vectors(Contents):
         """
         if pooling not in (None, "mean"):
             raise UsageError(f'pooling must be "mean", or None for that of the model, not {pooling!r}')
-        embedder = Embedder(self, None if pooling else contents_of(self).pooling)
+        embedder = Embedder(self, None if pooling else self.pooling)
         rows = np.concatenate([np.zeros((0, self.dim), np.float32), *embedder.batches(documents)])
         if not embedder.pooling:
             embedder.refuse_all_unknown()
@@ -196,13 +209,14 @@ class Vectors(Contents):
 
     def tokenize(self, document: Document) -> list[str]:
         """Return the tokens of a text or of a list, with the case, the tokenizer and the phrases of the corpus."""
-        return tokens_of_document(document, self.preparation, self._rows)
+        return tokens_of_document(document, self.tokenizer, self._rows)
 
     def with_pooling(self, documents: Iterable[Document]) -> "Vectors":
         """Return new vectors with the same matrix, and pooling that is fitted on these documents."""
-        contents = contents_of(self)
-        contents.preparation, contents.pooling = fitted_on(documents, self._rows, self.matrix, self.preparation)
-        return vectors_of(contents)
+        model = without_misfits(self)
+        model.tokenizer, pooling = fitted_on(documents, self._rows, self.matrix, self.tokenizer)
+        model.fitted |= pooling.arrays()
+        return vectors_of(model)
 
     def neighbours(self, top: int = 10, *, words: Iterable[Word] | None = None) -> tuple[Array, Array]:
         """Return the rows and cosines of the exact `top` nearest words, for every word or for these. Each is a matrix.
@@ -316,29 +330,10 @@ def are_candidates(vectors: Vectors, candidates: Iterable[Word]) -> Array:
     return allowed
 
 
-def vectors_of(contents: Contents) -> Vectors:
-    vectors = Vectors(contents.words, np.asarray(contents.matrix))
-    vectors.counts = contents.counts
-    vectors.preparation = contents.preparation
-    vectors.subwords = contents.subwords
-    vectors.output_side = contents.output_side
-    vectors.pooling = contents.pooling
-    vectors.settings = contents.settings
+def vectors_of(model: TrainedModel) -> Vectors:
+    vectors = Vectors(model.words, np.asarray(model.matrix))
+    vars(vectors).update({name: part for name, part in vars(model).items() if name not in ("words", "matrix")})
     return vectors
-
-
-def contents_of(vectors: Vectors) -> Contents:
-    """Return the model without the parts that no longer fit, after the user has replaced the words or the matrix."""
-    contents = Contents(vectors.words, vectors.matrix, preparation=vectors.preparation, settings=vectors.settings)
-    if vectors.counts is not None and len(vectors.counts) == len(vectors):
-        contents.counts = vectors.counts
-    if vectors.subwords and vectors.subwords.matrix.shape[1] == vectors.dim:
-        contents.subwords = vectors.subwords
-    if vectors.output_side and vectors.output_side.matrix.shape == vectors.matrix.shape:
-        contents.output_side = vectors.output_side
-    if vectors.pooling and (len(vectors.pooling.weights), len(vectors.pooling.mean)) == vectors.matrix.shape:
-        contents.pooling = vectors.pooling
-    return contents
 
 
 def rows_of(vectors: Vectors, tokens: Iterable[str]) -> list[int]:

@@ -11,12 +11,12 @@ from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.encoded import encode
 from w2vfast.corpus.escapes import from_lines
 from w2vfast.corpus.phrases.pairs import MAX_REACH, Scoring, count_pairs, mark_phrases, punctuate
-from w2vfast.corpus.token_ids import UNKNOWN, token_id, word_of
 from w2vfast.corpus.vocabulary import Vocabulary
 from w2vfast.system.files import PathLike
 from w2vfast.system.progress import bar, logger
 from w2vfast.system.threads import ThreadPool
-from w2vfast.text.preparation import Phrase
+from w2vfast.text.tokenizer import Phrase
+from w2vfast.token_ids import UNKNOWN, token_id, word_of
 
 log = logger(__name__)
 #: Line ends become word 0, spelt NUL, which no text has. So blank lines survive, and no pair spans two lines.

@@ -2,46 +2,27 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Unpack
 
 from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.escapes import ESCAPE
 from w2vfast.corpus.phrases.joining import Joiner
-from w2vfast.corpus.preparing import prepared, resolve_with_phrases
-from w2vfast.corpus.reading import report_choices
-from w2vfast.corpus.sources import text_of
+from w2vfast.corpus.preparing import prepared
+from w2vfast.corpus.reading import event_corpus, report_choices
+from w2vfast.corpus.sources import Text
 from w2vfast.errors import Error, flag
-from w2vfast.settings.commands import PHRASES
-from w2vfast.settings.keywords import PhraseKeywords
-from w2vfast.settings.paths import check_paths
 from w2vfast.settings.reading import MIN_COUNT
-from w2vfast.settings.resolving import given_values
-from w2vfast.settings.settings import Values
+from w2vfast.settings.settings import Settings
 from w2vfast.system.files import PathLike, refuse_other_format
 from w2vfast.system.outputs import write_compressed
 from w2vfast.system.progress import logger
 from w2vfast.system.threads import ThreadPool
 from w2vfast.text.connectors import read_connectors
-from w2vfast.text.preparation import Phrases
+from w2vfast.text.tokenizer import Tokenizer
 
 log = logger(__name__)
 
 
-def learn_phrases(corpus: Any, **settings: Unpack[PhraseKeywords]) -> Phrases:
-    """Find collocations, such as "new york".
-
-    Args:
-        corpus: As for `train`.
-        settings: The options of `w2vfast phrases --help`, as keywords: `tokenize="words", connectors="english"`.
-            No file is written unless one is named.
-    """
-    return run_phrases(corpus, given_values(settings, PHRASES))
-
-
-def run_phrases(corpus: Any, given: Values) -> Phrases:
-    text = text_of(corpus)
-    check_paths(given, text.paths)
-    settings = resolve_with_phrases(given)
+def run_phrases(text: Text, settings: Settings) -> Tokenizer:
     phrasing = settings.phrasing
     if settings.outputs.output:
         refuse_other_format(settings.outputs.output, [".txt"])
@@ -50,7 +31,9 @@ def run_phrases(corpus: Any, given: Values) -> Phrases:
     if settings.text.phrases and min_count is not None:
         log.warning("%s has no effect, since %s applies saved phrases", flag("min_count"), flag("phrases"))
     with ThreadPool(settings.job.threads) as pool:
-        blocks, phrases = prepared(text.blocks(settings, pool), settings, pool)
+        has_events = settings.table.group_by and settings.table.column
+        lines = event_corpus(text, settings, pool).blocks() if has_events else text.blocks(settings, pool)
+        blocks, phrases = prepared(lines, settings, pool)
         if phrases.tokenize == "words" and settings.text.tokenize is None:
             report_choices({"tokenize": "words"})
         for _ in range(0 if settings.text.phrases else phrasing.passes):

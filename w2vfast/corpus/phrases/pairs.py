@@ -9,8 +9,8 @@ from w2vfast.compiler.hashtable import KEY, VALUE, first_slot, probe
 from w2vfast.compiler.intrinsics import choose
 from w2vfast.compiler.jit import inline, kernel
 from w2vfast.compiler.rng import random_bits
-from w2vfast.corpus.token_ids import word_of
-from w2vfast.corpus.tokenizer import LINE_FEED
+from w2vfast.corpus.scanning import LINE_FEED
+from w2vfast.token_ids import word_of
 
 #: The most tokens from a phrase's first word to its last. Those between are connectors.
 MAX_REACH = 8
