@@ -1,5 +1,6 @@
 """The manual's examples run as they are written, and its links lead somewhere. test_recipes.py checks results too."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -39,6 +40,11 @@ def write_inputs():
     table["text"].to_csv("part2.txt.gz", index=False, header=False)
     events = [(user, time, item) for user, line in enumerate(lines) for time, item in enumerate(line)]
     pd.DataFrame(events, columns=["user", "time", "item"]).to_csv("events.csv", index=False)
+    Path("extracted/AA").mkdir(parents=True)
+    articles = [{"id": "1", "url": "https://en.wikipedia.org/wiki?curid=1", "text": text} for text in table["text"]]
+    Path("extracted/AA/wiki_00").write_text("".join(json.dumps(article) + "\n" for article in articles))
+    Path("wiki_00").write_text("".join(f'<doc id="1" url="curid">\n{text}\n</doc>\n' for text in table["text"]))
+    Path("book.txt").write_text("\n\n".join(text.replace(" ", "\n") for text in table["text"]))
     nx.write_edgelist(nx.karate_club_graph(), "edges.txt", data=False)
     Path("questions-words.txt").write_text(": family\nman king woman queen\n")
     Path("ws353.txt").write_text("king queen 9\nking paris 1\nparis france 8\n")
@@ -57,6 +63,10 @@ def test_the_examples_run(page):
             run_example(text.replace("--time 300", "--trials 2").replace("--trials 20", "--trials 2"))
         else:
             exec(text, scope)
+    if page == "corpus.md":
+        assert {frozenset(w2vfast.load(name)) for name in ("wiki.bin", "older.bin", "book.bin")} == {
+            frozenset(w2vfast.load("vectors.bin"))
+        }
     if page == "tutorial.md":
         assert scope["accuracy"] > 0.95
     if page == "kernel.md":

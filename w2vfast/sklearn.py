@@ -85,12 +85,12 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):
     def transform(self, X: Iterable[Document]) -> Array:
         """Return a float32 matrix with a row for each text."""
         check_is_fitted(self)
-        return self.model_.embed(X)
+        return self.model_.embed(iter(listed_documents(X)))  # an iterator is never taken for the names of files
 
     def fit_transform(self, X: Iterable[Document], y: object = None) -> Array:
         """Fit and transform, also texts that can be read only once."""
         texts = list(listed_documents(X))
-        return self.fit(texts).model_.embed(texts)  # `transform` would give a data frame an index of its own
+        return self.fit(texts).model_.embed(iter(texts))  # `transform` would give a frame an index of its own
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """Return `documentvectorizer0`, `documentvectorizer1`, and so on."""

@@ -139,9 +139,9 @@ def test_an_adjacency_matrix_is_refused(kind):
         "ภาษาไทยเป็นภาษาที่ไม่มีช่องว่างระหว่างคำ\n",
     ],
 )
-@pytest.mark.parametrize("flags", ["", " --tokenize words"])
-def test_unsegmented_text_is_refused(cli, text, flags):
-    assert cli(f"train {saved(text * 20)}{flags}").failed_with("unsegmented", "--tokenize space")
+def test_unsegmented_text_is_segmented_or_refused(cli, text):
+    assert "--tokenize segment" in cli(f"train {saved(text * 20)} {FLAGS}").err
+    assert cli("train corpus.txt --tokenize words").failed_with("unsegmented", "--tokenize segment")
 
 
 def test_subsampling_and_the_minimum_count_suit_the_counts(caplog):

@@ -63,7 +63,7 @@ def test_tokens_are_those_of_str_split_at_any_block_size(content, block_bytes, t
     content = content.lstrip("\ufeff")
     with patch.multiple(decoding, BLOCK_BYTES=block_bytes, _DECODED_AT_ONCE=7):
         found = lines_of(saved(content.encode()), threads, lowercase=lowercase)
-    assert found == expected(content.lower() if lowercase else content)
+    assert found == expected(content.lower().replace("i\u0307", "i") if lowercase else content)
 
 
 @pytest.mark.parametrize("threads", [1, 5])

@@ -55,7 +55,7 @@ OLD_WORDS = ["Donau", "dampfer", "می", "روم", "don't", "don’t", "donʼt",
 
 def test_invisible_characters_and_apostrophes():
     Path("raw").write_text(WEB_TEXT, "utf-8", newline="")
-    assert lines_of("raw", tokenize="words") == [["Donaudampfer", "می\u200cروم", "don't", "don't", "don't"]]
+    assert lines_of("raw", tokenize="words") == [["Donaudampfer", "می\u200cروم", "don't", "don't", "don't", "❤"]]
     assert train("raw", tokenize="words", output="v.npz").tokenizer == w2vfast.load("v.npz").tokenizer
 
 
@@ -134,7 +134,7 @@ def test_the_preparation_passes_through_every_store(cli):
     assert cli(f"train raw {FLAGS} --checkpoint other --phrases {phrases}").failed_with("checkpoint")
 
 
-@pytest.mark.parametrize("change", [{"version": 3}, {"passes": [[[1, 2]]]}, {"kind": "other"}, {"connectors": None}])
+@pytest.mark.parametrize("change", [{"version": 99}, {"passes": [[[1, 2]]]}, {"kind": "other"}, {"connectors": None}])
 def test_a_wrong_file_of_phrases_is_refused(change):
     Path("saved").write_text(
         json.dumps(json.loads((FIXTURES / "phrases-v1.json").read_text("utf-8")) | change), "utf-8", newline=""

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
@@ -57,7 +59,7 @@ def test_a_text_is_never_a_file():
     assert sorted(clone(SMALL).fit(["red apple"] * 20).model_) == ["apple", "red"]
 
 
-@pytest.mark.parametrize("texts", ["one text", ["", ""], pd.DataFrame({"text": TEXTS})])
+@pytest.mark.parametrize("texts", ["one text", ["", ""], pd.DataFrame({"text": TEXTS, "label": LABELS})])
 def test_unusable_input_is_a_value_error(texts):
     with pytest.raises(ValueError, match=r"list of documents|empty"):
         clone(SMALL).fit(texts)
@@ -67,3 +69,8 @@ def test_the_index_of_a_frame_is_kept():
     frame = pd.DataFrame({"text": TEXTS, "n": range(400)}).sample(300, random_state=1)
     columns = make_column_transformer((SMALL, "text"), remainder="passthrough").set_output(transform="pandas")
     pd.testing.assert_frame_equal(columns.fit_transform(frame), columns.transform(frame))
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame, pa.table, lambda table: pd.DataFrame(table).to_numpy()])
+def test_a_frame_of_one_column_is_taken(form):
+    assert np.array_equal(clone(SMALL).fit_transform(form({"text": TEXTS})), clone(SMALL).fit_transform(TEXTS))

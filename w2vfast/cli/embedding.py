@@ -65,7 +65,8 @@ def _documents(corpus: tuple[str, ...], settings: Settings, groups: list[str] | 
     for label, tokens in labelled_lines(corpus, settings):
         if groups is not None:
             groups.append(label)
-        yield tokens
+        is_text = groups is None and not settings.table.delimiter and len(" ".join(tokens).split()) == len(tokens)
+        yield " ".join(tokens) if is_text else tokens
 
 
 @click.command(cls=Command)

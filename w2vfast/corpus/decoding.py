@@ -3,7 +3,9 @@
 import codecs
 import io
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +17,16 @@ from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import OTHER_ENCODING, UTF8, Reader
 from w2vfast.system.progress import bar
 from w2vfast.system.threads import ThreadPool
-from w2vfast.text.characters import OTHER, character_kinds
+from w2vfast.text.words import pattern
 
 BLOCK_BYTES = 1 << 20
 # A decoder trims its result by a few bytes. With large results, those scraps fragment the heap by 150 MB.
 _DECODED_AT_ONCE = 1 << 15
 #: The end of a piece that may hold an unfinished token.
 _TAIL_BYTES = MAX_TOKEN_BYTES + 8
+#: Raw text without spaces can be cut after this.
+BETWEEN_WORDS = r"(?![.:])[\p{Terminal_Punctuation}\p{Pd}](?=\p{L})"
+_EMPTY_LINE = re.compile(rb"\n[ \t\f]*+\n\s*+")
 
 
 class TextBlock(NamedTuple):
@@ -61,11 +66,9 @@ def _decoded(reader: Reader, settings: TextSettings) -> Iterator[tuple[str, str]
             return
 
 
-def to_block(
-    text: str, source: str, first: bool, settings: TextSettings, fault: str = "", escaped: bool = False
-) -> TextBlock:
+def to_block(text: str, source: str, first: bool, fault: str = "", escaped: bool = False) -> TextBlock:
     try:
-        data = (text.lower() if settings.lowercase else text).encode()
+        data = text.encode()
     except UnicodeEncodeError as error:
         data = error.object[: error.start].encode()
         fault = "half of a surrogate pair is not text"
@@ -77,9 +80,9 @@ def to_block(
     return TextBlock(data, source, first, fault)
 
 
-def _last_word(text: str, rule: int) -> str:
-    others = np.flatnonzero(character_kinds(rule)[list(map(ord, text))] == OTHER)
-    return text[others[-1] + 1 :] if len(others) else ""
+def _after_last_stop(text: str) -> str:
+    found = pattern(f"(?r){BETWEEN_WORDS}").search(text)
+    return text[found.end() :] if found else ""
 
 
 def _pieces(reader: Reader, settings: TextSettings) -> Iterator[tuple[bytes, str]]:
@@ -105,9 +108,7 @@ def _unfinished_bytes(data: bytes, settings: TextSettings) -> int:
     if text and not text[-1].isspace():
         token = text.rsplit(None, 1)[-1]
     if len(token.encode(errors="surrogateescape")) > MAX_TOKEN_BYTES:
-        token = (
-            _last_word(token, settings.word_rule) if settings.tokenize == "words" else ""
-        )  # or the scan will refuse it
+        token = "" if settings.tokenize == "space" else _after_last_stop(token)  # or the scan will refuse it
     return len(token.encode(errors="surrogateescape")) + len(tail) - whole
 
 
@@ -149,11 +150,26 @@ def _checked(block: TextBlock, settings: TextSettings) -> TextBlock:
         data = data.removeprefix(codecs.BOM_UTF8)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if not settings.lowercase and b"\0" not in data and _is_utf8(data):
+    if b"\0" not in data and _is_utf8(data):
         return block._replace(text=data)
     decoder = codecs.getincrementaldecoder("utf-8")(settings.encoding_errors)
     text, fault = _decode(decoder, data, True, "utf-8")
-    return to_block(text, block.source, block.first, settings, fault or block.fault)
+    return to_block(text, block.source, block.first, fault or block.fault)
+
+
+def _joined_lines(blocks: Iterable[TextBlock], unit: str, source: str) -> Iterator[TextBlock]:
+    """Put each paragraph of one file on a line, or the whole of it."""
+    gap = b""
+    has_text = False
+    for block in blocks:
+        text = gap + block.text if has_text else block.text.lstrip()
+        body = text.rstrip()
+        gap = b"\n" * min(2, text.count(b"\n", len(body))) or text[len(body) :][:1]
+        has_text |= bool(body)
+        documents = _EMPTY_LINE.split(body) if unit == "paragraph" else [body]
+        yield block._replace(text=b"\n".join(document.replace(b"\n", b" ") for document in documents))
+    if has_text or unit == "file":
+        yield TextBlock(b"\n", source, is_prose=True)
 
 
 def _cut_files(paths: list[PathLike], settings: TextSettings) -> Iterator[TextBlock]:
@@ -171,4 +187,10 @@ def _cut_files(paths: list[PathLike], settings: TextSettings) -> Iterator[TextBl
 
 def file_blocks(paths: list[PathLike], settings: TextSettings, pool: ThreadPool) -> Iterator[TextBlock]:
     """Yield the files' blocks. One thread only reads and cuts, and the pool does the rest."""
-    return pool.stream(lambda block: _checked(block, settings)._replace(is_prose=True), _cut_files(paths, settings))
+
+    def lines(some: list[PathLike]) -> Iterator[TextBlock]:
+        return pool.stream(lambda block: _checked(block, settings)._replace(is_prose=True), _cut_files(some, settings))
+
+    if settings.unit == "line":
+        return lines(paths)
+    return chain.from_iterable(_joined_lines(lines([path]), settings.unit, os.fspath(path)) for path in paths)

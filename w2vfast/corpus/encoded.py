@@ -126,9 +126,11 @@ def _counts(ids: Array, words: int, pool: ThreadPool) -> Array:
     return counts
 
 
-def encode(blocks: Iterable[TextBlock], temp_dir: PathLike | None, pool: ThreadPool) -> Corpus:
-    """Number every word, in order of first appearance."""
-    table = Numbering()
+def encode(
+    blocks: Iterable[TextBlock], temp_dir: PathLike | None, pool: ThreadPool, table: Numbering | None = None
+) -> Corpus:
+    """Number every word, in order of first appearance. A caller that gives the table can watch it grow."""
+    table = table or Numbering()
     scratch = ScratchArray(temp_dir)
 
     def placed() -> Iterator[tuple[Array, int]]:

@@ -9,11 +9,12 @@ import numpy as np
 
 from w2vfast.arrays import Array, digest
 from w2vfast.corpus.choosing import choose_words, refuse_lower_min_count, with_vocabulary
-from w2vfast.corpus.encoded import Corpus, corpus_store, encode, encode_numbers, load_corpus, save_corpus
+from w2vfast.corpus.encoded import Corpus, corpus_store, encode_numbers, load_corpus, save_corpus
 from w2vfast.corpus.events import opened_events, sorted_events
 from w2vfast.corpus.numbers import refuse_adjacency_matrix, walk_array_corpus, without_padding
 from w2vfast.corpus.preparing import prepared, tokenizer_of
 from w2vfast.corpus.sources import Fingerprint, Text, encoded_directory, text_of
+from w2vfast.corpus.splitting import split_pieces
 from w2vfast.errors import Error, UsageError, flag
 from w2vfast.settings.reading import MIN_COUNT, TableSettings
 from w2vfast.settings.settings import Settings, Values
@@ -47,23 +48,19 @@ class Source(Protocol):
 def event_corpus(text: Text, settings: Settings, pool: ThreadPool) -> Corpus:
     with opened_events(text.tables(), settings) as opened:
         events = sorted_events(opened, settings)
-        names = list(map(str.lower, events.items)) if settings.text.lowercase else events.items
-        firsts: dict[str, int] = {}
-        numbers = np.array([firsts.setdefault(name, number) for number, name in enumerate(names)])
-        parts = ((numbers[batch["number"]], batch["starts_line"]) for batch in events.batches("number, starts_line"))
-        corpus = encode_numbers(
-            parts, len(names), lambda used: [names[at] for at in used.tolist()], settings.job.temp_dir, pool
-        )
+        parts = ((batch["number"], batch["starts_line"]) for batch in events.batches("number, starts_line"))
+        names = np.array(events.items, object)
+        corpus = encode_numbers(parts, len(names), lambda used: names[used].tolist(), settings.job.temp_dir, pool)
         flags = np.concatenate([batch["flags"] for batch in events.batches("flags")])
     return replace(corpus, event_flags=flags, time_span=events.time_span)
 
 
-def _with_phrases(corpus: Corpus, settings: Settings, pool: ThreadPool) -> Corpus:
-    """Finish a corpus that was never text."""
-    if settings.text.phrases and settings.text.phrases.passes:
-        blocks, _ = prepared(corpus.blocks(), settings.replaced(check_input=False), pool)
-        corpus = encode(blocks, settings.job.temp_dir, pool)
-    return replace(corpus, tokenizer=tokenizer_of(settings.text))
+def _prepared_ids(corpus: Corpus, settings: Settings, pool: ThreadPool) -> Corpus:
+    """Apply the case and any phrases to a corpus that was never text."""
+    tokenizer = tokenizer_of(settings.text)
+    if tokenizer.passes:
+        return prepared(corpus.blocks(), settings, pool)
+    return replace(split_pieces(corpus, tokenizer, settings.job.temp_dir, pool), tokenizer=tokenizer)
 
 
 def _checked(corpus: Corpus, settings: Settings, pool: ThreadPool) -> Corpus:
@@ -93,13 +90,12 @@ class TextSource:
 
     def read(self, settings: Settings, pool: ThreadPool, fingerprinted: bool) -> Corpus:
         if settings.table.group_by and settings.table.column:
-            events = _with_phrases(event_corpus(self.text, settings, pool), settings, pool)
+            events = _prepared_ids(event_corpus(self.text, settings, pool), settings, pool)
             return _with_fingerprint(replace(events, preset=settings.job.preset), fingerprinted)
         blocks = self.text.blocks(settings, pool)
         fingerprint = Fingerprint()
-        tokens, tokenizer = prepared(fingerprint.passing(blocks) if fingerprinted else blocks, settings, pool)
-        corpus = _checked(encode(tokens, settings.job.temp_dir, pool), settings, pool)
-        return replace(corpus, tokenizer=tokenizer, fingerprint=str(fingerprint) if fingerprinted else "")
+        corpus = prepared(fingerprint.passing(blocks) if fingerprinted else blocks, settings, pool)
+        return replace(_checked(corpus, settings, pool), fingerprint=str(fingerprint) if fingerprinted else "")
 
 
 @dataclass(frozen=True)
@@ -115,15 +111,15 @@ class WalkArraySource:
     def read(self, settings: Settings, pool: ThreadPool, fingerprinted: bool) -> Corpus:
         if settings.table.column or settings.table.group_by:
             raise UsageError(f"{flag('column')} and {flag('group_by')} need a table, and the corpus is an array")
-        corpus = _with_phrases(walk_array_corpus(self.walks, settings.job.temp_dir, pool), settings, pool)
+        corpus = _prepared_ids(walk_array_corpus(self.walks, settings.job.temp_dir, pool), settings, pool)
         return _checked(_with_fingerprint(corpus, fingerprinted), settings, pool)
 
 
 def _lacking(stored: Tokenizer, asked: Tokenizer) -> str | None:
     if asked.lowercase and not stored.lowercase:
         return flag("lowercase", True)
-    if asked.tokenize == "words" and stored.tokenize != "words":
-        return flag("tokenize", "words")
+    if asked.tokenize not in ("space", stored.tokenize):
+        return flag("tokenize", asked.tokenize)
     if asked.passes and asked.passes != stored.passes:
         return f"these {flag('phrases')}"
     return None
@@ -163,8 +159,8 @@ def source_of(corpus: Any, own_outputs: Iterable[PathLike] = (), strings_are_tex
 def chosen_in_reading(corpus: Corpus, settings: Settings) -> dict[str, Any]:
     """Return the settings that the input has decided otherwise than is usual."""
     chosen: dict[str, Any] = {}
-    if settings.text.tokenize is None and corpus.tokenizer.tokenize == "words":
-        chosen["tokenize"] = "words"
+    if settings.text.tokenize is None and corpus.tokenizer.tokenize != "space":
+        chosen["tokenize"] = corpus.tokenizer.tokenize
     if settings.vocabulary.min_count is None and corpus.min_count != MIN_COUNT:
         chosen["min_count"] = corpus.min_count
     return chosen

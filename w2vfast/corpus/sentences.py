@@ -10,7 +10,6 @@ import numpy as np
 from w2vfast.corpus.decoding import BLOCK_BYTES, TextBlock, to_block
 from w2vfast.corpus.escapes import escape
 from w2vfast.errors import Error, UsageError, flag
-from w2vfast.settings.reading import TextSettings
 from w2vfast.text.tokens import tokens_in
 
 IN_MEMORY = "the corpus"
@@ -21,7 +20,7 @@ NOT_LETTERS = (
 _NOT_LINES = str, bytes, bytearray, memoryview, Mapping, Set
 
 
-def line_of(tokens: Any, number: int, settings: TextSettings) -> str:
+def line_of(tokens: Any, number: int) -> str:
     if isinstance(tokens, _NOT_LINES) or not isinstance(tokens, Iterable):
         kind = type(tokens).__name__
         raise UsageError(f"item {number} of the corpus is a {kind}, not an ordered sequence of tokens. {NOT_LETTERS}")
@@ -42,11 +41,11 @@ def line_of(tokens: Any, number: int, settings: TextSettings) -> str:
                     f"item {number} of the corpus has the token {token!r}; a token is an integer, "
                     "or a string that is not empty or blank"
                 )
-        line = " ".join(line.split() if settings.tokenize == "words" else map(escape, tokens))
+        line = " ".join(map(escape, tokens))
     return line + "\n"
 
 
-def _line_blocks(lines: Iterable[tuple[str, bool]], source: str, settings: TextSettings) -> Iterator[TextBlock]:
+def _line_blocks(lines: Iterable[tuple[str, bool]], source: str) -> Iterator[TextBlock]:
     """Join lines into blocks. Each line comes with whether it is prose."""
     held = []
     size = 0
@@ -56,18 +55,18 @@ def _line_blocks(lines: Iterable[tuple[str, bool]], source: str, settings: TextS
         size += len(line)
         has_prose |= is_prose
         if size >= BLOCK_BYTES:
-            yield to_block("".join(held), source, False, settings, escaped=True)._replace(is_prose=has_prose)
+            yield to_block("".join(held), source, False, escaped=True)._replace(is_prose=has_prose)
             held = []
             size = 0
-    yield to_block("".join(held), source, False, settings, escaped=True)._replace(is_prose=has_prose)
+    yield to_block("".join(held), source, False, escaped=True)._replace(is_prose=has_prose)
 
 
-def sentence_blocks(sentences: Iterable[Any], settings: TextSettings) -> Iterator[TextBlock]:
-    lines = ((line_of(tokens, number, settings), False) for number, tokens in enumerate(sentences, 1))
-    return _line_blocks(lines, IN_MEMORY, settings)
+def sentence_blocks(sentences: Iterable[Any]) -> Iterator[TextBlock]:
+    lines = ((line_of(tokens, number), False) for number, tokens in enumerate(sentences, 1))
+    return _line_blocks(lines, IN_MEMORY)
 
 
-def blocks_of_texts(documents: Iterable[Any], source: str, settings: TextSettings) -> Iterator[TextBlock]:
+def blocks_of_texts(documents: Iterable[Any], source: str) -> Iterator[TextBlock]:
     """Join documents into blocks. Each document is a text or a list of tokens. One without a value is an empty line."""
 
     def line(document: Any, number: int) -> tuple[str, bool]:
@@ -76,6 +75,6 @@ def blocks_of_texts(documents: Iterable[Any], source: str, settings: TextSetting
                 raise Error(f"{source}, row {number}: the text holds a NUL byte")
             return document.replace("\n", " ") + "\n", bool(document)
         tokens = document if isinstance(document, Iterable) else tokens_in(document)
-        return line_of(tokens, number, settings), False
+        return line_of(tokens, number), False
 
-    return _line_blocks(map(line, documents, count(1)), source, settings)
+    return _line_blocks(map(line, documents, count(1)), source)

@@ -14,17 +14,17 @@ from w2vfast.corpus.inspection import refuse_table
 from w2vfast.corpus.sentences import IN_MEMORY, NOT_LETTERS, blocks_of_texts, sentence_blocks
 from w2vfast.corpus.text_columns import texts_in
 from w2vfast.errors import Error, UsageError, flag
-from w2vfast.settings.reading import TextSettings
 from w2vfast.settings.settings import Settings
 from w2vfast.system.files import STANDARD_STREAM, PathLike, is_store
 from w2vfast.system.folders import FoundFiles, find_files, is_named_as_table
 from w2vfast.system.inputs import Reader, text_blocks
 from w2vfast.system.progress import logger
 from w2vfast.system.threads import ThreadPool
+from w2vfast.tables.frames import FRAME
 from w2vfast.tables.layout import given_dialect
 from w2vfast.tables.opening import has_column, name_of
 from w2vfast.tables.records import SPACE, records
-from w2vfast.text.tokens import plain
+from w2vfast.text.tokens import is_one_column, only_column, plain
 
 log = logger(__name__)
 _NAME_A_COLUMN = f"name the column that holds the text or the items with {flag('column')}"
@@ -60,7 +60,7 @@ def _table_blocks(tables: list[Any], settings: Settings) -> Iterator[TextBlock]:
     """Yield the texts of tables, each of which is a path or a data frame."""
     if settings.table.order_by:
         raise UsageError(f"{flag('order_by')} needs {flag('group_by')}")
-    return blocks_of_texts(texts_in(tables, settings), name_of(tables), settings.text)
+    return blocks_of_texts(texts_in(tables, settings), name_of(tables))
 
 
 def _refuse_table_options(settings: Settings, name: str) -> None:
@@ -128,7 +128,7 @@ class Files:
             log.info("leaving out %d files of Spark's own, such as %s", len(leftovers), min(map(str, leftovers)))
         paths = [path for path in self.paths if path not in leftovers]
         if given_dialect(settings.table).delimiter != SPACE:
-            yield from sentence_blocks(_delimited_lines(paths, settings), settings.text)
+            yield from sentence_blocks(_delimited_lines(paths, settings))
             return
         for block in file_blocks(paths, settings.text, pool):
             if block.first and block.fault and block.text.startswith(b"PAR1"):
@@ -151,6 +151,8 @@ class Frame:
         return True
 
     def blocks(self, settings: Settings, pool: ThreadPool) -> Iterator[TextBlock]:
+        if settings.table.column is None and settings.text.raw and is_one_column(self.frame):
+            return blocks_of_texts(only_column(self.frame), FRAME)
         if settings.table.column is None:
             raise UsageError(f"the corpus is a data frame; {_NAME_A_COLUMN}")
         return _table_blocks(self.tables(), settings)
@@ -160,7 +162,7 @@ class Frame:
 class Lines:
     """Texts or token lists, in memory."""
 
-    as_blocks: Callable[[TextSettings], Iterator[TextBlock]]
+    as_blocks: Callable[[], Iterator[TextBlock]]
     paths = ()
     leftovers = ()
 
@@ -174,7 +176,7 @@ class Lines:
         if settings.table.column is not None:
             self.tables()
         _refuse_table_options(settings, "the corpus is none")
-        return self.as_blocks(settings.text)
+        return self.as_blocks()
 
 
 def encoded_directory(corpus: Any) -> PathLike | None:

@@ -29,6 +29,13 @@ class _Scan(NamedTuple):
     too_long: bool
 
 
+def token_too_long(place: str) -> Error:
+    return Error(
+        f"{place}: a token is longer than the limit of {MAX_TOKEN_BYTES:,} bytes; "
+        "tokens must be separated by white space"
+    )
+
+
 def _at_least(array: Array, length: int) -> Array:
     """Return the array or a longer copy. Scans in progress keep the old one. Memory is taken only as it is filled."""
     if length <= len(array):
@@ -42,6 +49,10 @@ class Numbering:
     def __init__(self) -> None:
         self.words = scanning.WordTable(empty_slots(), np.zeros(0, np.uint8), np.zeros(1, np.int64), 0)
         self.line_ends = 0
+
+    @property
+    def word_bytes(self) -> int:
+        return int(self.words.starts[self.words.size])
 
     def _scan(self, block: TextBlock) -> _Scan:
         text = np.frombuffer(block.text + b" " * scanning.PADDING, np.uint8)
@@ -67,10 +78,7 @@ class Numbering:
         for scan in pool.stream(self._scan, blocks):
             line = (1 if scan.block.first else line) + scan.line_ends
             if scan.too_long:
-                raise Error(
-                    f"{scan.block.source}, line {line}: a token is longer than the limit of "
-                    f"{MAX_TOKEN_BYTES:,} bytes; tokens must be separated by white space"
-                )
+                raise token_too_long(f"{scan.block.source}, line {line}")
             if scan.block.fault:
                 raise Error(f"{scan.block.source}, line {line}: {scan.block.fault}")
             self._insert(scan)

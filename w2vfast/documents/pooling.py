@@ -1,11 +1,15 @@
 """Pooling: a weighted sum of whitened word vectors, scaled to length 1. docs/documents.md gives the formula."""
 
 import hashlib
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from w2vfast.arrays import Array, batches
+from w2vfast.errors import UnknownWordError
 from w2vfast.formats.model import TrainedModel
 
 #: A direction in which the words hardly vary is stretched no more than one with this share of the mean variance.
@@ -66,3 +70,15 @@ def hashed_vectors(tokens: list[str], dim: int) -> Array:
     """Return a fixed random vector of ±1 for each token, as long as a typical whitened one."""
     noise = b"".join(hashlib.shake_128(token.encode(errors="surrogatepass")).digest(dim) for token in tokens)
     return np.where(np.frombuffer(noise, np.int8).reshape(len(tokens), dim) < 0, np.float32(-1), np.float32(1))
+
+
+def pooling_for(documents: Iterable[list[str]], rows: Mapping[str, int], matrix: Array) -> Pooling:
+    """Fit pooling on the tokens of documents, for vectors that do not say how often their words occur."""
+    times = Counter(map(rows.get, chain.from_iterable(documents)))
+    total = times.total()
+    del times[None]
+    if len(times) < 2:
+        raise UnknownWordError("pooling needs documents with two of the vectors' words at least; check their language")
+    counts = np.zeros(len(matrix), np.int64)
+    counts[np.array(list(times))] = list(times.values())
+    return fit_pooling(matrix, counts, total)

@@ -18,9 +18,7 @@ from w2vfast.training.recipe import Recipe
 
 class Documents(Recipe):
     #: Rare words tell documents apart, and their n-grams link them to other forms. A wide window learns topics.
-    defaults = MappingProxyType(
-        {"lowercase": True, "tokenize": "words", "min_count": 1, "window": 10, "subwords": True}
-    )
+    defaults = MappingProxyType({"lowercase": True, "raw": True, "min_count": 1, "window": 10, "subwords": True})
     schedules = Schedules(epoch_exponent=0.0, most_epochs=20, decays=False)
 
     def source(self, corpus: Any, own_outputs: Iterable[PathLike]) -> Source:

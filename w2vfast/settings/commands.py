@@ -29,7 +29,7 @@ TRAIN = _names(
 ENCODE = [*_names(TextSettings, TableSettings, VocabularySettings), "output", *_RESOURCES]
 PHRASES = [*_names(TextSettings, TableSettings, PhraseSettings), "min_count", "output", *_RESOURCES]
 RECOMMEND = [*TABLE, "tokenize", *_DECODING, *_RESOURCES]
-EMBED = RECOMMEND
+EMBED = [*RECOMMEND, "unit"]
 COMPILE = [
     "model",
     "objective",

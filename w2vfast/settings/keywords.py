@@ -15,7 +15,9 @@ class PhraseKeywords(TypedDict, total=False):
     encoding: str | None
     encoding_errors: Literal["strict", "replace"] | str | None
     lowercase: bool | None
-    tokenize: Literal["space", "words"] | str | None
+    tokenize: Literal["space", "words", "segment"] | str | None
+    raw: bool | None
+    unit: Literal["line", "paragraph", "file"] | str | None
     phrases: PathLike | w2vfast.Phrases | None
     word_rule: int | None
     ids: bool | None
@@ -47,7 +49,9 @@ class TrainKeywords(TypedDict, total=False):
     encoding: str | None
     encoding_errors: Literal["strict", "replace"] | str | None
     lowercase: bool | None
-    tokenize: Literal["space", "words"] | str | None
+    tokenize: Literal["space", "words", "segment"] | str | None
+    raw: bool | None
+    unit: Literal["line", "paragraph", "file"] | str | None
     phrases: PathLike | w2vfast.Phrases | None
     word_rule: int | None
     ids: bool | None

@@ -10,9 +10,9 @@ from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import UTF8
 
 ENCODING_ERRORS = ("strict", "replace")
-TOKENIZERS = ("space", "words")
-#: The present version of `--tokenize words`. text/characters.py has all versions.
-WORD_RULE = 2
+TOKENIZERS = ("space", "words", "segment")
+#: The present version of `--tokenize words`. text/words.py has all versions.
+WORD_RULE = 3
 MIN_COUNT = 5
 
 _LEARNING = Need(
@@ -46,14 +46,23 @@ class TextSettings:
         None,
         "Corpus",
         TOKENIZERS,
-        "Split at white space, or keep only runs of letters and digits.  [default: words for raw text, else space]",
+        "Split at white space, into words, or also Chinese, Japanese and Thai.  [default: as the text needs]",
         needs=(
             Need(
                 lambda settings: settings.tokenize == "space" or not settings.group_by,
-                f"words cannot be used with {flag('group_by')}, where each row is one token",
+                f"must be space with {flag('group_by')}, where each row is one token",
                 is_strict=True,
             ),
         ),
+    )
+    raw: bool = model_option(
+        False, "Corpus", bool, "Split texts into words, even if they look like tokens.", negatable=True
+    )
+    unit: str = option(
+        "line",
+        "Corpus",
+        ("line", "paragraph", "file"),
+        "What a document is in plain text. A paragraph ends at an empty line.",
     )
     phrases: Any = model_option(
         None,
@@ -72,7 +81,7 @@ class TextSettings:
         False,
         "Corpus",
         bool,
-        "The tokens are ids, such as items, and those with one time have no order.",
+        "The tokens are ids, such as items. They are never cut, and those with one time have no order.",
         negatable=True,
     )
     check_input: bool | None = option(

@@ -14,6 +14,10 @@ PathLike: TypeAlias = str | os.PathLike[str]
 #: The path that stands for stdin or stdout.
 STANDARD_STREAM = "-"
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+#: These say only how an input is stored.
+DATA_SUFFIXES = re.findall(
+    r"\S+", ".txt .text .csv .tsv .jsonl .ndjson .json .parquet .edgelist .edges .adjlist .mtx .dat .data .ids"
+)
 _KNOWN_FORMAT_SUFFIXES = re.findall(
     r"\S+",
     """.csv .tsv .json .jsonl .ndjson .yaml .yml .toml .xml .html .parquet .arrow .feather .orc .avro .xlsx .xls .zip

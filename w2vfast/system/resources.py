@@ -5,6 +5,7 @@ import gc
 import math
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -111,3 +112,8 @@ def check_room(
     if needed > (free := shutil.disk_usage(directory).free):
         size = partial(tqdm.format_sizeof, suffix="B")
         raise Error(f"cannot write {what}: {who} {size(needed)} of disk space there, and {size(free)} are free{advice}")
+
+
+def can_start_python() -> bool:
+    """Return whether `sys.executable` is an interpreter, and not a program that Python is built into."""
+    return not getattr(sys, "frozen", False) and Path(sys.executable).name.lower().startswith("python")

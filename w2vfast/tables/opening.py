@@ -131,7 +131,7 @@ def open_tables(
     """Open each path or data frame in turn, and find these columns. Spark writes empty files, which are left out."""
     if not isinstance(sources[0], str | os.PathLike):
         frame = frame_table(database, sources[0], settings, names)
-        yield frame, frame.typed(frame.find(names))
+        yield frame, [column.inside() for column in frame.typed(frame.find(names))]
         return
     is_empty = True
     for path in sources:
@@ -141,7 +141,7 @@ def open_tables(
                 columns = table.find(names)
                 if table.has_header is None:
                     raise header_doubt(table)
-                yield table, table.typed(columns)
+                yield table, [column.inside() for column in table.typed(columns)]
     if is_empty:
         raise Error(f"{name_of(sources)} is empty: it has no rows")
 

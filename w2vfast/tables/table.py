@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from w2vfast.errors import UsageError, flag
-from w2vfast.tables.database import Database, failure
+from w2vfast.tables.database import Database, failure, literal
 
 JSON = "JSON"
 #: The names of the column in which a data frame saves its row labels.
@@ -20,12 +20,24 @@ def matching(name: str, names: list[str]) -> list[int]:
     return exact or [at for at, other in enumerate(names) if other.strip().casefold() == name.strip().casefold()]
 
 
+def json_pointer(keys: Sequence[str]) -> str:
+    return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys))
+
+
 class Column(NamedTuple):
     name: str
     value: str  # in SQL, in which the table's own columns are c0, c1 and so on
     kind: str = "VARCHAR"  # DuckDB's type
     place: int | None = None  # the number of the column that the value reads
     constant: str | None = None  # its value in all rows, if only a folder's name has it
+    fields: tuple[str, ...] = ()  # the keys that lead to its values, within the objects that `value` gives
+
+    def inside(self) -> "Column":
+        """Return the column of the values themselves."""
+        if not self.fields:
+            return self
+        objects = f"{self.value}::JSON" if self.kind in (JSON, "VARCHAR") else f"to_json({self.value})"
+        return self._replace(value=f"({objects} -> {json_pointer(self.fields)})", kind=JSON, fields=())
 
     @property
     def is_list(self) -> bool:
@@ -113,6 +125,7 @@ class Table:
             if len(named) > 1:
                 raise UsageError(f"{self.name} has {len(named)} columns named {name!r}; rename one")
             column = named[0] if named else self._numbered(name, self.data_columns if means_index else self.columns)
+            column = column or self._field(name)
             if column is None:
                 shown = self.first_rows[0] if self.first_rows else [column.name for column in self.columns]
                 cells = ", ".join(repr(cell[:60]) for cell in shown[:50]) or "none"
@@ -122,6 +135,14 @@ class Table:
                 )
             found.append(column)
         return found
+
+    def _field(self, name: str) -> Column | None:
+        """Return a field inside a column of objects, such as data.text."""
+        outer, *inner = name.split(".")
+        places = matching(outer, [column.name for column in self.columns])
+        if not inner or len(places) != 1:
+            return None
+        return self.columns[places[0]]._replace(name=name, fields=tuple(inner))
 
     @staticmethod
     def _numbered(name: str, columns: list[Column]) -> Column | None:

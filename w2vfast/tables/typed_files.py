@@ -8,8 +8,8 @@ from w2vfast.errors import flag, missing_extra
 from w2vfast.settings.settings import Settings
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import MAX_LINE_BYTES, UTF8, Reader, text_blocks
-from w2vfast.tables.database import SAMPLE_ROWS, Database, literal
-from w2vfast.tables.table import JSON, Column, Part, Table, matching, numbered_columns
+from w2vfast.tables.database import SAMPLE_ROWS, Database
+from w2vfast.tables.table import JSON, Column, Part, Table, json_pointer, matching, numbered_columns
 
 #: JSON's escapes of a backslash, of a whole surrogate pair, and of half of one.
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
@@ -87,8 +87,7 @@ def json_table(database: Database, path: PathLike, reader: Reader, settings: Set
     for limit in f"LIMIT {1 if names else SAMPLE_ROWS}", "":  # a key may be absent from many rows
         query = f"SELECT DISTINCT unnest(json_keys(json)) FROM (SELECT json FROM {whole.rows()} {limit}) ORDER BY 1"
         keys = [key for (key,) in database.rows(query)]
-        if all(matching(name, keys) for name in names):
+        if all(matching(name, keys) or matching(name.split(".")[0], keys) for name in names):
             break
-    pointers = ("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
-    columns = [Column(key, f"(json -> {literal(pointer)})", JSON) for key, pointer in zip(keys, pointers, strict=True)]
+    columns = [Column(key, f"(json -> {json_pointer([key])})", JSON) for key in keys]
     return Table(database, reader.name, columns, whole)

@@ -13,10 +13,10 @@ from w2vfast.settings.reading import TOKENIZERS, WORD_RULE
 from w2vfast.system.files import PathLike
 from w2vfast.system.inputs import Reader
 from w2vfast.system.outputs import write_compressed
-from w2vfast.text.characters import find_words
+from w2vfast.text.words import lower_case, normalised, segmented, words_by_line
 
-#: Version 2 differs only in the rule of `--tokenize words`, so a file's version is the number of its rule.
-FORMAT_VERSION = 2
+#: Versions differ only in the rule for words and for the case, so a file's version is the number of its rule.
+FORMAT_VERSION = WORD_RULE
 _KIND = "w2vfast phrases"
 #: Two words, and any connectors between them.
 Phrase = tuple[str, ...]
@@ -39,18 +39,39 @@ class Tokenizer:
     passes: tuple[frozenset[Phrase], ...] = field(default=(), repr=False)
     word_rule: int = field(default=WORD_RULE, repr=False)
 
+    def __post_init__(self) -> None:
+        if self.tokenize == "space":  # the rules differ only in İ then, and equal tokenizers must compare equal
+            object.__setattr__(self, "word_rule", max(self.word_rule, 2) if self.lowercase else WORD_RULE)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Restore a pickle. Those of earlier releases name no rule."""
-        vars(self).update({"word_rule": 1 if state["tokenize"] == "words" else WORD_RULE} | state)
+        """Restore a pickle. Those of the first releases name no rule."""
+        vars(self).update({"word_rule": 1} | state)
+        self.__post_init__()
+
+    def cased(self, text: str) -> str:
+        return lower_case(text, self.word_rule) if self.lowercase else text
+
+    def words_by_line(self, text: str, is_segmented: bool = False) -> str:
+        """Return the text with only its words, and white space between them."""
+        if self.tokenize == "space":
+            return self.cased(text)
+        text = normalised(text, self.word_rule)
+        if self.tokenize == "segment" and not is_segmented:
+            text = segmented(text)
+        return words_by_line(self.cased(text), self.word_rule)
 
     def apply(self, tokens: str | Iterable[str | int]) -> list[str]:
         """Return a text or a list of tokens, as training would see it: `["new", "york"]` becomes `["new_york"]`."""
-        if isinstance(tokens, str) or self.tokenize == "words":
-            text = tokens if isinstance(tokens, str) else " ".join(map(str, tokens))
-            text = text.lower() if self.lowercase else text
-            pieces = find_words(text, self.word_rule) if self.tokenize == "words" else text.split()
+        if isinstance(tokens, str):
+            pieces = self.words_by_line(tokens).split()
+        elif self.tokenize != "space":
+            pieces = self.words_by_line(" ".join(map(str, tokens))).split()
         else:
-            pieces = [str(token).lower() if self.lowercase else str(token) for token in tokens]
+            pieces = [self.cased(str(token)) for token in tokens] if self.lowercase else list(map(str, tokens))
+        return self.with_phrases(pieces)
+
+    def with_phrases(self, pieces: list[str]) -> list[str]:
+        """Join the phrases among tokens that need nothing else."""
         for phrases in self.passes:
             pieces = self._joined(pieces, phrases)
         return pieces
@@ -71,7 +92,7 @@ class Tokenizer:
         return result
 
     def _to_json(self) -> bytes:
-        version = self.word_rule if self.tokenize == "words" else 1
+        version = self.word_rule if self.tokenize != "space" or (self.lowercase and self.word_rule >= 3) else 1
         content = {"kind": _KIND, "version": version, "lowercase": self.lowercase, "tokenize": self.tokenize}
         content |= {"connectors": sorted(self.connectors), "passes": list(map(sorted, self.passes))}
         return json.dumps(content, ensure_ascii=False).encode() + b"\n"
@@ -86,8 +107,7 @@ class Tokenizer:
                 raise ValueError
             passes = tuple(frozenset(map(_strings, phrases)) for phrases in content["passes"])
             connectors = frozenset(_strings(content["connectors"]))
-            rule = int(content["version"]) if content["tokenize"] == "words" else WORD_RULE
-            return cls(bool(content["lowercase"]), content["tokenize"], connectors, passes, rule)
+            return cls(bool(content["lowercase"]), content["tokenize"], connectors, passes, int(content["version"]))
         except (ValueError, KeyError, TypeError, RecursionError):
             raise Error(f"{name} is damaged, or holds no phrases as {flag('save_phrases')} writes them") from None
 

@@ -51,3 +51,14 @@ def tokens_in(document: Any) -> list[str]:
         if not isinstance(token, str | Real | tuple):  # a graph's nodes may be tuples
             raise UsageError(f"a token is a string or a whole number, not {repr(token)[:60]}")
     return list(map(str, tokens))
+
+
+def is_one_column(table: Any) -> bool:
+    return tuple(getattr(table, "shape", ()))[1:] == (1,)
+
+
+def only_column(table: Any) -> Any:
+    """Return the cells of a data frame or an array that has one column."""
+    if hasattr(table, "iloc"):
+        return table.iloc[:, 0]
+    return plain(table.column(0)) if hasattr(table, "column_names") else table[:, 0]

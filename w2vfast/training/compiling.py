@@ -18,15 +18,16 @@ from w2vfast.compiler.rows import aligned_zeros, extremes, row_type
 from w2vfast.compiler.target import CACHE_LINE
 from w2vfast.corpus.decoding import TextBlock
 from w2vfast.corpus.encoded import encode
-from w2vfast.corpus.punctuation import only_words
+from w2vfast.corpus.splitting import split_pieces
 from w2vfast.errors import Error
 from w2vfast.model.weights import FIRST_ONE, INPUT, NGRAMS, Weights, new_weights
 from w2vfast.settings.hyperparameters import MAX_DIM, Hyperparameters, RequestedHyperparameters
 from w2vfast.settings.settings import Settings
 from w2vfast.system.cluster import SingleProcess
-from w2vfast.system.resources import usable_cpus, usable_memory
+from w2vfast.system.resources import can_start_python, usable_cpus, usable_memory
 from w2vfast.system.threads import ThreadPool
 from w2vfast.text.ngrams import Hashing, trained_ngrams
+from w2vfast.text.tokenizer import Tokenizer
 from w2vfast.token_ids import UNKNOWN
 from w2vfast.training.defaults import hyperparameters_of
 from w2vfast.training.ranks import sharing_for
@@ -96,7 +97,7 @@ def _start_helper(settings: Settings) -> subprocess.Popen[bytes] | None:
             return None
     except OSError:  # the source is no longer what was imported, so the helper would compile other code
         return None
-    if getattr(sys, "frozen", False) or not Path(sys.executable).name.lower().startswith("python"):
+    if not can_start_python():
         return None
     cache.announce_compilation()
     command = [sys.executable, "-P", "-c", _HELPER, json.dumps([list(map(str, sys.path)), _mode(settings)])]
@@ -137,7 +138,7 @@ def compiling_beside(settings: Settings) -> Iterator[Callable[[], object]]:
 def compile_all(settings: Settings) -> None:
     """Compile all that a job with these settings needs, on a large text too."""
     with compiling_beside(settings) as wait, ThreadPool(1) as pool:
-        corpus = encode(only_words([TextBlock(b"a b\n", "")], settings.text.word_rule, pool), None, pool)
+        corpus = split_pieces(encode([TextBlock(b"a b\n", "")], None, pool), Tokenizer(lowercase=True), None, pool)
         corpus.renumbered(corpus.vocabulary.take(np.zeros(1, np.uint32)), np.array([0, UNKNOWN], np.uint32), None, pool)
         _ = corpus.is_paired
         with_room(empty_slots(), 10_000)

@@ -11,28 +11,9 @@ from w2vfast.settings.option import Access
 from w2vfast.settings.paths import check_paths, paths_in
 from w2vfast.settings.running import OutputSettings
 from w2vfast.settings.settings import Values
-from w2vfast.system.files import STANDARD_STREAM, PathLike, uncompressed_name
+from w2vfast.system.files import DATA_SUFFIXES, STANDARD_STREAM, PathLike, uncompressed_name
 from w2vfast.system.outputs import hidden_beside, is_stream
 from w2vfast.training.saved_run import is_of_older_release
-
-#: Suffixes that say only how an input is stored. Of two files with one stem, the earlier kind gets the shorter name.
-_KINDS = [
-    ".txt",
-    ".text",
-    ".csv",
-    ".tsv",
-    ".jsonl",
-    ".ndjson",
-    ".json",
-    ".parquet",
-    ".edgelist",
-    ".edges",
-    ".adjlist",
-    ".mtx",
-    ".dat",
-    ".data",
-    ".ids",
-]
 
 
 class VectorFile(NamedTuple):
@@ -42,14 +23,17 @@ class VectorFile(NamedTuple):
 
 
 def default_stem(corpus: str) -> str:
-    """Return the name of an input, less a suffix that tells it from no other input beside it."""
+    """Return the name of an input, less a suffix that tells it from no other input beside it.
+
+    Of two files with one stem, that with the earlier of the usual suffixes gets the shorter name.
+    """
     path = Path(os.path.abspath(corpus))
     name = uncompressed_name(path)
     if corpus == STANDARD_STREAM or not name.name:
         return "vectors"
-    if name.suffix.lower() not in _KINDS:
+    if name.suffix.lower() not in DATA_SUFFIXES:
         return name.name
-    earlier = _KINDS[: _KINDS.index(name.suffix.lower())]
+    earlier = DATA_SUFFIXES[: DATA_SUFFIXES.index(name.suffix.lower())]
     return name.name if any(path.with_name(name.stem + kind).is_file() for kind in earlier) else name.stem
 
 

@@ -61,7 +61,7 @@ def _upgrade_to_4(fields: dict[str, Any]) -> None:
     fields["state"] = {renamed.get(name, name): value for name, value in position.items()}
     defaults = Settings.of({"tokenize": "space", "check_input": False}).values()
     fields["settings"] = {name: fields["settings"].get(name, defaults[name]) for name in RECORDED}
-    del fields["settings"]["ids"]  # its preset decides
+    del fields["settings"]["ids"], fields["settings"]["raw"]  # its preset decides
     fields["settings"] |= {"bipartite": False, "weight_decay": 0.0}
     fields["inputs"] = {name.lstrip("-").replace("-", "_"): value for name, value in fields["inputs"].items()}
     fields["outputs"] = []

@@ -216,7 +216,7 @@ def inherited_settings(start: StartingPoint, given: Values, source: Source, opti
     if values.get("group_by") or given.get("group_by") or source.text is None:
         values |= id_rules_of(start.model.words)
     values.pop("word_rule", None)
-    if start.model.tokenizer.tokenize != "space":
+    if start.model.tokenizer.tokenize != "space" or start.model.tokenizer.lowercase:
         values["word_rule"] = start.model.tokenizer.word_rule
     return values
 

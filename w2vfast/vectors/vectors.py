@@ -10,9 +10,8 @@ import numpy as np
 
 from w2vfast.arrays import Array, unit
 from w2vfast.documents.embedding import Embedder
-from w2vfast.documents.foreign import fitted_on
-from w2vfast.documents.pooling import Pooling, pooling_of
-from w2vfast.documents.tokenizing import tokens_of_document
+from w2vfast.documents.pooling import Pooling, pooling_for, pooling_of
+from w2vfast.documents.tokenizing import DocumentTokenizer, listed_documents, refuse_file_names
 from w2vfast.errors import UnknownWordError, UsageError
 from w2vfast.formats.dispatch import format_for, read_vectors, report_left_out, write_vectors
 from w2vfast.formats.model import OutputSide, TrainedModel, parts_of, without_misfits
@@ -201,6 +200,7 @@ class Vectors(TrainedModel):
         """
         if pooling not in (None, "mean"):
             raise UsageError(f'pooling must be "mean", or None for that of the model, not {pooling!r}')
+        refuse_file_names(documents)
         embedder = Embedder(self, None if pooling else self.pooling)
         rows = np.concatenate([np.zeros((0, self.dim), np.float32), *embedder.batches(documents)])
         if not embedder.pooling:
@@ -209,12 +209,12 @@ class Vectors(TrainedModel):
 
     def tokenize(self, document: Document) -> list[str]:
         """Return the tokens of a text or of a list, with the case, the tokenizer and the phrases of the corpus."""
-        return tokens_of_document(document, self.tokenizer, self._rows)
+        return DocumentTokenizer(self, self._rows)(document)
 
     def with_pooling(self, documents: Iterable[Document]) -> "Vectors":
         """Return new vectors with the same matrix, and pooling that is fitted on these documents."""
         model = without_misfits(self)
-        model.tokenizer, pooling = fitted_on(documents, self._rows, self.matrix, self.tokenizer)
+        pooling = pooling_for(map(self.tokenize, listed_documents(documents)), self._rows, self.matrix)
         model.fitted |= pooling.arrays()
         return vectors_of(model)
 

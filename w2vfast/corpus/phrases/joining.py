@@ -8,11 +8,10 @@ import numpy as np
 from w2vfast.arrays import Array, batches
 from w2vfast.compiler.hashtable import empty_slots, with_room
 from w2vfast.corpus.decoding import TextBlock
-from w2vfast.corpus.encoded import encode
+from w2vfast.corpus.encoded import Corpus
 from w2vfast.corpus.escapes import from_lines
 from w2vfast.corpus.phrases.pairs import MAX_REACH, Scoring, count_pairs, mark_phrases, punctuate
 from w2vfast.corpus.vocabulary import Vocabulary
-from w2vfast.system.files import PathLike
 from w2vfast.system.progress import bar, logger
 from w2vfast.system.threads import ThreadPool
 from w2vfast.text.tokenizer import Phrase
@@ -24,7 +23,7 @@ _LINE_END = "\0"
 _MAX_SHARDS = 16  # each reads all the ids, so more would gain little
 
 
-def _with_line_end_tokens(blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
+def with_line_ends(blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
     yield TextBlock(b"\0 ", "")
     for block in blocks:
         yield block._replace(text=block.text.replace(b"\n", b" \0\n"))
@@ -33,10 +32,9 @@ def _with_line_end_tokens(blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
 class Joiner:
     """Reads the text, and keeps the count of each pair that could be a phrase, in one table per thread."""
 
-    def __init__(
-        self, blocks: Iterable[TextBlock], connectors: Set[str], temp_dir: PathLike | None, pool: ThreadPool
-    ) -> None:
-        self._corpus = encode(_with_line_end_tokens(blocks), temp_dir, pool)
+    def __init__(self, corpus: Corpus, connectors: Set[str], pool: ThreadPool) -> None:
+        """The corpus is that of a text `with_line_ends`."""
+        self._corpus = corpus
         self._pool = pool
         self._ids = self._corpus.ids[1:]
         self._shards = range(min(pool.size, _MAX_SHARDS))
@@ -71,11 +69,12 @@ class Joiner:
         self._scoring = self._scoring._replace(min_count=min_count, threshold=threshold)
         self._count(self._ids)
 
-    def take(self, phrases: Iterable[Phrase]) -> None:
+    def taking(self, phrases: Iterable[Phrase]) -> "Joiner":
         """Count these as a text of their own. With no threshold, each pair that was counted is a phrase."""
         ids = token_id(self._numbers([word for phrase in phrases for word in (*phrase, _LINE_END)]), 0)
         ids.flags.writeable = False  # as a mapped corpus is, so that the same kernel serves
         self._count(ids)
+        return self
 
     def _reaches(self, part: slice) -> Array:
         ids = self._ids[part.start : part.stop + MAX_REACH]

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from w2vfast.corpus.decoding import TextBlock
+from w2vfast.corpus.encoded import encode
 from w2vfast.corpus.escapes import ESCAPE
-from w2vfast.corpus.phrases.joining import Joiner
-from w2vfast.corpus.preparing import prepared
+from w2vfast.corpus.phrases.joining import Joiner, with_line_ends
+from w2vfast.corpus.preparing import tokenized, with_phrases
 from w2vfast.corpus.reading import event_corpus, report_choices
 from w2vfast.corpus.sources import Text
 from w2vfast.errors import Error, flag
@@ -33,11 +34,15 @@ def run_phrases(text: Text, settings: Settings) -> Tokenizer:
     with ThreadPool(settings.job.threads) as pool:
         has_events = settings.table.group_by and settings.table.column
         lines = event_corpus(text, settings, pool).blocks() if has_events else text.blocks(settings, pool)
-        blocks, phrases = prepared(lines, settings, pool)
-        if phrases.tokenize == "words" and settings.text.tokenize is None:
-            report_choices({"tokenize": "words"})
-        for _ in range(0 if settings.text.phrases else phrasing.passes):
-            joiner = Joiner(blocks, connectors, settings.job.temp_dir, pool)
+        corpus = tokenized(with_line_ends(lines), settings, pool)
+        phrases = corpus.tokenizer
+        if phrases.tokenize != "space" and settings.text.tokenize is None:
+            report_choices({"tokenize": phrases.tokenize})
+        blocks = with_phrases(corpus, settings, pool) if settings.text.phrases else iter(())
+        for done in range(0 if settings.text.phrases else phrasing.passes):
+            if done:
+                corpus = encode(with_line_ends(blocks), settings.job.temp_dir, pool)
+            joiner = Joiner(corpus, connectors, pool)
             joiner.learn(MIN_COUNT if min_count is None else min_count, phrasing.threshold)
             blocks = joiner.joined()
             found = joiner.phrases()
