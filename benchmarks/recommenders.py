@@ -17,7 +17,7 @@ import w2vfast
 from benchmarks import options
 from benchmarks.reporting import Table
 from w2vfast.arrays import Array
-from w2vfast.recommending.measures import Truth, figures
+from w2vfast.recommending.measures import Truths
 from w2vfast.vectors.ranking import top_k_of
 
 _USERS_AT_ONCE = 1000
@@ -97,7 +97,10 @@ def _best_of_peer(peer: Callable[[Any], Iterator[Callable[[Array], Array]]], spl
     starts = np.cumsum([0, *map(len, rows)])
     seen = sparse.csr_matrix((np.ones(starts[-1], np.float32), np.concatenate(rows), starts))
     tested = np.flatnonzero(list(map(len, split.later)))
-    truths = [Truth({numbers.get(item, -2) for item in split.later[at]}, len(set(split.later[at]))) for at in tested]
+    later = [split.later[at] for at in tested]
+    truths = Truths.of(
+        [[numbers.get(item, -1) for item in items] for items in later], (len(set(items)) for items in later)
+    )
     results = []
     for scores_of in peer(seen):
         with_seen, without = [], []
@@ -106,7 +109,7 @@ def _best_of_peer(peer: Callable[[Any], Iterator[Callable[[Array], Array]]], spl
             with_seen += top_k_of(scores, split.top)[0].tolist()
             scores[seen[users].nonzero()] = -np.inf
             without += top_k_of(scores, split.top)[0].tolist()
-        results += [figures(lists, truths, split.top) for lists in (with_seen, without)]
+        results += [truths.figures(np.array(lists), split.top) for lists in (with_seen, without)]
     return max(results, key=lambda result: result["ndcg"])
 
 

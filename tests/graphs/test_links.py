@@ -82,3 +82,22 @@ def test_adamic_adar_is_that_of_networkx(nodes):
     mutual = [(x, y) for x, y in best if (y, x) in best]
     assert len(mutual) > 4
     assert LinkPredictor(nodes, KNOWN).evaluate(mutual, top=1)["baselines"]["adamic_adar"]["recall"] == 1
+
+
+def test_later_edges_that_are_old_are_left_out(nodes):
+    predictor = LinkPredictor(nodes, KNOWN)
+    mixed = predictor.evaluate(np.vstack([KNOWN[:200], LATER]))
+    assert mixed == predictor.evaluate(LATER) | {"seen": 400}
+
+
+def test_a_model_that_was_trained_on_the_later_edges_is_refused():
+    w2vfast.train_graph(EDGES, dim=16, threads=1, output="all.npz")
+    with pytest.raises(w2vfast.Error, match="was trained on edges"):
+        LinkPredictor(w2vfast.load("all.npz"), KNOWN).evaluate(LATER)
+
+
+def test_a_small_update_keeps_the_counts():
+    old = w2vfast.train_graph(KNOWN, dim=16, threads=1, checkpoint="run")
+    small, whole = (w2vfast.train_graph(edges, update="run", threads=1) for edges in (LATER[:1], KNOWN))
+    assert np.median(small.counts / old.counts) > 0.98
+    assert np.median(whole.counts / old.counts) == pytest.approx(1.5, abs=0.05)

@@ -12,8 +12,9 @@ import w2vfast
 from tests.support import FIXTURES, planted_lines, same, train
 from w2vfast import Recommender
 from w2vfast.formats.model import OutputSide
-from w2vfast.recommending.baselines import baseline_lists
-from w2vfast.recommending.fitting import fitted_weights
+from w2vfast.recommending.baselines import own_item_lists, pair_counting, popular_lists, scored_lists
+from w2vfast.recommending.fitting import Examples, fitted_weights
+from w2vfast.recommending.measures import Lists, keys_of
 from w2vfast.recommending.score import USUAL, Histories
 
 COLUMNS = {"column": "item", "group_by": "user", "order_by": "time"}
@@ -55,39 +56,41 @@ def test_the_order_of_a_logs_rows_changes_nothing():
 
 
 def test_a_tiny_log_gets_the_fixed_weights():
-    assert train(shop(True, users=10), **COLUMNS).fitted["mix"].tolist() == USUAL.to_array().tolist()
+    assert train(shop(True, users=10), **COLUMNS).fitted["mix"].tolist() == USUAL.arrays()["mix"].tolist()
 
 
 def test_the_fit_finds_the_least_loss():
     rng = np.random.default_rng(1)
     inputs, outputs = rng.standard_normal((2, 40, 4), np.float32)
     side = OutputSide(outputs, rng.standard_normal(40, np.float32), 0.3)
-    of_items = rng.standard_normal((40, 2))
+    of_items = np.pad(rng.standard_normal((40, 5)), ((0, 0), (0, 1)))
     histories = list(rng.integers(40, size=(200, 8)))
     baskets = [np.unique([history[-1], rng.integers(40)]) for history in histories]
     events = Histories(histories)
     owners, rows, terms = events.seen_terms()
     means = np.einsum("kuh,uhd->kud", events.mean_weights(0.3).reshape(3, 200, 8), inputs[np.array(histories)])
-    prior = USUAL.to_array()[:-1]
+    prior = np.concatenate(USUAL[:3])
 
     def loss(weights):
-        scores = np.tensordot(weights[:3], means, 1) @ outputs.T + side.offsets + of_items @ weights[3:5]
-        scores[owners, rows] += terms @ weights[5:]
+        scores = np.tensordot(weights[:3], means, 1) @ outputs.T + side.offsets + of_items @ weights[3:9]
+        scores[owners, rows] += terms @ weights[9:]
         logs = log_softmax(scores, axis=1)
         return 2.5 * np.sum((weights - prior) ** 2) - sum(logs[at, basket].mean() for at, basket in enumerate(baskets))
 
-    found = fitted_weights(inputs, side, of_items, histories, baskets, USUAL, 5).to_array()[:-1]
+    found = np.concatenate(fitted_weights(Examples(inputs, side, of_items, events, baskets), USUAL, 5)[:3])
     assert loss(found) == pytest.approx(minimize(loss, prior).fun, abs=0.1)
     assert loss(found) < loss(prior) - 10
 
 
 def test_the_baselines_list_what_their_names_say():
-    lists = baseline_lists([[3, 3, 2]], [[2, 1], [2, 1], [0, 4]], np.array([9, 1, 2, 3, 8]), 2, allows_seen=False)
-    assert {name: next(found) for name, found in lists.items()} == {
-        "popularity": [0, 4],
-        "own_items": [3, 2],
-        "pairs": [1, 0],
-    }
+    counts = np.array([9, 1, 2, 3, 8])
+    histories = [[3, 3, 2], [0, 4, 3, 2]]
+    seen = keys_of(histories)
+    popular = popular_lists(counts, 2, seen, 2)
+    assert popular.tolist() == [[0, 4], [1, -1]]
+    assert own_item_lists(Histories([[2, 3, 3], [1]]), np.array([[0, 4], [0, 4]])).tolist() == [[3, 2], [1, 0]]
+    pairs = pair_counting([[2, 1], [2, 1], [0, 4]], histories, 5)
+    assert scored_lists(pairs, np.arange(1), counts, Lists.of(seen, 2), 2).tolist() == [[1, 0]]
 
 
 @pytest.fixture

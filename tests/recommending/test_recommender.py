@@ -119,7 +119,7 @@ def test_the_figures_of_next_items(items):
     first, _, third, fourth = (items.words[row] for row in rows[0])
     sessions = [["a1", last] for last in (first, third, fourth, "nothing", "a1")] + [["a1"]]
     result = Recommender(items).evaluate(sessions, top=3, allow_seen=False)
-    assert result.items() >= {"sessions": 5, "unknown": 1, "seen": 1, "hit_rate": 0.4, "ndcg": 1.5 / 5}.items()
+    assert result.items() >= {"sessions": 4, "unknown": 1, "seen": 1, "hit_rate": 0.5, "ndcg": 1.5 / 4}.items()
     result = Recommender(items).evaluate(
         [["b1", items.words[0]], ["a1", items.similar("a1")[0][0]]], top=1, allow_seen=False
     )

@@ -195,7 +195,7 @@ def test_the_default_rate_follows_the_job():
         counts = np.array(occurrences)
         corpus = SimpleNamespace(occurrences=counts, tokens=counts.sum())
         asked = RequestedHyperparameters(**{"epochs": 5, "sample": 0, "weight_decay": 0} | settings)
-        return resolved(asked, corpus).learning_rate
+        return resolved(asked, corpus, is_new=False).learning_rate
 
     text, graph = [9000, 40, 15, 7, 5], [900, 300, 260, 200, 100]
     assert rate(text) == rate(text, epochs=1) == 0.055

@@ -1,5 +1,6 @@
 """The `evaluate` command."""
 
+import itertools
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +16,12 @@ from w2vfast.cli.recommending import reading_for, seen_option
 from w2vfast.settings.commands import EVALUATE, LAYOUT, LINKS
 from w2vfast.settings.settings import Values
 
+_PARTS = {
+    "repeats": "items that the user had",
+    "unseen": "items that are new to the user",
+    "new_users": "users without a history",
+    "new_items": "among items that training never saw",
+}
 _METHODS = {"own_items": "own most frequent", "pairs": "counting pairs", "adamic_adar": "Adamic-Adar"}
 
 
@@ -40,13 +47,24 @@ def _list_lines(result: dict[str, Any]) -> Iterator[str]:
     else:
         yield (
             f"{result['file']}: {result['nodes']:,} nodes; {result['unknown']:,} of their edges lead to an unknown "
-            f"node, and {result['seen']:,} are in the history\n"
+            f"node, and {result['seen']:,} are in the history, and are left out\n"
         )
-    for name, figures in {"model": result, **result["baselines"]}.items():
-        yield (
+
+    def line(name: str, figures: dict[str, Any]) -> str:
+        return (
             f"  {_METHODS.get(name, name):<18} hit rate at {result['top']} {figures['hit_rate']:>7.2%}  "
             f"NDCG {figures['ndcg']:.4f}  recall {figures['recall']:.4f}\n"
         )
+
+    yield from itertools.starmap(line, {"model": result, **result["baselines"]}.items())
+    if result["kind"] != "next":
+        return
+    yield f"the lists cover {result['coverage']:.1%} of the items\n"
+    for name, title in _PARTS.items():
+        part = result[name]
+        if part["sessions"] and (name.startswith("new") or result["seen"]):
+            yield f"{title}, in {part['sessions']:,} sessions:\n"
+            yield from itertools.starmap(line, {"model": part, **part.get("baselines", {})}.items())
 
 
 def _score_line(name: str, kind: str, result: dict[str, Any]) -> str:

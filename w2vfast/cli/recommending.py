@@ -42,6 +42,8 @@ def _names_in(path: str, model: "w2vfast.Vectors", settings: Settings) -> list[s
 @top_option
 @seen_option
 @click.option("--candidates", type=INPUT, metavar="FILE", help="Recommend only these items, one on each line.")
+@click.option("--exclude", type=INPUT, metavar="FILE", help="Never recommend these items, one on each line.")
+@click.option("--items", "table", type=INPUT, metavar="TABLE", help="Add these new items, by their attributes.")
 @options_of(RECOMMEND)
 def recommend(
     path: str,
@@ -50,6 +52,8 @@ def recommend(
     top: int,
     allow_seen: bool | None,
     candidates: str | None,
+    exclude: str | None,
+    table: str | None,
     given: Values,
 ) -> None:
     """List the likeliest next items for each history.
@@ -62,12 +66,16 @@ def recommend(
       w2vfast recommend items.npz recent.csv --column item --group-by user --order-by time -o lists.parquet
     """
     from w2vfast.corpus.lines import labelled_lines
-    from w2vfast.recommending.recommender import recommend_in_batches
+    from w2vfast.recommending.recommender import recommend_in_batches, with_items
+    from w2vfast.recommending.rules import rules_of
 
     check_name(output)
     recommender = w2vfast.Recommender(load_mapped(path))
     settings = reading_for(recommender.items, given).replaced(session_gap=None)  # a user gets one list
-    allowed = _names_in(candidates, recommender.items, settings) if candidates else None
+    if table:
+        recommender = with_items(recommender, table, settings)
+    allowed, barred = (_names_in(file, recommender.items, settings) if file else None for file in (candidates, exclude))
+    rules = rules_of(recommender.items, 0, allowed, barred)
     groups: deque[str] = deque()
 
     def histories() -> Iterator[list[str]]:
@@ -76,7 +84,7 @@ def recommend(
             yield history
 
     threads = settings.job.threads
-    batches = recommend_in_batches(recommender, histories(), top, allow_seen, allowed, threads, needs_known=True)
+    batches = recommend_in_batches(recommender, histories(), top, allow_seen, rules, threads, needs_known=True)
     names = "group" if settings.table.group_by else "line", "item"
     write_lists(output, names, iter(groups.popleft, None), batches, recommender.items.words)
 

@@ -85,7 +85,7 @@ def choose_words(corpus: Corpus, settings: Settings, pool: ThreadPool, known: Vo
         numbers[words] = np.arange(len(words), dtype=np.uint32)
         chosen = corpus.renumbered(listed.take(words), numbers, settings.job.temp_dir, pool)
     chosen = replace(chosen, min_count=max(corpus.min_count, min_count))
-    if not chosen.is_paired.any():
+    if not chosen.is_paired.any() and not (settings.start.update and settings.text.ids):
         raise Error(
             f"no line has two words of the vocabulary (at {flag('min_count', min_count)}), so no word has a context; "
             "put a sentence or document on each line, with white space between its tokens"

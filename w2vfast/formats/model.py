@@ -29,6 +29,11 @@ def is_per_word(name: str) -> bool:
     return name.endswith("_per_word") or name == "pooling_weights"  # that name is older than the rule
 
 
+def is_in_vector_space(name: str) -> bool:
+    """Return whether the rows of a recipe's array of this name turn with the vectors."""
+    return name.endswith("_vectors")
+
+
 @dataclass(eq=False)
 class TrainedModel:
     """Only the words and the matrix are in every format."""
@@ -64,7 +69,7 @@ def parts_of(model: TrainedModel) -> list[str]:
         NGRAMS: model.subwords,
         OUTPUT_VECTORS: model.output_side,
         TOKENIZER: model.tokenizer != Tokenizer(),
-        FITTED: model.fitted,
+        FITTED: any(map(is_per_word, model.fitted)),
         COUNTS: model.counts is not None,
     }
     return [name for name, is_there in parts.items() if is_there]

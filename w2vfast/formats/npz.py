@@ -97,7 +97,7 @@ def _read_arrays(reader: Reader, mmap: bool) -> dict[str, Array]:
         arrays = {}
         is_ours = "version" in archive  # another program's further arrays may be anything
         for name in archive.files if is_ours else filter(archive.__contains__, CORE):
-            is_mapped = mmap and name in _MAPPED
+            is_mapped = mmap and (name in _MAPPED or name.endswith("_per_word"))
             array = _mapped(file, archive.zip.getinfo(f"{name}.npy")) if is_mapped else np.asarray(archive[name])  # type: ignore[union-attr]
             if array is None:
                 raise cannot_map(reader.name)

@@ -1,5 +1,6 @@
 """A graph's edges, as every form of input gives them."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -56,3 +57,11 @@ def checked_weights(cells: Any, place: Callable[[int], str]) -> Array:
     for first in np.flatnonzero(~np.isfinite(narrow) | (narrow < 0) | ((narrow == 0) & (weights != 0)))[:1].tolist():
         raise Error(f"{place(first)}: {weight_fault(cells[first], weights[first])}")
     return narrow
+
+
+def edge_hashes(names: list[str], pairs: Array) -> Array:
+    """Return a number for each edge, which follows from its nodes' names, and is the same in both directions."""
+    nodes, places = np.unique(pairs, return_inverse=True)
+    hashes = np.array([zlib.crc32(names[node].encode(errors="surrogatepass")) for node in nodes.tolist()], np.int64)
+    first, second = np.sort(hashes[places].reshape(-1, 2)).T
+    return (first << 31) ^ second

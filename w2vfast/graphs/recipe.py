@@ -15,20 +15,23 @@ from w2vfast.errors import Error, flag
 from w2vfast.formats.model import TrainedModel
 from w2vfast.graphs.adjacency import adjacency_of
 from w2vfast.graphs.defaults import DEFAULTS
+from w2vfast.graphs.edges import edge_hashes
 from w2vfast.graphs.forms import describe, files_of, read_edges
 from w2vfast.graphs.walks import WALKS, check_names, check_room_for_walks, default_walks, save_walks, walk_corpus
 from w2vfast.settings.hyperparameters import Hyperparameters, RequestedHyperparameters
 from w2vfast.settings.settings import Settings, Values
 from w2vfast.system.files import PathLike
 from w2vfast.system.threads import ThreadPool, in_background
+from w2vfast.token_ids import starts_line, word_of
 from w2vfast.training.defaults import EPOCHS, Schedules
 from w2vfast.training.preflight import check_memory
-from w2vfast.training.recipe import Recipe
+from w2vfast.training.recipe import Fitting, Recipe
 
 #: Walks may miss this share of the nodes that have an edge.
 _MOST_UNREACHED_SHARE = 0.05
 _LEAST_PAIRS_OF_A_NODE = 1600
 _MOST_EPOCHS = 20
+_HASHED_STEPS = 2000
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,14 @@ def _epochs_of_walks(corpus: Corpus, window: int) -> int:
     return min(math.ceil(_LEAST_PAIRS_OF_A_NODE / pairs), _MOST_EPOCHS)
 
 
+def _some_edges(corpus: Corpus, words: list[str]) -> Array:
+    """Return the hashes of some edges that the walks took, by which `evaluate` notices that it was trained on them."""
+    steps = np.random.default_rng(0).integers(1, len(corpus.ids), _HASHED_STEPS)
+    steps = steps[starts_line(corpus.ids[steps]) == 0]
+    pairs = word_of(np.column_stack([corpus.ids[steps - 1], corpus.ids[steps]]))
+    return np.unique(edge_hashes(words, pairs[(pairs < len(corpus.vocabulary)).all(axis=1)]))
+
+
 class Graphs(Recipe):
     schedules = Schedules(most_epochs=EPOCHS, decays=False)
     usual_epochs = 1
@@ -104,5 +115,18 @@ class Graphs(Recipe):
         return super().hyperparameters(requested, corpus, is_new)
 
     def old_counts(self, start: TrainedModel, corpus: Corpus) -> Array | None:
-        """Halve them, so that the model follows a graph that changes."""
-        return None if start.counts is None else (start.counts + 1) // 2
+        """Halve them for each first graph's worth of new walks, so that the model follows a graph that changes."""
+        if start.counts is None:
+            return None
+        half_life = start.fitted.get("count_half_life", start.counts).sum()
+        return np.ceil(start.counts * 0.5 ** (corpus.tokens / half_life) - 0.5).astype(np.int64)
+
+    def fit(self, fitting: Fitting) -> dict[str, Array]:
+        start = fitting.start
+        half_life = fitting.corpus.tokens
+        if start and start.counts is not None:
+            half_life = start.fitted.get("count_half_life", start.counts).sum()
+        return {
+            "count_half_life": np.array([half_life]),
+            "edge_hashes": _some_edges(fitting.corpus, fitting.rows.words),
+        }

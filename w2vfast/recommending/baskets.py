@@ -1,4 +1,4 @@
-"""The baskets of a corpus of events: holding some out, and how recent each item is."""
+"""The baskets of a corpus of events: holding out each user's last, or all that come after some time."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,8 +14,9 @@ from w2vfast.system.scratch import ScratchArray
 from w2vfast.token_ids import UNKNOWN, token_id, word_of
 
 _LONGEST_HISTORY = 2000
-#: A recent count halves with each of this many parts of the log's events.
-_HALVINGS = 20
+#: The last stretch of a log has this share of its events, or up to the larger one if many have one time.
+_LAST_SHARE = 0.04
+_LARGEST_LAST_SHARE = 0.2
 
 
 class HeldOut(NamedTuple):
@@ -74,18 +75,37 @@ def hold_out_baskets(corpus: Corpus, most: int, seed: int, temp_dir: PathLike | 
     )
 
 
-def recent_counts(corpus: Corpus) -> Array:
-    """Count each word, with weight 1 for the latest event. Without times, the order of the text stands for them."""
-    words = len(corpus.vocabulary)
+def last_period_before_the_stretch(corpus: Corpus) -> int | None:
+    """Return where the log's last stretch of time begins, or None if it has no clock to tell that by."""
+    flags = corpus.event_flags
+    if flags is None:
+        return None
+    events = np.zeros(PERIODS, np.int64)
+    for part in batches(flags):
+        events += np.bincount(flags[part] >> PERIOD_SHIFT, minlength=PERIODS)
+    later = 1 - np.cumsum(events) / len(flags)
+    periods = np.flatnonzero(later >= _LAST_SHARE)
+    if not len(periods) or later[periods[-1]] > _LARGEST_LAST_SHARE:
+        return None
+    return int(np.flatnonzero(events[: periods[-1] + 1])[-1])
 
-    def periods(part: slice) -> Array:
-        if corpus.event_flags is None:
-            return np.arange(part.start, part.stop) * PERIODS // len(corpus.ids)
-        return corpus.event_flags[part] >> PERIOD_SHIFT
 
-    events = sum(np.bincount(periods(part), minlength=PERIODS) for part in batches(corpus.ids))
-    weights = 0.5 ** (_HALVINGS * (1 - np.cumsum(events) / len(corpus.ids)))
-    counts = np.zeros(words + 1)
-    for part in batches(corpus.ids):
-        np.add.at(counts, np.minimum(word_of(corpus.ids[part]), words), weights[periods(part)])
-    return counts[:words]
+def hold_out_after(corpus: Corpus, period: int, most: int, seed: int, temp_dir: PathLike | None) -> HeldOut:
+    """Hold out all events after a period. Up to `most` of their users get a basket, and may have an empty history."""
+    flags = corpus.event_flags
+    assert flags is not None
+    later = np.concatenate(
+        [part.start + np.flatnonzero(flags[part] >> PERIOD_SHIFT > period) for part in batches(flags)]
+    )
+    later = later[word_of(corpus.ids[later]) < len(corpus.vocabulary)]
+    starts, ends = group_bounds(corpus)
+    users, firsts = np.unique(starts.searchsorted(later, "right") - 1, return_index=True)
+
+    def known(first: int, stop: int) -> Array:
+        words = word_of(corpus.ids[first:stop])
+        return words[words < len(corpus.vocabulary)]
+
+    chosen = np.random.default_rng(seed).permutation(len(users))[:most].tolist()
+    histories = [known(starts[users[at]], later[firsts[at]])[-_LONGEST_HISTORY:] for at in chosen]
+    baskets = [np.unique(known(later[firsts[at]], ends[users[at]])) for at in chosen]
+    return HeldOut(_without(corpus, later, temp_dir), histories, baskets)

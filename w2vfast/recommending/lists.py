@@ -1,7 +1,6 @@
 """Lists of the best items that are allowed, for the recommender and for links."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -61,5 +60,23 @@ def joined(parts: Iterable[Ranking], width: int) -> Ranking:
     return np.concatenate(rows), np.concatenate(scores)
 
 
-def lists_in(parts: Iterable[Ranking]) -> Iterator[list[int]]:
-    return chain.from_iterable(rows.tolist() for rows, _ in parts)
+def only_among(tiles: Tiles, allowed: Entries) -> Tiles:
+    """Bar every cell that is not among the entries."""
+    order = np.argsort(allowed.rows)
+    queries = allowed.queries[order]
+    rows = allowed.rows[order]
+
+    def kept(part: slice) -> Array:
+        scores = tiles(part)
+        here = slice(*rows.searchsorted((part.start, part.stop)))
+        cells = rows[here] - part.start, queries[here]
+        result = np.full_like(scores, -np.inf)
+        result[cells] = scores[cells]
+        return result
+
+    return kept
+
+
+def entries_of(lists: Sequence[Array]) -> Entries:
+    """Return entries that bar the rows of each query's list."""
+    return barring(np.repeat(np.arange(len(lists)), list(map(len, lists))), np.concatenate(lists))

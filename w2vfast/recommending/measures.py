@@ -1,38 +1,58 @@
-"""How good lists are, and the lists of simple methods to compare them with."""
+"""How good lists are."""
 
-from collections.abc import Collection, Iterable, Sequence
-from itertools import islice
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from w2vfast.arrays import Array, ranges
 
 
-class Truth(NamedTuple):
-    """The held-out items that one list is scored against."""
-
-    rows: set[int]
-    size: int  # with the items that the model does not know
-
-
-def figures(lists: Iterable[Sequence[int]], truths: list[Truth], top: int) -> dict[str, float]:
-    """Return the means of the lists: whether one has a hit, the share of the truth that it finds, and its NDCG."""
-    hits = recall = ndcg = 0.0
-    for found, truth in zip(lists, truths, strict=True):
-        places = np.flatnonzero([row in truth.rows for row in found])
-        hits += bool(len(places))
-        recall += len(places) / truth.size
-        ndcg += float(np.sum(1 / np.log2(places + 2)) / np.sum(1 / np.log2(np.arange(min(top, truth.size)) + 2)))
-    return {"hit_rate": hits / len(truths), "recall": recall / len(truths), "ndcg": ndcg / len(truths)}
+def keys_of(lists: Sequence[Iterable[int]]) -> Array:
+    """Return each list's number times 2³², plus each of its rows, sorted and without repeats."""
+    sets = [list(rows) for rows in lists]
+    rows = np.fromiter(chain.from_iterable(sets), np.int64)
+    return np.unique((np.repeat(np.arange(len(sets)) << 32, list(map(len, sets))) | rows)[rows >= 0])
 
 
-def filled_list(rows: Array, scores: Array, barred: Collection[int], popular: list[int], top: int) -> list[int]:
-    """Return the best of a few scored items, and then the popular ones. A row's scores add up."""
-    distinct, places = np.unique(rows, return_inverse=True)
-    best = distinct[np.argsort(-np.bincount(places, scores), kind="stable")[: top + len(barred)]]
-    ranked = dict.fromkeys([*best.tolist(), *popular[: 2 * top + len(barred)]])
-    return list(islice((row for row in ranked if row not in barred), top))
+def are_among(rows: Array, keys: Array, owners: Array | None = None) -> Array:
+    """Return whether each entry of a matrix of lists is among the keys. By default its lists are numbered from 0."""
+    asked = (np.arange(len(rows)) if owners is None else owners)[:, None] << 32 | rows
+    return (rows >= 0) & (np.append(keys, -1)[keys.searchsorted(asked)] == asked)
+
+
+class Truths(NamedTuple):
+    """The held-out items that lists are scored against."""
+
+    keys: Array
+    sizes: Array  # of each list's, with the items that the model does not know
+
+    @classmethod
+    def of(cls, lists: Sequence[Iterable[int]], sizes: Iterable[int]) -> Self:
+        return cls(keys_of(lists), np.fromiter(sizes, np.int64))
+
+    def only(self, is_kept: Array, keeps_unknown: bool) -> "Truths":
+        """Return those of the keys that are kept."""
+        known = np.bincount(self.keys >> 32, minlength=len(self.sizes))
+        kept = np.bincount(self.keys[is_kept] >> 32, minlength=len(self.sizes))
+        return Truths(self.keys[is_kept], kept + keeps_unknown * (self.sizes - known))
+
+    def figures(self, lists: Array, top: int, owners: Array | None = None) -> dict[str, float]:
+        """Return the means of the lists: whether one has a hit, the share of the truth that it finds, and its NDCG.
+
+        Lists with nothing to find are left out. `owners` has their numbers, if they are only some.
+        """
+        sizes = self.sizes if owners is None else self.sizes[owners]
+        hits = are_among(lists, self.keys, owners)[sizes > 0]
+        sizes = sizes[sizes > 0]
+        gains = 1 / np.log2(np.arange(max(lists.shape[1], min(top, sizes.max(initial=1)))) + 2)
+        values = {
+            "hit_rate": hits.any(axis=1),
+            "recall": hits.sum(axis=1) / sizes,
+            "ndcg": hits @ gains[: lists.shape[1]] / np.cumsum(gains)[np.minimum(top, sizes) - 1],
+        }
+        return {name: float(value.sum() / max(1, len(sizes))) for name, value in values.items()}
 
 
 class Lists(NamedTuple):
@@ -55,3 +75,11 @@ class Lists(NamedTuple):
 
     def one(self, number: int) -> Array:
         return self.rows[self.starts[number] : self.starts[number + 1]]
+
+    def sparse(self, columns: int) -> Any:
+        """Return the matrix of ones as SciPy's."""
+        from scipy import sparse
+
+        return sparse.csr_array(
+            (np.ones(len(self.rows), np.float32), self.rows, self.starts), (len(self.starts) - 1, columns)
+        )

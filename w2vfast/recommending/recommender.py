@@ -7,26 +7,27 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from w2vfast.arrays import Array, weighted_sums
+from w2vfast.arrays import Array
 from w2vfast.errors import Error, UsageError, flag
 from w2vfast.formats.model import without_misfits
-from w2vfast.recommending.baselines import baseline_lists
-from w2vfast.recommending.lists import Entries, barring, best_allowed, joined, lists_in, with_added
-from w2vfast.recommending.measures import Truth, figures
-from w2vfast.recommending.score import PLAIN, Histories, ScoreWeights
+from w2vfast.recommending.evaluation import User, evaluation
+from w2vfast.recommending.lists import Entries, barring, best_allowed, joined, with_added
+from w2vfast.recommending.rules import Rule, Rules, rules_of
+from w2vfast.recommending.score import PLAIN, Histories, ScoreWeights, own_share
+from w2vfast.settings.resolving import resolve
+from w2vfast.settings.settings import Settings
 from w2vfast.system.progress import logger
 from w2vfast.text.tokens import plain, tokens_in
-from w2vfast.vectors.cosines import cosines_with
 from w2vfast.vectors.ranking import Ranking, Tiles, check_room_for_lists, check_top, in_batches, top_k
-from w2vfast.vectors.vectors import Vectors, Word, are_candidates, rows_of
+from w2vfast.vectors.vectors import Vectors, Word, rows_of, vectors_of
 
 log = logger(__name__)
 History: TypeAlias = Iterable[Word]
 #: Below this sum of the odds, float32 would lose those of items that still matter.
 _LEAST_SUM = 1e-8
 _LOG2_E = np.float32(np.log2(np.e))
-#: Stands for −∞ in `item_vectors`, where 0 · −∞ would be NaN.
-_LOWEST = -1e9
+#: In `item_vectors`, an item that is never listed lies so far below the lowest offset, in place of −∞.
+_BELOW_ALL = 10
 #: A server may be asked about a few new users alone. This many unknown ids, and no known one, are a mistake.
 _UNKNOWN_IDS_OF_A_MISTAKE = 5
 
@@ -76,10 +77,18 @@ class Recommender:
             )
         self.items = items
         self._output = model.output_side
-        self._counts = model.counts
-        self._weights = ScoreWeights.from_array(model.fitted["mix"]) if "mix" in model.fitted else PLAIN
+        fitted = model.fitted
+        self._weights = ScoreWeights.from_arrays(fitted) if "mix" in fitted else PLAIN
+        self._is_barred = np.isneginf(self._output.offsets)
         with np.errstate(divide="ignore"):
-            self._popularity = np.log(model.counts / model.counts.sum()).astype(np.float32)
+            popularity = fitted.get("popularity_per_word", np.log(model.counts / model.counts.sum()))
+        self._popularity = np.where(self._is_barred, -np.inf, popularity).astype(np.float32)
+        self._content = fitted.get("content_per_word")
+        if self._content is not None:
+            own = own_share(model.counts)
+            self._content_weights = (np.column_stack([own, 1 - own]) @ fitted["content_weights"]).astype(np.float32)[
+                :, None
+            ]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Restore a pickle of any release. All else follows from the items."""
@@ -91,18 +100,20 @@ class Recommender:
         top: int = 10,
         *,
         allow_seen: bool | None = None,
-        candidates: Iterable[Word] | None = None,
+        candidates: Rule = None,
+        exclude: Rule = None,
     ) -> tuple[Array, Array]:
         """Return two matrices with a row for each history: the rows of the likeliest items, and their probabilities.
 
         The probabilities are among all items. Where fewer than `top` are allowed, the rest have row −1 and score 0.
-        With `candidates`, only those items are listed.
+        Only `candidates` are listed, and no item of `exclude`. Each is one list for all histories, or a list for each.
         """
         check_top(top)
         histories = list(_listed(histories))
         width = min(top, len(self.items))
         check_room_for_lists(len(histories), width)
-        return joined(recommend_in_batches(self, histories, top, allow_seen, candidates), width)
+        rules = rules_of(self.items, len(histories), candidates, exclude)
+        return joined(recommend_in_batches(self, histories, top, allow_seen, rules), width)
 
     def evaluate(
         self,
@@ -114,8 +125,8 @@ class Recommender:
     ) -> dict[str, Any]:
         """Return the hit rate, the recall and the NDCG of the lists that `recommend` gives, and of the baselines.
 
-        `later` has the items that came after each session. Without it, each session's last item is held out.
-        Sessions with nothing before or after are left out. An item that is unknown, or not allowed, is a miss.
+        `later` has the items that came after each session. Without it, each session's last item is held out. An unknown
+        item is a miss. Sessions with nothing before are scored apart, as `new_users`.
         """
         check_top(top)
         pasts = list(map(self._tokens, _listed(sessions)))
@@ -126,21 +137,52 @@ class Recommender:
             futures = [self._tokens(list(items) if isinstance(items, Set) else items) for items in _listed(later)]
         if len(futures) != len(pasts):
             raise UsageError(f"{len(pasts):,} sessions need as many lists of later items, not {len(futures):,}")
-        return _evaluation(self, pasts, futures, top, allow_seen)
+        users = [
+            User(bool(past), self._rows(past), self._rows(future), len(set(future)))
+            for past, future in zip(pasts, futures, strict=True)
+        ]
+        if any(user.has_history and user.later for user in users) and not any(user.history for user in users):
+            raise self._no_shared_id(next(filter(None, pasts))[0])
+
+        def lists(histories: list[list[int]], is_allowed: Array | None) -> Array:
+            rules = Rules(None if is_allowed is None else ~is_allowed)
+            return joined(self._ranked(histories, top, allow_seen, rules), min(top, len(self.items)))[0]
+
+        return evaluation(self.items, users, lists, top, self._allows(allow_seen))
+
+    def with_items(self, items: Any, *, column: str | None = None) -> "Recommender":
+        """Return a recommender that also has the new items of a table, with vectors from their attributes.
+
+        The table is a path or a data frame. `column` has its ids, by default under the name that they had in training.
+        """
+        return with_items(self, items, resolve({"column": column} if column else {}))
 
     def query_vectors(self, histories: Iterable[History]) -> Array:
         """Return a row for each history.
 
-        Its inner product with a row of `item_vectors` is the score of an unseen item.
+        Its inner product with a row of `item_vectors` is the score of an unseen item, less one number for all items.
         """
         events = Histories(list(self._as_rows(histories)))
         is_empty = events.sizes == 0
-        return np.column_stack([self._mixed_means(events), ~is_empty, is_empty])
+        tastes = [] if self._content is None else [self._tastes(events)]
+        return np.column_stack([self._mixed_means(events), *tastes, ~is_empty, is_empty, 0 * is_empty]).astype(
+            np.float32
+        )
 
     def item_vectors(self) -> Array:
-        """Return a row for each item: its output vector, its offset, and the log of its share of the events."""
-        terms = np.column_stack([self._output.offsets, self._popularity])
-        return np.hstack([self._output.matrix, terms.clip(min=_LOWEST)], dtype=np.float32)
+        """Return a row for each item. The rows are centred and of one length, so that any index can search them.
+
+        Inner product, cosine and Euclidean distance then give the same order.
+        """
+        offsets = np.column_stack([self._output.offsets, self._popularity])
+        is_finite = np.isfinite(offsets)
+        offsets = np.where(is_finite, offsets, offsets[is_finite].min() - _BELOW_ALL)
+        content = [] if self._content is None else [self._content * self._content_weights]
+        vectors = np.hstack([self._output.matrix, *content, offsets, np.zeros((len(offsets), 1))], dtype=np.float32)
+        vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+        squares = np.einsum("ij,ij->i", vectors, vectors)
+        vectors[:, -1] = np.sqrt(squares.max() - squares)
+        return vectors
 
     def seen_scores(self, history: History, *, allow_seen: bool | None = None) -> tuple[Array, Array]:
         """Return the rows of a history's own items, and what each adds to its inner product. −∞ bars an item."""
@@ -156,7 +198,17 @@ class Recommender:
                 f"a history is a list of items in order of time, not {repr(history)[:60]}; "
                 "give a list of such lists, as in [['a', 'b']]"
             )
+        history = list(plain(history))
+        for item in history:
+            if isinstance(item, tuple | list) and str(item) not in self.items:
+                raise UsageError(f"a history is a list of items, without weights or times, and has {item!r}")
         return self.items.tokenizer.apply(tokens_in(history))
+
+    def _no_shared_id(self, example: str) -> Error:
+        return Error(
+            f"the histories share no id with the model: they have {example!r}, and it has {self.items.words[0]!r}; "
+            "spell the items as the training data did"
+        )
 
     def _rows(self, tokens: Iterable[str]) -> list[int]:
         return rows_of(self.items, tokens)
@@ -179,10 +231,7 @@ class Recommender:
             waiting = 0
             yield rows
         if given and given == unknown and (needs_known or (given > 1 and len(examples) >= _UNKNOWN_IDS_OF_A_MISTAKE)):
-            raise Error(
-                f"the histories share no id with the model: they have {min(examples)!r}, and it has "
-                f"{self.items.words[0]!r}; spell the items as the training data did"
-            )
+            raise self._no_shared_id(min(examples))
         yield from repeat([], waiting)
         if unknown and given > 1:
             log.warning(
@@ -191,7 +240,12 @@ class Recommender:
 
     def _mixed_means(self, events: Histories) -> Array:
         weights = self._weights.means @ events.mean_weights(self._output.history_decay)
-        return weighted_sums(self.items.matrix, events.rows, weights.astype(np.float32), events.sizes)
+        return events.means(self.items.matrix, weights)
+
+    def _tastes(self, events: Histories) -> Array:
+        """Return the mean content of each history's items."""
+        assert self._content is not None
+        return events.means(self._content, 1 / events.sizes[events.owners])
 
     def _seen(self, events: Histories, allow_seen: bool | None) -> Entries:
         """Score the seen items. If the user allows seen items, none of them scores less for having been seen."""
@@ -203,57 +257,64 @@ class Recommender:
         """Return the log odds of unseen items. To base 2, since NumPy's exp2 is faster than its exp."""
         vectors = _LOG2_E * np.vstack([self._mixed_means(events).T, np.ones(len(events.sizes), np.float32)])
 
+        tastes = None if self._content is None else _LOG2_E * self._tastes(events).T
+        empty = np.flatnonzero(events.sizes == 0)
+
         def tiles(part: slice) -> Array:
             outputs = self._output.matrix[part]
             offsets = self._output.offsets[part, None]
             if len(events.sizes) > 2 * self.items.dim:  # then a copy of the rows costs less than a pass over the scores
-                return np.hstack([outputs, offsets]) @ vectors
-            return outputs @ vectors[:-1] + offsets * vectors[-1]
-
-        return self._or_popular(tiles, events)
-
-    def _or_popular(self, tiles: Tiles, events: Histories) -> Tiles:
-        empty = np.flatnonzero(events.sizes == 0)
-
-        def filled(part: slice) -> Array:
-            scores = tiles(part)
-            scores[:, empty] = _LOG2_E * self._popularity[part, None]
+                scores = np.hstack([outputs, offsets]) @ vectors
+            else:
+                scores = outputs @ vectors[:-1] + offsets * vectors[-1]
+            if self._content is not None:
+                scores += self._content[part] @ tastes * self._content_weights[part]
+            if len(empty):
+                scores[:, empty] = _LOG2_E * self._popularity[part, None]
             return scores
 
-        return filled
+        return tiles
 
-    def _barred(self, seen: Entries, allow_seen: bool | None) -> Entries:
-        kept = slice(0 if self._allows(allow_seen) else None)
-        return barring(seen.queries[kept], seen.rows[kept])
-
-    def _likeliest(self, histories: list[list[int]], top: int, allow_seen: bool | None, is_barred: Array) -> Ranking:
-        """Rank the items.
+    def _likeliest(
+        self, batch: list[tuple[int, list[int]]], top: int, allow_seen: bool | None, rules: Rules
+    ) -> Ranking:
+        """Rank the items for some histories, each of which comes with its number.
 
         Only the best scores are divided by the softmax's sum, and its usual shift is left out where it can be.
         """
+        numbers, histories = zip(*batch, strict=True)
         events = Histories(histories)
         seen = self._seen(events, allow_seen)
         log_odds = self._log_odds(events)
         if self._weights.repeats:
             log_odds = with_added(log_odds, seen._replace(values=_LOG2_E * seen.values))
-        best = partial(
-            best_allowed, queries=len(histories), top=top, barred=self._barred(seen, allow_seen), is_barred=is_barred
-        )
+        kept = slice(0 if self._allows(allow_seen) else None)
+        barred = barring(seen.queries[kept], seen.rows[kept])
+        is_barred = self._is_barred if rules.is_barred is None else self._is_barred | rules.is_barred
         sums = np.zeros(len(histories))
+
+        def best(shifts: Array | None) -> Ranking:
+            sums[:] = 0
+            odds = rules.applied(_with_sums(log_odds, shifts, sums), numbers)
+            return best_allowed(odds, len(histories), top, barred, is_barred)
+
         with np.errstate(all="ignore"):
-            rows, odds = best(_with_sums(log_odds, None, sums))
+            rows, odds = best(None)
             if not (sums.min() > _LEAST_SUM and sums.max() < np.inf):
                 _, highest = top_k(log_odds, len(histories), len(self.items), 1)
-                sums[:] = 0
-                rows, odds = best(_with_sums(log_odds, highest.T, sums))
+                rows, odds = best(highest.T)
         return rows, (odds.clip(min=0) / sums[:, None]).astype(np.float32)
 
-    def _nearest_to_latest(self, histories: list[list[int]], top: int, allow_seen: bool | None) -> Ranking:
-        events = Histories(histories)
-        latest = self.items.matrix[[history[-1] if history else 0 for history in histories]]
-        tiles = self._or_popular(lambda part: cosines_with(self.items.matrix[part], latest).T, events)
-        barred = self._barred(self._seen(events, allow_seen), allow_seen)
-        return best_allowed(tiles, len(histories), top, barred, np.zeros(len(self.items), np.bool_))
+    def _ranked(
+        self,
+        histories: Iterable[list[int]],
+        top: int,
+        allow_seen: bool | None,
+        rules: Rules,
+        threads: int | None = None,
+    ) -> Iterator[Ranking]:
+        rank = partial(self._likeliest, top=top, allow_seen=allow_seen, rules=rules)
+        return in_batches(rank, enumerate(histories), min(top, len(self.items)), threads)
 
 
 def recommend_in_batches(
@@ -261,50 +322,27 @@ def recommend_in_batches(
     histories: Iterable[History],
     top: int,
     allow_seen: bool | None,
-    candidates: Iterable[Word] | None = None,
+    rules: Rules,
     threads: int | None = None,
     needs_known: bool = False,
 ) -> Iterator[Ranking]:
     """Yield the lists of `Recommender.recommend` in batches, for more histories than fit in memory."""
     check_top(top)
-    is_barred = np.isneginf(recommender._output.offsets)
-    if candidates is not None:
-        is_barred |= ~are_candidates(recommender.items, candidates)
-    rank = partial(recommender._likeliest, top=top, allow_seen=allow_seen, is_barred=is_barred)
-    return in_batches(rank, recommender._as_rows(histories, needs_known), min(top, len(is_barred)), threads)
+    return recommender._ranked(recommender._as_rows(histories, needs_known), top, allow_seen, rules, threads)
 
 
-def list_figures(
-    recommender: Recommender, histories: Iterable[History], truths: list[Truth], top: int, allow_seen: bool | None
-) -> dict[str, float]:
-    lists = recommend_in_batches(recommender, histories, top, allow_seen, needs_known=True)
-    return figures(lists_in(lists), truths, top)
+def with_items(recommender: Recommender, items: Any, settings: Settings) -> Recommender:
+    from w2vfast.recommending.attributes import with_new_items  # these import SciPy, which takes a while
+    from w2vfast.recommending.catalogue import read_catalogue, unpacked
 
-
-def _evaluation(
-    recommender: Recommender, pasts: list[list[str]], futures: list[list[str]], top: int, allow_seen: bool | None
-) -> dict[str, Any]:
-    tested = [at for at, (past, future) in enumerate(zip(pasts, futures, strict=True)) if past and future]
-    if not tested:
-        raise Error(
-            f"no test session has two items; give each session on a line, "
-            f"or name {flag('column')} and {flag('group_by')}"
-        )
-    truths = [Truth(set(recommender._rows(futures[at])), len(set(futures[at]))) for at in tested]
-    if not any(truth.rows for truth in truths):
-        raise Error("no test session ends in an item of the model; spell the items as the training data did")
-    counted = list(map(recommender._rows, pasts))
-    histories = [counted[at] for at in tested]
-    ours = list_figures(recommender, (pasts[at] for at in tested), truths, top, allow_seen)
-    baselines = baseline_lists(histories, counted, recommender._counts, top, recommender._allows(allow_seen))
-    nearest = partial(recommender._nearest_to_latest, top=top, allow_seen=allow_seen)
-    baselines["cosine"] = lists_in(in_batches(nearest, histories, top))
-    return {
-        "kind": "next",
-        "top": top,
-        "sessions": len(truths),
-        "unknown": sum(not truth.rows for truth in truths),
-        "seen": sum(not truth.rows.isdisjoint(history) for history, truth in zip(histories, truths, strict=True)),
-        **ours,
-        "baselines": {name: figures(lists, truths, top) for name, lists in baselines.items()},
-    }
+    model = without_misfits(recommender.items)
+    if "attribute_names" not in model.fitted:
+        raise UsageError(f"this model knows no attributes; train it with {flag('items')}")
+    (trained_on,) = unpacked(model.fitted["attribute_id_column"])
+    column = settings.table.column or trained_on
+    settings = settings.replaced(lowercase=model.tokenizer.lowercase)
+    catalogue = read_catalogue(items, settings, trained_on if column.isdecimal() else column, [], model.words)
+    columns = {name.partition(":")[0] for name in unpacked(model.fitted["attribute_names"])}
+    if columns.isdisjoint(name.partition(":")[0] for name in catalogue.features):
+        raise UsageError(f"the new items have none of the model's attributes, which are {', '.join(sorted(columns))}")
+    return Recommender(vectors_of(with_new_items(model, catalogue)))

@@ -1,12 +1,12 @@
 """The terms of an item's score, and their weights. docs/recommenders.md gives the formula."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from w2vfast.arrays import Array
+from w2vfast.arrays import Array, weighted_sums
 
 #: The decays of the history's means beside the short one, whose decay is --history-decay.
 _LONGER_DECAYS = 0.8, 1.0
@@ -14,6 +14,10 @@ _LONGER_DECAYS = 0.8, 1.0
 _REPEAT_DECAYS = 0.7, 0.99
 #: An item that counts less than this beside the latest counts nothing.
 _LEAST_WEIGHT = 1e-6
+#: An event's weight in a trend halves in these shares of the log's time.
+HALF_LIVES = np.array([1 / 5, 1 / 20, 1 / 80, 1 / 320])
+#: It is added to each recent count, so that one or two events are no trend.
+_SMOOTHING = 1.0
 
 
 class ScoreWeights(NamedTuple):
@@ -22,31 +26,37 @@ class ScoreWeights(NamedTuple):
     seen: Array  # of those of `Histories.seen_terms`
     repeats: bool  # whether a seen item may come again
 
-    def to_array(self) -> Array:
-        """Return the weights as files store them."""
-        return np.concatenate([self.means, self.items, self.seen, [self.repeats]])
+    def arrays(self) -> dict[str, Array]:
+        """Return the weights as files store them. The fifth number of `mix` weighted the one trend of version 0.4."""
+        mix = np.concatenate([self.means, [self.items[0], 0], self.seen, [self.repeats]])
+        return {"mix": mix, "trend_weights": self.items[1:]}
 
     @classmethod
-    def from_array(cls, array: Array) -> Self:
-        means, items, seen, (repeats,) = np.split(array, [3, 5, 9])
-        return cls(means, items, seen, bool(repeats))
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        means, (count, trend), seen, (repeats,) = np.split(arrays["mix"], [3, 5, 9])
+        trends = arrays.get("trend_weights", [0, trend, 0, 0, 0])
+        return cls(means, np.append(count, trends), seen, bool(repeats))
 
 
-#: A model without a mix uses the short mean alone.
-PLAIN = ScoreWeights(np.array([1.0, 0, 0]), np.zeros(2), np.zeros(4), False)
+#: A model without fitted weights uses the short mean alone.
+PLAIN = ScoreWeights(np.array([1.0, 0, 0]), np.zeros(6), np.zeros(4), False)
 #: A log that is too small to fit on gets these weights. A fit starts from them, and is drawn towards them.
-USUAL = ScoreWeights(np.array([0.4, 0.4, 0.4]), np.array([0.0, 0.5]), np.array([0.7, 0.5, 0.0, 0.8]), True)
+USUAL = ScoreWeights(np.array([0.4, 0.4, 0.4]), np.array([0, 0.2, 0.2, 0, 0, 0]), np.array([0.7, 0.5, 0.0, 0.8]), True)
+
+
+def own_share(counts: Array) -> Array:
+    """Return how far an item with so many events relies on its own vector, and not on its attributes."""
+    return (counts / (counts + 10)).astype(np.float32)
 
 
 def item_terms(counts: Array, recent: Array) -> Array:
-    """Return two columns: the log of each item's count, and of its recent share over its whole share.
+    """Return each item's log count, its trend at each half-life, and whether it has no event.
 
-    One made-up event for each item draws the recent shares towards the whole ones.
+    A trend is the log of its recent count, over what that would be if its share of the events never changed.
     """
-    counts = np.maximum(counts, 1)
-    shares = counts / counts.sum()
-    recent_shares = (recent + len(counts) * shares) / (recent.sum() + len(counts))
-    return np.column_stack([np.log(counts), np.log(recent_shares / shares)])
+    steady = counts[:, None] * (recent.sum(axis=0) / max(1, counts.sum()))
+    trends = np.log((recent + _SMOOTHING) / (steady + _SMOOTHING))
+    return np.column_stack([np.log(np.maximum(counts, 1)), trends, counts == 0])
 
 
 class Histories:
@@ -58,17 +68,21 @@ class Histories:
         self.owners = np.repeat(np.arange(len(histories)), self.sizes)
         self._ages = np.cumsum(self.sizes)[self.owners] - 1 - np.arange(len(self.rows))
 
-    def _decayed(self, decay: float) -> Array:
+    def decayed(self, decay: float) -> Array:
         powers = decay ** np.arange(self.sizes.max(initial=0))
         return np.where(powers < _LEAST_WEIGHT, 0, powers)[self._ages]
 
     def mean_weights(self, short_decay: float) -> Array:
         """Return each event's weight in each of the three means."""
-        decayed = map(self._decayed, (short_decay, *_LONGER_DECAYS))
+        decayed = map(self.decayed, (short_decay, *_LONGER_DECAYS))
         return np.array([weights / np.bincount(self.owners, weights)[self.owners] for weights in decayed])
+
+    def means(self, matrix: Array, weights: Array) -> Array:
+        """Return each history's sum of rows, given each event's weight."""
+        return weighted_sums(matrix, self.rows, weights.astype(np.float32), self.sizes)
 
     def seen_terms(self) -> tuple[Array, Array, Array]:
         """Return the history, the row and the four terms of each history's distinct items."""
         keys, places, times = np.unique(self.owners << 32 | self.rows, return_inverse=True, return_counts=True)
-        decayed = (np.sqrt(np.bincount(places, self._decayed(decay))) for decay in _REPEAT_DECAYS)
+        decayed = (np.sqrt(np.bincount(places, self.decayed(decay))) for decay in _REPEAT_DECAYS)
         return keys >> 32, keys & 0xFFFFFFFF, np.column_stack([np.ones(len(keys)), np.log1p(times), *decayed])

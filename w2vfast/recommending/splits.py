@@ -8,9 +8,7 @@ from w2vfast.corpus.lines import labelled_lines
 from w2vfast.corpus.sources import text_of
 from w2vfast.errors import Error, flag
 from w2vfast.settings.settings import Settings
-from w2vfast.system.progress import logger
 
-log = logger(__name__)
 Lines = list[list[str]]
 #: Without times, only a run of this many items shows that two logs have the same events.
 _TELLING_RUN = 3
@@ -52,7 +50,7 @@ def _overlaps(past: _User, future: _User) -> bool:
 def histories_and_futures(history: Any, later: Any, settings: Settings) -> tuple[Lines, Lines]:
     """Match the users of two logs by their group, or else by their line.
 
-    One who has no later event has an empty future.
+    One who is in only one of them has an empty list for the other.
     """
     settings = settings.replaced(session_gap=None)
     pasts = dict(_users(history, settings))
@@ -72,6 +70,6 @@ def histories_and_futures(history: Any, later: Any, settings: Settings) -> tuple
             f"{later} overlaps the history: {len(overlapping):,} of its users, such as {overlapping[0]!r}, have events "
             f"that are in {history}, or no later than their last one there; split the log at one time"
         )
-    if new := sum(label not in pasts for label in futures):
-        log.info("%s users of %s have no history, and are left out", f"{new:,}", later)
-    return [user.items for user in pasts.values()], [futures.get(label, _User([])).items for label in pasts]
+    labels = pasts | futures
+    nobody = _User([])
+    return [pasts.get(label, nobody).items for label in labels], [futures.get(label, nobody).items for label in labels]

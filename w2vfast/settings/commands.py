@@ -4,7 +4,7 @@ from w2vfast.settings.graphs import GraphSettings, WalkSettings
 from w2vfast.settings.hyperparameters import RequestedHyperparameters
 from w2vfast.settings.option import options_in
 from w2vfast.settings.reading import PhraseSettings, TableSettings, TextSettings, VocabularySettings
-from w2vfast.settings.running import JobSettings, OutputSettings, StartSettings
+from w2vfast.settings.running import ItemSettings, JobSettings, OutputSettings, StartSettings
 from w2vfast.settings.settings import OPTIONS
 
 
@@ -25,6 +25,7 @@ TRAIN = _names(
     OutputSettings,
     JobSettings,
     StartSettings,
+    ItemSettings,
 )
 ENCODE = [*_names(TextSettings, TableSettings, VocabularySettings), "output", *_RESOURCES]
 PHRASES = [*_names(TextSettings, TableSettings, PhraseSettings), "min_count", "output", *_RESOURCES]
@@ -44,7 +45,7 @@ COMPILE = [
 TUNE = [
     name
     for name in TRAIN
-    if OPTIONS[name].group in ("Options", "Corpus", "Table", "Model")
+    if (OPTIONS[name].group in ("Options", "Corpus", "Table", "Model") and name not in _names(ItemSettings))
     or name in ("epochs", "learning_rate", "weight_decay", "history_decay", "threads", "precision", "seed")
 ]
 GRAPH = [

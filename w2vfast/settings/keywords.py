@@ -111,6 +111,8 @@ class TrainKeywords(TypedDict, total=False):
     init_from: PathLike | w2vfast.Vectors | None
     update: PathLike | None
     freeze: bool | None
+    items: Any | None
+    attribute: str | list[str] | None
 
 
 class GraphKeywords(TypedDict, total=False):

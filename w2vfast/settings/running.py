@@ -145,3 +145,31 @@ class StartSettings:
         ),
         inherited=Inherited.NEVER,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemSettings:
+    items: Any = job_option(
+        None,
+        "Table",
+        object,
+        "A table of the items' attributes, for a recommender. Its ids are in the column that --column names.",
+        "TABLE",
+        needs=(
+            Need(
+                lambda settings: settings.ids and settings.keep_output,
+                f"needs {flag('preset', 'sessions')}",
+                is_strict=True,
+            ),
+        ),
+        access=Access.READ,
+    )
+    attribute: str | list[str] | None = job_option(
+        None,
+        "Table",
+        str,
+        "A column of --items to use. It may be repeated.  [default: all]",
+        "NAME",
+        repeatable=True,
+        needs=(Need(lambda settings: settings.items is not None, f"needs {flag('items')}", is_strict=True),),
+    )

@@ -8,7 +8,7 @@ from w2vfast.settings.graphs import GraphSettings, WalkSettings
 from w2vfast.settings.hyperparameters import RequestedHyperparameters
 from w2vfast.settings.option import Inherited, options_in
 from w2vfast.settings.reading import PhraseSettings, TableSettings, TextSettings, VocabularySettings
-from w2vfast.settings.running import JobSettings, OutputSettings, StartSettings
+from w2vfast.settings.running import ItemSettings, JobSettings, OutputSettings, StartSettings
 
 #: Values of options, by keyword.
 Values: TypeAlias = Mapping[str, Any]
@@ -26,6 +26,7 @@ class Settings:
     outputs: OutputSettings
     job: JobSettings
     start: StartSettings
+    catalogue: ItemSettings
 
     @classmethod
     def of(cls, values: Values) -> Self:

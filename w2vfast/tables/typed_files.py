@@ -84,7 +84,7 @@ def json_table(database: Database, path: PathLike, reader: Reader, settings: Set
         path = _utf8_copy(database, reader, settings)
     options = f"format = 'auto', hive_partitioning = false, maximum_object_size = {MAX_LINE_BYTES}"
     whole = Part(f"read_json_objects(FILES, {options})", database.file(path, reader.name))
-    for limit in f"LIMIT {1 if names else SAMPLE_ROWS}", "":  # a key may be absent from many rows
+    for limit in f"LIMIT {1 if len(names) > 1 else SAMPLE_ROWS}", "":  # a key may be absent from many rows
         query = f"SELECT DISTINCT unnest(json_keys(json)) FROM (SELECT json FROM {whole.rows()} {limit}) ORDER BY 1"
         keys = [key for (key,) in database.rows(query)]
         if all(matching(name, keys) or matching(name.split(".")[0], keys) for name in names):

@@ -57,6 +57,13 @@ def default_rate(
     return float(f"{BASE_RATES[hyper.model][hyper.objective] * share:.2g}")
 
 
+def _are_ids(corpus: Corpus) -> bool:
+    """Return whether most tokens are numbers or long codes. What suits rare words harms the neighbours of items."""
+    vocabulary = corpus.vocabulary
+    tokens = vocabulary.take(np.arange(min(len(vocabulary), 1000), dtype=np.uint32)).words()
+    return 2 * sum(token.isdecimal() or sum(map(str.isdigit, token)) > 3 for token in tokens) > len(tokens)
+
+
 def resolved(
     asked: RequestedHyperparameters, corpus: Corpus, schedules: Schedules = _FOR_TEXT, is_new: bool = True
 ) -> Hyperparameters:
@@ -68,7 +75,7 @@ def resolved(
     sample = asked.sample
     if sample is None:
         sample = next(sample for sample in SAMPLES if dropped_share(corpus, sample) <= 0.5)
-    is_small = is_new and _median_pairs(asked.window, corpus.occurrences) * EPOCHS < _PAIRS
+    is_small = is_new and _median_pairs(asked.window, corpus.occurrences) * EPOCHS < _PAIRS and not _are_ids(corpus)
     epochs = asked.epochs or EPOCHS
     if asked.epochs is None and is_small:
         epochs = min(max(round(_TOKENS_TO_TRAIN / corpus.tokens), EPOCHS), schedules.most_epochs)

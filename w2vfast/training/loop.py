@@ -113,7 +113,7 @@ def run_epochs(
                     if trainer.is_finished:
                         apply_blend()
                 on_epoch(record)
-        trainer.check_result()
+        trainer.check_result(needs_pairs=not blend.starts)  # an update may only count its events
     except TrainingFailed:
         checkpoint.training_has_failed()
         raise

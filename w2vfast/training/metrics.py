@@ -61,8 +61,9 @@ class Metrics:
         """
         self._epochs = settings["epochs"]
         values = dict(settings)
-        if not isinstance(values["valid"], str | os.PathLike | None):
-            values["valid"] = _plain(values["valid"])
+        for name in "valid", "items":
+            if not isinstance(values[name], str | os.PathLike | None):
+                values[name] = _plain(values[name])
         if self._path:
             with explained(f"write {self._path}"):
                 self._file = open_in_place(self._path)

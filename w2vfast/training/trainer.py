@@ -209,8 +209,8 @@ class Trainer:
         self._epoch = self.schedule.epoch(self.ids, number)
         return record
 
-    def check_result(self) -> None:
-        if not self.state.steps:
+    def check_result(self, needs_pairs: bool = True) -> None:
+        if needs_pairs and not self.state.steps:
             raise TrainingFailed(
                 f"{flag('sample', self.hyper.sample)} left no two words together; use {flag('sample', 0)}, or more text"
             )

@@ -121,7 +121,9 @@ class StartingPoint(NamedTuple):
                 weights.numbers(name)[places] = matrix
         is_old = np.zeros(len(rows.words), np.bool_)
         is_old[places] = self.model.matrix.any(axis=1)  # a word that was never trained is as good as new
-        log.info("%s words from %s, and %s new ones", f"{len(places):,}", self.name, f"{(~is_old).sum():,}")
+        log.info(
+            "%s words from %s, and %s new ones", f"{len(places):,}", self.name, f"{len(rows.words) - len(places):,}"
+        )
         return is_old
 
 

@@ -12,8 +12,8 @@ from w2vfast.api import corpus_job, trained_vectors
 from w2vfast.corpus.encoded import Corpus, corpus_store, save_corpus
 from w2vfast.errors import Error, TrainingFailed, flag
 from w2vfast.recommending.baskets import HeldOut
-from w2vfast.recommending.measures import Truth
-from w2vfast.recommending.recommender import Recommender, list_figures
+from w2vfast.recommending.measures import Truths
+from w2vfast.recommending.recommender import Recommender
 from w2vfast.system.files import PathLike
 from w2vfast.system.progress import silenced
 from w2vfast.system.scratch import scratch_directory
@@ -50,8 +50,8 @@ def scorer_of_next_items(held_out: HeldOut, allow_seen: bool | None) -> Scorer:
     baskets = [[words[word] for word in basket] for basket in held_out.baskets]
 
     def scorer(vectors: Vectors) -> float:
-        truths = [Truth(set(rows_of(vectors, basket)), len(basket)) for basket in baskets]
-        figures = list_figures(Recommender(vectors), histories, truths, _TOP, allow_seen)
+        truths = Truths.of([rows_of(vectors, basket) for basket in baskets], map(len, baskets))
+        figures = truths.figures(Recommender(vectors).recommend(histories, _TOP, allow_seen=allow_seen)[0], _TOP)
         return (figures["hit_rate"] + figures["ndcg"]) / 2
 
     return scorer

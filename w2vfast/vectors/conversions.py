@@ -8,7 +8,7 @@ import numpy as np
 from w2vfast.arrays import Array, unit
 from w2vfast.documents.pooling import pooling_of
 from w2vfast.errors import UsageError, missing_extra
-from w2vfast.formats.model import TrainedModel, is_per_word
+from w2vfast.formats.model import TrainedModel, is_in_vector_space, is_per_word
 
 
 def prepended(old: TrainedModel, words: list[str]) -> TrainedModel:
@@ -48,7 +48,8 @@ def aligned(old: TrainedModel, ours: Array, theirs: Array) -> TrainedModel:
     subwords = old.subwords and replace(old.subwords, matrix=old.subwords.matrix @ rotation)
     side = old.output_side and old.output_side._replace(matrix=old.output_side.matrix @ rotation)
     pooling = pooling_of(old)
-    fitted = old.fitted | (pooling.rotated(rotation).arrays() if pooling else {})
+    fitted = {name: array @ rotation if is_in_vector_space(name) else array for name, array in old.fitted.items()}
+    fitted |= pooling.rotated(rotation).arrays() if pooling else {}
     return replace(old, matrix=old.matrix @ rotation, subwords=subwords, output_side=side, fitted=fitted)
 
 

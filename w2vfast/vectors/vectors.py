@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -315,18 +315,30 @@ def _without_direction(name: str) -> UnknownWordError:
     return UnknownWordError(f"{name} has a vector of zeros, as a word that was never trained has, so it has no cosines")
 
 
+def rows_or_unknown(vectors: Vectors, words: list[Any]) -> Array:
+    """Return each word's row, or −1. Most are spelt as in the model, and take one lookup."""
+    known = vectors._rows
+    try:
+        rows = np.fromiter(map(known.get, words, repeat(-1)), np.int64, len(words))
+    except TypeError:  # a word may be any object
+        rows = np.full(len(words), -1)
+    for at in np.flatnonzero(rows < 0).tolist():
+        rows[at] = known.get(vectors._token(words[at]), -1)  # type: ignore[arg-type]
+    return rows
+
+
 def are_candidates(vectors: Vectors, candidates: Iterable[Word]) -> Array:
     """Return, for each row, whether it is a candidate. Unknown candidates are counted in a message."""
     given = listed(candidates, vectors.__contains__)
-    unknown = [word for word in given if word not in vectors]
+    rows = rows_or_unknown(vectors, given)
+    unknown = np.flatnonzero(rows < 0)
     if len(unknown) == len(given):
         raise UsageError("none of the candidates is in the model; spell them as the training data did")
-    if unknown:
-        log.warning(
-            "%s of the %s candidates, such as %r, are unknown", f"{len(unknown):,}", f"{len(given):,}", unknown[0]
-        )
+    if len(unknown):
+        counts = f"{len(unknown):,}", f"{len(given):,}"
+        log.warning("%s of the %s candidates, such as %r, are unknown", *counts, given[unknown[0]])
     allowed = np.zeros(len(vectors), np.bool_)
-    allowed[[vectors.index(word) for word in given if word in vectors]] = True
+    allowed[rows[rows >= 0]] = True
     return allowed
 
 
