@@ -36,6 +36,9 @@ class ScaledMatrix:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    def head(self, rows: int | None) -> "ScaledMatrix":
+        return ScaledMatrix(self.numbers[:rows], self.scales[:rows] if np.ndim(self.scales) else self.scales)
+
     def __getitem__(self, rows: Any) -> Array:
         return np.multiply(
             self.numbers[rows], self.scales[rows] if np.ndim(self.scales) else self.scales, dtype=np.float32
@@ -59,12 +62,17 @@ def batches(array: Matrix) -> Iterator[slice]:
 
 def unit(vectors: Array) -> Array:
     """Scale to length 1 along the last axis. Zeros stay zeros."""
+    if vectors.ndim == 1:  # a query, for which every call of NumPy counts
+        wide = vectors.astype(np.float64)
+        return (wide / (math.sqrt(wide.dot(wide)) or 1)).astype(np.float32)
     lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors, dtype=np.float64))[..., None]
     return np.divide(vectors, np.where(lengths > 0, lengths, 1), out=np.empty(vectors.shape, np.float32))
 
 
 def weighted_sums(matrix: Array, rows: Array, weights: Array, sizes: Array) -> Array:
     """Return a weighted sum of rows for each list. The lists have these sizes, and lie end to end."""
+    if len(sizes) == 1 and len(rows) * matrix.shape[1] <= _BATCH_ELEMENTS:
+        return (weights[None, None] @ matrix[rows][None])[0]
     sums = np.zeros((len(sizes), matrix.shape[1]), np.float32)
     starts = np.cumsum(sizes) - sizes
     by_size = np.argsort(sizes)

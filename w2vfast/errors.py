@@ -60,9 +60,23 @@ class StopTraining(Exception):
 class UnknownWordError(Error, KeyError):
     """A word that has no vector."""
 
-    @classmethod
-    def of(cls, word: str, close: list[str]) -> "UnknownWordError":
-        return cls(f"{word!r} has no vector" + (f"; close spellings: {', '.join(close)}" if close else ""))
-
     def __str__(self) -> str:
         return with_keywords(self.message)  # KeyError would put it in quotes
+
+
+class UnknownSpellingError(UnknownWordError):
+    """Its arguments are a word, and a function that finds close spellings. That is slow, so it waits for a reader."""
+
+    __init__ = Exception.__init__
+
+    @property
+    def message(self) -> str:  # type: ignore[override]
+        word, close_to = self.args
+        close = close_to(word)
+        return f"{word!r} has no vector" + (f"; close spellings: {', '.join(close)}" if close else "")
+
+    def __repr__(self) -> str:
+        return f"UnknownWordError({self.message!r})"
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return UnknownWordError, (self.message,)

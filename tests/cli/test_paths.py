@@ -17,7 +17,7 @@ from w2vfast.settings.option import Access
 from w2vfast.settings.settings import OPTIONS
 
 #: Every other parameter that takes any string must be declared as a path.
-NO_PATHS = {"words", "more", "columns", "encoding", "arguments"}
+NO_PATHS = {"words", "more", "columns", "encoding", "arguments", "keep"}
 CALLS = {"train": w2vfast.train, "graph": w2vfast.train_graph, "phrases": w2vfast.learn_phrases, "tune": w2vfast.tune}
 
 

@@ -59,3 +59,29 @@ def test_what_is_refused_leaves_no_file(cli, model, rest, part, status):
     Path("other.txt").write_text("ζζζ\n", "utf-8", newline="")
     assert cli(f"embed train.npz {rest}").failed_with(part, status=status)
     assert not list(Path().glob("*out*"))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl"])
+def test_kept_columns_stay_with_their_rows(cli, model, monkeypatch, suffix):
+    monkeypatch.setattr("w2vfast.documents.embedding._TOKENS_AT_ONCE", 700)
+    frame = pd.DataFrame({"n": range(6000), "text": TEXTS * 1000, "id": [f"00{n}" for n in range(6000)]})
+    frame.to_csv("new.csv", index=False)
+    frame.to_parquet("new.parquet")
+    frame.to_json("new.jsonl", orient="records", lines=True)
+    assert cli(f"embed train.npz new.{suffix} --column text --keep id --keep n -o out.parquet").status == 0
+    found = pd.read_parquet("out.parquet")
+    assert (list(found), list(found["id"])) == (["id", "n", "vector"], list(frame["id"]))
+    assert list(found["n"]) == list(frame["n"] if suffix == "parquet" else frame["n"].astype(str))
+    assert np.array_equal(np.stack(found["vector"]), model.embed(frame["text"]))
+    assert cli(f"embed train.npz new.{suffix} --column text --keep id -o out.npy").failed_with(".parquet", status=2)
+
+
+def test_files_are_named(cli, model):
+    Path("one.txt").write_text("a1\nb2\n")
+    Path("two.txt").write_text("")
+    assert cli("embed train.npz two.txt one.txt --unit file -o out.parquet").status == 0
+    found = pd.read_parquet("out.parquet")
+    assert (list(found["file"]), np.stack(found["vector"]).any(axis=1).tolist()) == (
+        ["two.txt", "one.txt"],
+        [False, True],
+    )

@@ -32,7 +32,9 @@ def test_it_is_the_formula():
         total = 0
         for word, times in Counter(document).items():
             white = (vectors[word] - tokens.mean(axis=0)) @ directions / np.sqrt(variances)
-            total += (1 + np.log(times)) * -np.log(running.count(word) / (len(running) + 1)) * white
+            total += (
+                (1 + np.log(times)) * -np.log(running.count(word) / (len(running) + 1)) * white / np.linalg.norm(white)
+            )
         expected.append(total / np.linalg.norm(total))
     found = vectors.with_pooling(documents).embed(documents)
     np.testing.assert_allclose(found @ found.T, np.inner(expected, expected), atol=1e-5)
@@ -118,3 +120,18 @@ def test_an_update_fits_it_again():
     w2vfast.train(TEXTS, **QUICK, checkpoint="first")
     updated = w2vfast.train(pd.Series([text + " Novel" for text in TEXTS]), update="first", threads=1)
     assert updated.pooling.weights[updated.index("novel")] < updated.pooling.weights[updated.index("a1")]
+
+
+def test_aligning_keeps_the_cosines_of_documents_with_unknown_words(model):
+    rotation, _ = np.linalg.qr(np.random.default_rng(1).normal(size=(16, 16)))
+    model.aligned_to(w2vfast.Vectors(model.words, model.matrix @ rotation)).save("turned.npz")
+    texts = ["a1 ζζζ", "b2 ξξξ ζζζ"]
+    np.testing.assert_allclose(w2vfast.load("turned.npz").embed(texts), model.embed(texts) @ rotation, atol=1e-3)
+
+
+@pytest.mark.parametrize("pooling", [None, "mean"])
+def test_a_huge_document_is_taken_in_parts(model, monkeypatch, pooling):
+    texts = ["a1", " ".join([*TEXTS, "ζζζ"]), "b2"]
+    expected = model.embed(texts, pooling)
+    monkeypatch.setattr("w2vfast.documents.embedding._TOKENS_AT_ONCE", 7)
+    np.testing.assert_allclose(model.embed(texts, pooling), expected, atol=1e-5)

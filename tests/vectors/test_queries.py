@@ -1,5 +1,6 @@
 """Every form of a query, and those that have no answer."""
 
+import pickle
 from pathlib import Path
 
 import networkx as nx
@@ -7,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import w2vfast
 from tests.support import COMMAND, run, train
@@ -108,3 +111,24 @@ def test_every_table_of_neighbours_is_quoted_alike(cli):
     Vectors(['"open', "-x"], [[1, 0], [1, 1]]).save("v.npz")
     asked = run(f"{COMMAND} similar v.npz", b'"open\n-x\n').out
     assert asked == cli("similar v.npz --all").out == '"""open"\t"-x"\t0.7071\n"-x"\t"""open"\t0.7071\n'
+
+
+@given(st.lists(st.tuples(st.integers(0, 699), st.sampled_from([0, 1e-25, 1e-3, -1, 7, 1e25])), max_size=4))
+def test_answers_follow_every_edit_of_the_matrix(edits):
+    rng = np.random.default_rng(1)
+    vectors = Vectors(list(map(str, range(700))), rng.normal(size=(700, 100)))
+    query = rng.normal(size=100)
+    for row, factor in [(0, 1), *edits]:
+        vectors[row][:] = factor * (query + rng.normal(size=100))
+        exact = vectors.matrix.astype(float)
+        lengths = np.linalg.norm(exact, axis=1) * np.linalg.norm(query)
+        expected = np.sort((exact @ query)[lengths > 0] / lengths[lengths > 0])[::-1][:5]
+        np.testing.assert_allclose([cosine for _, cosine in vectors.similar(query, 5)], expected, atol=1e-5)
+
+
+def test_close_spellings_are_sought_only_when_the_message_is_read(monkeypatch):
+    vectors = Vectors(["king", "queen"], np.eye(2))
+    with monkeypatch.context() as patch, pytest.raises(KeyError) as caught:
+        patch.delattr("difflib.get_close_matches")
+        vectors["kingg"]
+    assert str(pickle.loads(pickle.dumps(caught.value))) == "'kingg' has no vector; close spellings: king"

@@ -21,7 +21,7 @@ from w2vfast.version import __version__
 @click.group(
     commands=[
         *(training.train, training.graph, training.encode, training.phrases),
-        *(queries.similar, queries.analogy, evaluating.evaluate, queries.convert, queries.plot),
+        *(queries.similar, queries.analogy, evaluating.evaluate, queries.info, queries.convert, queries.plot),
         embedding.embed,
         recommending.recommend,
         recommending.links,

@@ -1,6 +1,8 @@
 """The `embed` command."""
 
+import os
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from w2vfast.arrays import Array
 
 log = logger(__name__)
+_GROUPS_AT_ONCE = 256
 
 
 def _write_npy(file: BinaryIO, parts: Iterable["Array"], dim: int) -> None:
@@ -37,36 +40,62 @@ def _write_npy(file: BinaryIO, parts: Iterable["Array"], dim: int) -> None:
     write_array_header_1_0(file, header | {"shape": (rows, dim)})
 
 
-def _write_parquet(file: BinaryIO, parts: Iterable["Array"], dim: int, groups: list[str] | None) -> None:
-    """Stream the parts to a file. The groups are those of the rows that have been read, but not yet written."""
+def _write_parquet(file: BinaryIO, parts: Iterator["Array"], dim: int, names: list[str], kept: list[Any]) -> None:
+    """Stream the parts to a file. `kept` has the other cells of the rows that have been read, but not yet written."""
     from w2vfast.formats.parquet import arrow, as_lists, write_in_groups
 
     pa = arrow()
-    schema = pa.schema(({} if groups is None else {"group": pa.string()}) | {"vector": pa.list_(pa.float32(), dim)})
+    first = next(parts)
+    fields = [*zip(names, kept[0].schema.types if names else (), strict=True), ("vector", pa.list_(pa.float32(), dim))]
+    schema = pa.schema(fields)
 
     def table(part: "Array") -> Any:
-        if groups is None:
+        if not names:
             return pa.table([as_lists(part)], schema=schema)
-        labels = groups[: len(part)]
-        del groups[: len(part)]
-        return pa.table([labels, as_lists(part)], schema=schema)
+        try:
+            waiting = pa.concat_tables(pa.table(some.columns, names).cast(pa.schema(fields[:-1])) for some in kept)
+        except pa.ArrowException as error:
+            raise Error(f"a column of {flag('keep')} has another type in a later file: {error}") from None
+        kept[:] = [waiting.slice(len(part))]
+        return pa.table([*waiting.slice(0, len(part)).columns, as_lists(part)], schema=schema)
 
-    write_in_groups(file, schema, map(table, parts), use_dictionary=False)
+    write_in_groups(file, schema, map(table, chain([first], parts)), use_dictionary=False)
 
 
-def _documents(corpus: tuple[str, ...], settings: Settings, groups: list[str] | None) -> Iterator[Any]:
+def _documents(corpus: tuple[str, ...], settings: Settings, names: list[str], kept: list[Any]) -> Iterator[Any]:
     from w2vfast.corpus.lines import labelled_lines
     from w2vfast.corpus.sources import text_of
     from w2vfast.corpus.text_columns import texts_in
+    from w2vfast.formats.parquet import arrow
 
     if settings.table.column and not (settings.table.group_by or settings.table.order_by):
-        yield from texts_in(text_of(corpus).tables(), settings)
+        yield from texts_in(text_of(corpus).tables(), settings, names, kept)
         return
-    for label, tokens in labelled_lines(corpus, settings):
-        if groups is not None:
-            groups.append(label)
-        is_text = groups is None and not settings.table.delimiter and len(" ".join(tokens).split()) == len(tokens)
-        yield " ".join(tokens) if is_text else tokens
+    text = text_of(corpus) if names == ["file"] else None
+    files = [os.fspath(path) for path in text.paths if path not in text.leftovers] if text else []
+    lines = labelled_lines(corpus, settings)
+    while some := list(islice(lines, _GROUPS_AT_ONCE if settings.table.group_by else 1)):
+        if names:
+            labels = [files[int(label) - 1] if files else label for label, _ in some]
+            kept.append(arrow().table({"label": labels}))
+        for _, tokens in some:
+            line = " ".join(tokens)
+            is_text = not (settings.table.group_by or settings.table.delimiter) and len(line.split()) == len(tokens)
+            yield line if is_text else tokens
+
+
+def _kept_names(keep: tuple[str, ...], settings: Settings, suffix: str) -> list[str]:
+    """Return the names of the output's columns before that of the vectors."""
+    if keep and (settings.table.group_by or not settings.table.column):
+        raise UsageError(f"{flag('keep')} needs a table with a document in each row; name its {flag('column')} alone")
+    if "vector" in keep:
+        raise UsageError("the output has its own column named 'vector'; rename the one to keep")
+    if suffix == ".npy" and (keep or settings.table.group_by):
+        raise UsageError(f"an npy file cannot say which id or group a row belongs to; end {flag('output')} in .parquet")
+    if settings.table.group_by:
+        return ["group"]
+    has_files = settings.text.unit == "file" and not settings.table.column and suffix == ".parquet"
+    return ["file"] if has_files else list(dict.fromkeys(keep))
 
 
 @click.command(cls=Command)
@@ -74,8 +103,11 @@ def _documents(corpus: tuple[str, ...], settings: Settings, groups: list[str] | 
 @click.argument("corpus", type=INPUT, nargs=-1, required=True, metavar="TEXTS...")
 @click.option("-o", "--output", type=OUTPUT, required=True, metavar="PATH", help="A .parquet or .npy file.")
 @click.option("--pooling", type=click.Choice(["mean"]), help="The plain mean, in place of the model's pooling.")
+@click.option("--keep", multiple=True, metavar="NAME", help="Copy this column, such as an id. It may be repeated.")
 @options_of(EMBED)
-def embed(path: str, corpus: tuple[str, ...], output: str, pooling: str | None, given: Values) -> None:
+def embed(
+    path: str, corpus: tuple[str, ...], output: str, pooling: str | None, keep: tuple[str, ...], given: Values
+) -> None:
     """Write a vector for each document.
 
     TEXTS is a table with --column, or text with a document on each line. The result has a row for each row or line,
@@ -84,26 +116,25 @@ def embed(path: str, corpus: tuple[str, ...], output: str, pooling: str | None, 
     \b
     Example:
       w2vfast train articles.csv --column text --preset documents -o model.npz
-      w2vfast embed model.npz new.csv --column text -o features.parquet
+      w2vfast embed model.npz new.csv --column text --keep id -o features.parquet
     """
     from w2vfast.documents.embedding import Embedder
     from w2vfast.tables.ids import id_rules_of
 
     settings = resolve(given)
-    groups: list[str] | None = [] if settings.table.group_by else None
     suffix = Path(output).suffix.lower()
     if suffix not in (".parquet", ".npy"):
         raise UsageError(f"end the name of {flag('output', output)} in .parquet or .npy")
-    if suffix == ".npy" and groups is not None:
-        raise UsageError(f"an npy file cannot say which group a row belongs to; end {flag('output')} in .parquet")
+    names = _kept_names(keep, settings, suffix)
+    kept: list[Any] = []
     model = load_mapped(path)
-    if groups is not None:
+    if settings.table.group_by:
         settings = resolve(given, inherited=id_rules_of(model.words))
     embedder = Embedder(model, None if pooling else model.pooling)
 
     def parts() -> Iterator["Array"]:
         with bar("embedding", None, " documents") as advance:
-            for part in embedder.batches(_documents(corpus, settings, groups)):
+            for part in embedder.batches(_documents(corpus, settings, names, kept)):
                 yield part
                 advance(len(part))
         if not embedder.tokens:
@@ -115,7 +146,7 @@ def embed(path: str, corpus: tuple[str, ...], output: str, pooling: str | None, 
         if suffix == ".npy":
             _write_npy(file, parts(), model.dim)
         else:
-            _write_parquet(file, parts(), model.dim, groups)
+            _write_parquet(file, parts(), model.dim, names, kept)
     known = embedder.known / embedder.tokens
     log.info("wrote %s rows to %s; %.1f%% of the tokens have a vector", f"{embedder.documents:,}", output, 100 * known)
     if embedder.empty:

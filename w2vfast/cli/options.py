@@ -1,6 +1,8 @@
 """Click options made from the settings' declarations, help that shows them in groups, and a model as an argument."""
 
+import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -71,7 +73,8 @@ class Command(click.Command):
         given = given_values(typed, [name for name in names if name != "config"])
         with messages_shown(given.pop("quiet", False)):
             if outputs := self._paths(ctx, OUTPUT):
-                check_paths(given, self._paths(ctx, INPUT), outputs)
+                is_folder = ctx.params.get("format") in ("model2vec", "projector")
+                check_paths(given, self._paths(ctx, INPUT), [] if is_folder else outputs, outputs if is_folder else [])
             if names:
                 ctx.params["given"] = given
             return super().invoke(ctx)
@@ -126,8 +129,8 @@ def vectors_argument(command: Callable[..., Any]) -> Callable[..., Any]:
     return click.argument("path", type=INPUT, metavar="VECTORS")(command)
 
 
-def load_mapped(path: str) -> "w2vfast.Vectors":
-    try:
-        return w2vfast.load(path, mmap=True)
-    except Error:  # not every file can be mapped. Any other fault comes again
-        return w2vfast.load(path)
+def load_mapped(path: str, **reading: Any) -> "w2vfast.Vectors":
+    if os.path.isfile(path):  # a pipe can be read only once
+        with suppress(Error):  # not every file can be mapped. Any other fault comes again
+            return w2vfast.load(path, mmap=True, **reading)
+    return w2vfast.load(path, **reading)

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import count
 from typing import Any
 
 from w2vfast.errors import Error
@@ -13,7 +14,7 @@ from w2vfast.system.progress import logger
 from w2vfast.tables.database import opened_database
 from w2vfast.tables.ids import missing_signs
 from w2vfast.tables.opening import name_of, open_tables
-from w2vfast.tables.table import JSON, Column
+from w2vfast.tables.table import JSON, Column, Table
 from w2vfast.text.tokens import is_missing, spelling
 
 log = logger(__name__)
@@ -66,16 +67,30 @@ def _document(cell: str | None, column: Column, signs: set[str]) -> str | list[A
     return "" if text.strip() in signs else text
 
 
-def texts_in(sources: Sequence[Any], settings: Settings) -> Iterator[str | list[Any]]:
-    """Yield a document for each row. One without a value is empty."""
+def _cells_beside(table: Table, text: Column, others: list[Column], kept: list[Any]) -> Iterator[tuple[str, int, Any]]:
+    """Yield what `Table.cells` does. Just before, the other columns of those rows are added to the list."""
+    values = [text.value, *(column.text() if column.kind == JSON else column.value for column in others)]
+    selected = ", ".join(f"{value} AS v{at}" for at, value in enumerate(values))
+    rows = count(1)
+    for part in table.parts([text, *others]):
+        for batch in table.database.arrow_batches(f"SELECT {selected} FROM {part.rows()}"):
+            kept.append(batch.drop_columns("v0"))
+            yield from (("row", next(rows), cell) for cell in batch.column(0).to_pylist())
+
+
+def texts_in(
+    sources: Sequence[Any], settings: Settings, keep: Sequence[str] = (), kept: list[Any] | None = None
+) -> Iterator[str | list[Any]]:
+    """Yield a document for each row. One without a value is empty. `kept` gets the columns that `keep` names."""
     name = str(settings.table.column)
     signs = set(missing_signs(settings.table, ["nan"]))
     rows = 0
     empty = 0
     with opened_database(name_of(sources), settings.job, _MEMORY_BYTES) as database:
-        for table, (found,) in open_tables(database, sources, settings, [name]):
+        for table, (found, *others) in open_tables(database, sources, settings, [name, *keep]):
             column = _as_json(found)
-            for unit, number, cell in table.cells(column):
+            cells = _cells_beside(table, column, others, kept) if others and kept is not None else table.cells(column)
+            for unit, number, cell in cells:
                 try:
                     document = _document(cell, column, signs)
                 except Error as error:

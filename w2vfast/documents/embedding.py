@@ -1,5 +1,6 @@
 """A vector for each document, a batch of documents at a time."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from w2vfast.arrays import Array, unit, weighted_sums
-from w2vfast.documents.pooling import Pooling, hashed_vectors
+from w2vfast.documents.pooling import Pooling
 from w2vfast.documents.tokenizing import listed_documents
 from w2vfast.errors import UnknownWordError
 
@@ -37,44 +38,41 @@ class _Bags(NamedTuple):
 
 
 def _bags(documents: list[list[str]]) -> _Bags:
+    if len(documents) == 1:
+        counts = Counter(documents[0])
+        tokens = sorted(counts)
+        times = np.array(list(map(counts.__getitem__, tokens)), np.float32)
+        return _Bags(1, tokens, np.zeros(len(tokens), np.int64), np.arange(len(tokens)), times)
     running = list(chain.from_iterable(documents))
     tokens = sorted(set(running))  # so that the order of a sum does not depend on the other documents
     numbers = dict(zip(tokens, range(len(tokens)), strict=True))
     keys = np.fromiter(map(numbers.__getitem__, running), np.int64, len(running))
     keys += np.repeat(np.arange(len(documents)) << 32, list(map(len, documents)))
-    keys, times = np.unique(keys, return_counts=True)
-    return _Bags(len(documents), tokens, keys >> 32, keys & 0xFFFFFFFF, times.astype(np.float32))
+    keys, repeats = np.unique(keys, return_counts=True)
+    return _Bags(len(documents), tokens, keys >> 32, keys & 0xFFFFFFFF, repeats.astype(np.float32))
 
 
-def _weighted_sums(bags: _Bags, weights: Array, vectors: Array) -> Array:
-    return weighted_sums(vectors, bags.token, weights, np.bincount(bags.document, minlength=bags.documents))
-
-
-def _means(bags: _Bags, vectors: Array, has_vector: Array) -> Array:
-    times = bags.times * has_vector[bags.token]
-    totals = np.bincount(bags.document, times, bags.documents).astype(np.float32)
-    return _weighted_sums(bags, times, vectors) / np.maximum(totals, 1)[:, None]
-
-
-def _pooled(bags: _Bags, vectors: Array, rows: Array, pooling: Pooling) -> Array:
-    """Pool each bag. A token without a vector gets a random one, so that it still matches itself."""
-    missing = np.flatnonzero(~vectors.any(axis=1))
-    vectors = pooling.whitened(vectors)
-    vectors[missing] = hashed_vectors([bags.tokens[at] for at in missing], vectors.shape[1])
-    rarity = np.where(rows >= 0, pooling.weights[rows], np.float32(pooling.unknown_weight))
-    return unit(_weighted_sums(bags, (1 + np.log(bags.times)) * rarity[bags.token], vectors))
+def _parts(bags: _Bags) -> Iterator[_Bags]:
+    """Cut the bag of one huge document into parts, whose vectors take little memory."""
+    if bags.documents > 1 or len(bags.tokens) <= _TOKENS_AT_ONCE:
+        yield bags
+        return
+    for first in range(0, len(bags.tokens), _TOKENS_AT_ONCE):
+        part = slice(first, first + _TOKENS_AT_ONCE)
+        yield _Bags(1, bags.tokens[part], bags.document[part], bags.token[part] - first, bags.times[part])
 
 
 def _token_batches(model: WordLookup, documents: Any) -> Iterator[list[list[str]]]:
+    """Yield batches of documents. A long one is a batch of its own."""
     batch: list[list[str]] = []
     size = 0
     for tokens in map(model.tokenize, listed_documents(documents)):
-        batch.append(tokens)
-        size += len(tokens) + 1
-        if size >= _TOKENS_AT_ONCE:
+        if batch and size + len(tokens) >= _TOKENS_AT_ONCE:
             yield batch
             batch = []
             size = 0
+        batch.append(tokens)
+        size += len(tokens) + 1
     if batch:
         yield batch
 
@@ -91,15 +89,26 @@ class Embedder:
     known: int = 0  # the tokens that have a vector
     example: str | None = None  # of a token
 
+    def _sums(self, bags: _Bags) -> tuple[Array, Array]:
+        """Return the sum of each document's terms, and the number of its tokens that have a vector."""
+        vectors, rows = self.model.token_vectors(bags.tokens)
+        known = bags.times * ((rows >= 0) | vectors.any(axis=1))[bags.token]
+        weights = 1 + np.log(bags.times) if self.pooling else known
+        terms = self.pooling.terms(vectors, bags.tokens, rows) if self.pooling else vectors
+        sums = weighted_sums(terms, bags.token, weights, np.bincount(bags.document, minlength=bags.documents))
+        return sums, np.bincount(bags.document, known, bags.documents).astype(np.float32)
+
     def batches(self, documents: Any) -> Iterator[Array]:
         for bags in map(_bags, _token_batches(self.model, documents)):
-            vectors, rows = self.model.token_vectors(bags.tokens)
-            has_vector = (rows >= 0) | vectors.any(axis=1)
-            result = _pooled(bags, vectors, rows, self.pooling) if self.pooling else _means(bags, vectors, has_vector)
+            (sums, known), *others = map(self._sums, _parts(bags))
+            for more_sums, more_known in others:
+                sums += more_sums
+                known += more_known
+            result = unit(sums) if self.pooling else sums / np.maximum(known, 1)[:, None]
             self.documents += bags.documents
             self.empty += bags.documents - int(result.any(axis=1).sum())
             self.tokens += int(bags.times.sum())
-            self.known += int(bags.times @ has_vector[bags.token])
+            self.known += int(known.sum())
             self.example = self.example or next(iter(bags.tokens), None)
             yield result
 

@@ -35,6 +35,11 @@ def refuse_file_names(documents: Any) -> None:
         )
 
 
+def is_foreign(model: TrainedModel) -> bool:
+    """Return whether the model does not say how its text was split, as a .vec file does not."""
+    return "preset" not in (model.settings or {}) and model.tokenizer.does_nothing
+
+
 class DocumentTokenizer:
     """Splits documents as a model's corpus was split."""
 
@@ -42,8 +47,6 @@ class DocumentTokenizer:
         self._model = model
         self._tokenizer = model.tokenizer
         self._words = words
-        #: A .vec file, or a model from elsewhere, does not say how its text was split.
-        self._is_foreign = "preset" not in (model.settings or {}) and model.tokenizer == Tokenizer()
 
     def _knows_unspaced_words(self) -> bool:
         return has_unspaced_script(self._model.words[:_COMMON_WORDS])
@@ -63,7 +66,7 @@ class DocumentTokenizer:
         if tokenizer.cased(text) in self._words:  # it may be one item with spaces
             return [tokenizer.cased(text)]
         tokens = tokenizer.apply(text)
-        if self._is_foreign:
+        if is_foreign(self._model):
             return [word for token in tokens for word in ([token] if token in self._words else self._as_words(token))]
         if tokenizer.tokenize != "segment" and not text.isascii():
             self._refuse_unsegmented(tokens)

@@ -1,10 +1,11 @@
 """All of a model besides its words, as named arrays. The npz and Parquet formats both store these."""
 
 import json
+from typing import Any
 
 import numpy as np
 
-from w2vfast.arrays import Array
+from w2vfast.arrays import Array, ScaledMatrix
 from w2vfast.formats.model import OutputSide, TrainedModel, is_per_word
 from w2vfast.text.ngrams import Hashing, Subwords
 from w2vfast.text.tokenizer import Tokenizer, tokenizer_array, tokenizer_in
@@ -92,10 +93,14 @@ def model_in(words: list[str], arrays: dict[str, Array], limit: int | None, name
         del arrays["settings"]
     side = _output_side(arrays, limit)
     arrays = _upgraded(arrays)
-    matrix = arrays["vectors"]
+    matrix: Any = arrays["vectors"]
+    if isinstance(matrix, ScaledMatrix):
+        matrix = matrix.head(limit)
+    else:
+        matrix = matrix[:limit].astype(np.float32, copy=limit is not None and matrix.flags.writeable)
     return TrainedModel(
         words[:limit],
-        matrix[:limit].astype(np.float32, copy=limit is not None and matrix.flags.writeable),
+        matrix,
         counts=arrays["counts"][:limit] if "counts" in arrays else None,
         tokenizer=tokenizer_in(arrays, name),
         subwords=_subwords(arrays),

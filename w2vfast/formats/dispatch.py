@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from w2vfast.arrays import Array, batches
+from w2vfast.arrays import Array, ScaledMatrix, batches
 from w2vfast.errors import Error, UsageError, flag
 from w2vfast.formats import fasttext, npz, parquet
 from w2vfast.formats.binary import read_binary, write_binary
@@ -48,6 +48,7 @@ _FOREIGN = {
     rb"\x80[\x02-\x05]": "a pickle, such as gensim's save() writes; load it in gensim, and call save_word2vec_format",
     rb"\x93NUMPY": "a NumPy array without words; load it with NumPy, and call w2vfast.Vectors(words, matrix).save",
     rb"\x89HDF": f"an HDF5 file; {_EXPORT}",
+    rb'(?s:.{4})\0{4}\{"': f"a safetensors file; {_EXPORT}",
     rb"SQLite format": f"an SQLite database; {_EXPORT}",
     rb"(?s:.{257})ustar[\0 ]": "a tar archive; unpack it first",
     rb"7z\xbc\xaf|Rar!\x1a": "an archive; unpack it first",
@@ -102,7 +103,9 @@ def _check_finite(name: str, words: list[str], matrix: Array) -> None:
             raise Error(f"{name}, row {row + 1:,}: the vector of {words[row]!r} holds NaN or infinity")
 
 
-def write_vectors(path: PathLike, model: TrainedModel, chosen: str | None, encoding: str = "utf-8") -> None:
+def write_vectors(
+    path: PathLike, model: TrainedModel, chosen: str | None, encoding: str = "utf-8", dtype: str = "float32"
+) -> None:
     """Write a model. The encoding is that of the words in the text and binary formats."""
     words = model.words
     matrix = model.matrix
@@ -115,7 +118,7 @@ def write_vectors(path: PathLike, model: TrainedModel, chosen: str | None, encod
         elif format == "glove" and words and words[0].startswith("\ufeff"):
             file.write("\ufeff".encode())  # readers take off one byte order mark
         if format == "npz":
-            npz.write_npz(file, model)
+            npz.write_npz(file, model, dtype)
         elif format == "fasttext":
             fasttext.write_fasttext(file, model)
         elif format == "parquet":
@@ -151,7 +154,7 @@ def _without_repeats(name: str, model: TrainedModel) -> TrainedModel:
     counts = model.counts
     if len(set(words)) == len(words):
         return model
-    if not matrix.flags.writeable:
+    if isinstance(matrix, ScaledMatrix) or not matrix.flags.writeable:
         raise npz.cannot_map(name)
     firsts: dict[str, int] = {}
     repeats = [row for row, word in enumerate(words) if firsts.setdefault(word, row) != row]

@@ -12,7 +12,7 @@ from w2vfast.text.tokenizer import Tokenizer
 NGRAMS = "the n-grams"
 OUTPUT_VECTORS = "the output vectors"
 TOKENIZER = "the tokenizer"
-FITTED = "what was fitted after training"
+FITTED = "the pooling or other fitted arrays"
 COUNTS = "the counts"
 
 

@@ -13,9 +13,11 @@ from w2vfast.arrays import Array, Matrix, batches
 from w2vfast.errors import Error
 from w2vfast.formats.arrays import CORE, arrays_of, model_in
 from w2vfast.formats.model import TrainedModel
+from w2vfast.formats.quantization import quantized, restored
 from w2vfast.system.inputs import Reader
 
-FORMAT_VERSION = 2
+#: A file gets the lowest version that holds it. 2 packs the words, and 3 may have matrices of int8.
+FORMAT_VERSION = 3
 MAGIC = b"PK\x03\x04"
 #: NumPy pads each string to the longest. Where that would add more than this share, version 2 packs the words.
 _MAX_PADDING = 0.08
@@ -27,15 +29,15 @@ _PADDING_FIELD = 0xD935
 _HEADER_BYTES = 30 + 20 + 4
 
 
-def _word_arrays(words: list[str], matrix: Array) -> dict[str, Array]:
+def _word_arrays(words: list[str], matrix: Array, dtype: str) -> dict[str, Array]:
     """Return the words as arrays. Version 1 is kept where it is small, since plain NumPy reads it."""
     packed = bytearray()
     for word in words:  # `join` would take over 100 bytes a word
         packed += word.encode(errors="surrogatepass") + _WORD_END
     padding = 4 * len(words) * max(map(len, words), default=0) - len(packed)
-    if padding <= _MAX_PADDING * matrix.nbytes and b"\0" not in packed:
+    if dtype == "float32" and padding <= _MAX_PADDING * matrix.nbytes and b"\0" not in packed:
         return {"words": np.array(words, str), "version": np.array(1)}
-    return {"word_bytes": np.frombuffer(packed, np.uint8), "version": np.array(FORMAT_VERSION)}
+    return {"word_bytes": np.frombuffer(packed, np.uint8), "version": np.array(3 if dtype == "int8" else 2)}
 
 
 def _words(arrays: dict[str, Array]) -> list[str] | None:
@@ -58,10 +60,12 @@ def _write_array(stream: IO[bytes], array: Matrix) -> None:
         stream.write(np.ascontiguousarray(array[rows]).data)
 
 
-def write_npz(file: BinaryIO, model: TrainedModel) -> None:
+def write_npz(file: BinaryIO, model: TrainedModel, dtype: str) -> None:
     forward_only: Any = SimpleNamespace(write=file.write, flush=file.flush)  # gzip and stdout only pretend to seek
     with zipfile.ZipFile(forward_only, "w") as archive:
-        for name, array in (_word_arrays(model.words, model.matrix) | arrays_of(model)).items():
+        for name, array in (
+            _word_arrays(model.words, model.matrix, dtype) | quantized(arrays_of(model), dtype)
+        ).items():
             member = zipfile.ZipInfo(f"{name}.npy")
             padding = -(archive.start_dir + _HEADER_BYTES + len(member.filename)) % _ALIGNMENT
             member.extra = struct.pack("<2H", _PADDING_FIELD, padding) + bytes(padding)
@@ -82,7 +86,7 @@ def _mapped(file: IO[bytes], member: zipfile.ZipInfo) -> Array | None:
     if kind.hasobject or file.tell() + kind.itemsize * math.prod(shape) != end:
         raise ValueError(f"{member.filename} does not match its header")
     array = np.asarray(np.memmap(file, kind, "r", file.tell(), shape, "F" if is_fortran else "C"))
-    return array if kind.kind == "U" or (kind == np.float32 and array.flags.aligned) else None
+    return array if kind.kind == "U" or (kind in (np.float32, np.float16, np.int8) and array.flags.aligned) else None
 
 
 def _read_arrays(reader: Reader, mmap: bool) -> dict[str, Array]:
@@ -106,12 +110,12 @@ def _read_arrays(reader: Reader, mmap: bool) -> dict[str, Array]:
 
 
 def cannot_map(name: str) -> Error:
-    return Error(f"mmap needs an uncompressed npz file of float32; make one with `w2vfast convert {name} OUT.npz`")
+    return Error(f"mmap needs an uncompressed npz file of ours; make one with `w2vfast convert {name} OUT.npz`")
 
 
 def read_npz(reader: Reader, limit: int | None, mmap: bool) -> TrainedModel:
     try:
-        arrays = _read_arrays(reader, mmap)
+        arrays = restored(_read_arrays(reader, mmap), mmap)
         words = _words(arrays)
         matrix = arrays["vectors"]
         if words is None or matrix.dtype.kind != "f" or matrix.ndim != 2 or len(words) != len(matrix):

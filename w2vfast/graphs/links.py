@@ -39,7 +39,7 @@ def _centred(matrix: Array) -> Array:
 
 
 def _mean_directions(vectors: Array, neighbours: Lists, nodes: Array) -> Array:
-    rows = neighbours.rows[neighbours.entries(nodes)]
+    rows = neighbours.one(nodes[0]) if len(nodes) == 1 else neighbours.rows[neighbours.entries(nodes)]
     return unit(weighted_sums(vectors, rows, np.ones(len(rows), np.float32), neighbours.sizes(nodes)))
 
 
@@ -64,13 +64,24 @@ class LinkPredictor:
         if unknown := np.count_nonzero(rows == UNKNOWN):
             log.warning("%s of the graph's nodes have no vector, and are left out", f"{unknown:,}")
         self._edges = known_edges(nodes, edges, rows)
-        self._directions = _centred(nodes.matrix)
-        self._incoming_means = np.empty_like(self._directions)
+        self._targets = np.empty((len(nodes), 2 * nodes.dim + 1), np.float32)
+        self._directions[:] = _centred(np.asarray(nodes.matrix))
         for first in range(0, len(nodes), _NODES_AT_ONCE):
             some = np.arange(first, min(first + _NODES_AT_ONCE, len(nodes)))
-            self._incoming_means[some] = _mean_directions(self._directions, self._edges.incoming, some)
-        self._log_in_degrees = np.log1p(self._edges.in_degrees, dtype=np.float32)
+            self._targets[some, nodes.dim : -1] = _mean_directions(self._directions, self._edges.incoming, some)
+        self._targets[:, -1] = np.log1p(self._edges.in_degrees, dtype=np.float32)
         self._log_out_degrees = np.log1p(self._edges.out_degrees, dtype=np.float32)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore a pickle. Those of version 0.4 have the targets in three parts."""
+        if "_targets" not in state:
+            parts = [state.pop(name) for name in ("_directions", "_incoming_means", "_log_in_degrees")]
+            state["_targets"] = np.column_stack(parts)
+        vars(self).update(state)
+
+    @property
+    def _directions(self) -> Array:
+        return self._targets[:, : self._targets.shape[1] // 2]
 
     def predict(self, nodes: Iterable[Word] | None = None, top: int = 10) -> tuple[Array, Array]:
         """Return the likeliest new neighbours of these nodes, or of all, and their scores, as two matrices.
@@ -81,6 +92,8 @@ class LinkPredictor:
         sources = range(len(self.nodes)) if nodes is None else self._rows(listed(nodes, self.nodes.__contains__))
         width = min(top, len(self.nodes))
         check_room_for_lists(len(sources), width)
+        if len(sources) == 1:
+            return self._best(list(sources), top)
         return joined(predict_in_batches(self, sources, top), width)
 
     def score(self, pairs: Iterable[Iterable[Word]]) -> Array:
@@ -92,8 +105,8 @@ class LinkPredictor:
         scores = np.empty(len(rows), np.float32)
         for first in range(0, len(rows), _NODES_AT_ONCE):
             sources, targets = rows[first : first + _NODES_AT_ONCE].T
-            distinct, places = np.unique(sources, return_inverse=True)
-            products = np.sum(self._queries(distinct)[places] * self._targets(targets), axis=1)
+            distinct, places = np.unique(sources, return_inverse=True) if len(sources) > 1 else (sources, slice(None))
+            products = np.sum(self._queries(distinct)[places] * self._targets[targets], axis=1)
             scores[first : first + _NODES_AT_ONCE] = products + self._log_out_degrees[sources]
         if self._edges.sides is not None:
             scores[self._edges.sides[rows[:, 0]] == self._edges.sides[rows[:, 1]]] = -np.inf
@@ -114,9 +127,6 @@ class LinkPredictor:
         means = _mean_directions(self._directions, self._edges.outgoing, sources)
         return np.hstack([_COSINE_WEIGHT * means, _COSINE_WEIGHT * own, np.ones((len(sources), 1), np.float32)])
 
-    def _targets(self, rows: Array | slice) -> Array:
-        return np.hstack([self._directions[rows], self._incoming_means[rows], self._log_in_degrees[rows, None]])
-
     def _best(self, batch: list[int], top: int) -> Ranking:
         sources = np.array(batch)
         queries = self._queries(sources).T
@@ -124,7 +134,7 @@ class LinkPredictor:
         outgoing = self._edges.outgoing
 
         def tiles(part: slice) -> Array:
-            scores = self._targets(part) @ queries
+            scores = self._targets[part] @ queries
             if sides is not None:
                 scores[sides[part, None] == sides[sources]] = -np.inf
             return scores
@@ -134,7 +144,7 @@ class LinkPredictor:
             np.append(owners, np.repeat(owners, outgoing.sizes(sources))),
             np.append(sources, outgoing.rows[outgoing.entries(sources)]),
         )
-        rows, scores = best_allowed(tiles, len(sources), top, barred, np.zeros(len(self.nodes), np.bool_))
+        rows, scores = best_allowed(tiles, len(sources), top, barred, len(self.nodes))
         return rows, scores + self._log_out_degrees[sources, None]
 
 

@@ -23,12 +23,12 @@ def with_added(tiles: Tiles, entries: Entries) -> Tiles:
     """Add the entries to the tiles. No cell may be listed twice."""
     if not len(entries.rows):
         return tiles
-    order = np.argsort(entries.rows)
-    queries, rows, values = (array[order] for array in entries)
+    order = entries.rows.argsort()
+    queries, rows, values = entries.queries[order], entries.rows[order], entries.values[order]
 
     def added(part: slice) -> Array:
         scores = tiles(part)
-        here = slice(*rows.searchsorted((part.start, part.stop)))
+        here = slice(*rows.searchsorted((part.start, part.stop)).tolist())
         scores[rows[here] - part.start, queries[here]] += values[here]
         return scores
 
@@ -39,7 +39,9 @@ def barring(queries: Array, rows: Array) -> Entries:
     return Entries(queries, rows, np.full(len(rows), -np.inf, np.float32))
 
 
-def best_allowed(tiles: Tiles, queries: int, top: int, barred: Entries, is_barred: Array) -> Ranking:
+def best_allowed(
+    tiles: Tiles, queries: int, top: int, barred: Entries, items: int, is_barred: Array | None = None
+) -> Ranking:
     """Rank the allowed items.
 
     Some items are barred for one query, and some for all. Where too few are left, the rest are NO_ITEM.
@@ -48,14 +50,18 @@ def best_allowed(tiles: Tiles, queries: int, top: int, barred: Entries, is_barre
 
     def allowed(part: slice) -> Array:
         scores = tiles(part)
-        scores[is_barred[part]] = -np.inf
+        if is_barred is not None:
+            np.copyto(scores, -np.inf, where=is_barred[part, None])
         return scores
 
-    rows, scores = top_k(allowed, queries, len(is_barred), min(top, len(is_barred)))
+    rows, scores = top_k(allowed, queries, items, min(top, items))
     return np.where(scores > -np.inf, rows, NO_ITEM), scores
 
 
 def joined(parts: Iterable[Ranking], width: int) -> Ranking:
+    parts = list(parts)
+    if len(parts) == 1:
+        return parts[0]
     rows, scores = zip((np.zeros((0, width), np.int64), np.zeros((0, width), np.float32)), *parts, strict=True)
     return np.concatenate(rows), np.concatenate(scores)
 

@@ -28,6 +28,8 @@ _LEAST_SUM = 1e-8
 _LOG2_E = np.float32(np.log2(np.e))
 #: In `item_vectors`, an item that is never listed lies so far below the lowest offset, in place of −∞.
 _BELOW_ALL = 10
+#: The end of a query picks the offset, or for an empty history the popularity.
+_LAST_COLUMNS = np.eye(2, 3, dtype=np.float32)
 #: A server may be asked about a few new users alone. This many unknown ids, and no known one, are a mistake.
 _UNKNOWN_IDS_OF_A_MISTAKE = 5
 
@@ -40,13 +42,15 @@ def _with_sums(log_odds: Tiles, shifts: Array | None, sums: Array) -> Tiles:
         if shifts is not None:
             scores -= shifts
         np.exp2(scores, out=scores)
-        sums[:] += np.ones(len(scores), np.float32) @ scores
+        sums[:] += scores.sum() if len(sums) == 1 else np.ones(len(scores), np.float32) @ scores
         return scores
 
     return odds
 
 
 def _listed(histories: Any) -> Iterable[Any]:
+    if type(histories) is list:
+        return histories
     if (
         isinstance(histories, str | bytes | Mapping)
         or hasattr(histories, "columns")
@@ -79,10 +83,11 @@ class Recommender:
         self._output = model.output_side
         fitted = model.fitted
         self._weights = ScoreWeights.from_arrays(fitted) if "mix" in fitted else PLAIN
-        self._is_barred = np.isneginf(self._output.offsets)
+        is_barred = np.isneginf(self._output.offsets)
+        self._is_barred = is_barred if is_barred.any() else None
         with np.errstate(divide="ignore"):
             popularity = fitted.get("popularity_per_word", np.log(model.counts / model.counts.sum()))
-        self._popularity = np.where(self._is_barred, -np.inf, popularity).astype(np.float32)
+        self._popularity = np.where(is_barred, -np.inf, popularity).astype(np.float32)
         self._content = fitted.get("content_per_word")
         if self._content is not None:
             own = own_share(model.counts)
@@ -165,9 +170,8 @@ class Recommender:
         events = Histories(list(self._as_rows(histories)))
         is_empty = events.sizes == 0
         tastes = [] if self._content is None else [self._tastes(events)]
-        return np.column_stack([self._mixed_means(events), *tastes, ~is_empty, is_empty, 0 * is_empty]).astype(
-            np.float32
-        )
+        last_columns = _LAST_COLUMNS[is_empty.view(np.uint8)]
+        return np.concatenate([self._mixed_means(events), *tastes, last_columns], axis=1, dtype=np.float32)
 
     def item_vectors(self) -> Array:
         """Return a row for each item. The rows are centred and of one length, so that any index can search them.
@@ -193,6 +197,8 @@ class Recommender:
         return self._weights.repeats if allow_seen is None else allow_seen
 
     def _tokens(self, history: Any) -> list[str]:
+        if type(history) is list and set(map(type, history)) == {str}:
+            return self.items.tokenizer.apply(history)
         if isinstance(history, str | bytes | Mapping | Set) or not isinstance(history, Iterable):
             raise UsageError(
                 f"a history is a list of items in order of time, not {repr(history)[:60]}; "
@@ -255,18 +261,19 @@ class Recommender:
 
     def _log_odds(self, events: Histories) -> Tiles:
         """Return the log odds of unseen items. To base 2, since NumPy's exp2 is faster than its exp."""
-        vectors = _LOG2_E * np.vstack([self._mixed_means(events).T, np.ones(len(events.sizes), np.float32)])
+        vectors = _LOG2_E * self._mixed_means(events).T
 
         tastes = None if self._content is None else _LOG2_E * self._tastes(events).T
-        empty = np.flatnonzero(events.sizes == 0)
+        (empty,) = (events.sizes == 0).nonzero()
 
         def tiles(part: slice) -> Array:
             outputs = self._output.matrix[part]
             offsets = self._output.offsets[part, None]
             if len(events.sizes) > 2 * self.items.dim:  # then a copy of the rows costs less than a pass over the scores
-                scores = np.hstack([outputs, offsets]) @ vectors
+                scores = np.hstack([outputs, offsets]) @ np.vstack([vectors, np.full_like(vectors[0], _LOG2_E)])
             else:
-                scores = outputs @ vectors[:-1] + offsets * vectors[-1]
+                scores = outputs @ vectors
+                scores += _LOG2_E * offsets
             if self._content is not None:
                 scores += self._content[part] @ tastes * self._content_weights[part]
             if len(empty):
@@ -284,26 +291,28 @@ class Recommender:
         """
         numbers, histories = zip(*batch, strict=True)
         events = Histories(histories)
-        seen = self._seen(events, allow_seen)
         log_odds = self._log_odds(events)
         if self._weights.repeats:
+            seen = self._seen(events, allow_seen)
             log_odds = with_added(log_odds, seen._replace(values=_LOG2_E * seen.values))
         kept = slice(0 if self._allows(allow_seen) else None)
-        barred = barring(seen.queries[kept], seen.rows[kept])
-        is_barred = self._is_barred if rules.is_barred is None else self._is_barred | rules.is_barred
+        barred = barring(events.owners[kept], events.rows[kept])
+        is_barred = rules.is_barred
+        if self._is_barred is not None:
+            is_barred = self._is_barred if is_barred is None else self._is_barred | is_barred
         sums = np.zeros(len(histories))
 
         def best(shifts: Array | None) -> Ranking:
             sums[:] = 0
             odds = rules.applied(_with_sums(log_odds, shifts, sums), numbers)
-            return best_allowed(odds, len(histories), top, barred, is_barred)
+            return best_allowed(odds, len(histories), top, barred, len(self.items), is_barred)
 
         with np.errstate(all="ignore"):
             rows, odds = best(None)
             if not (sums.min() > _LEAST_SUM and sums.max() < np.inf):
                 _, highest = top_k(log_odds, len(histories), len(self.items), 1)
                 rows, odds = best(highest.T)
-        return rows, (odds.clip(min=0) / sums[:, None]).astype(np.float32)
+        return rows, (np.maximum(odds, 0) / sums[:, None]).astype(np.float32)
 
     def _ranked(
         self,

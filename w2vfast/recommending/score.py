@@ -1,6 +1,7 @@
 """The terms of an item's score, and their weights. docs/recommenders.md gives the formula."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple, Self
 
@@ -59,23 +60,31 @@ def item_terms(counts: Array, recent: Array) -> Array:
     return np.column_stack([np.log(np.maximum(counts, 1)), trends, counts == 0])
 
 
+@lru_cache(64)
+def _powers(decays: tuple[float, ...], length: int) -> tuple[Array, Array]:
+    """Return a row for each decay, with the weight at each age, and one with the sums of the first 0, 1, 2 of those."""
+    powers = np.array(decays)[:, None] ** np.arange(length)
+    powers[powers < _LEAST_WEIGHT] = 0
+    return powers, np.pad(powers.cumsum(axis=1), ((0, 0), (1, 0)))
+
+
 class Histories:
     """The events of some histories, end to end."""
 
     def __init__(self, histories: Sequence[Sequence[int]] | Sequence[Array]) -> None:
         self.sizes = np.array(list(map(len, histories)), np.int64)
         self.rows = np.fromiter(chain.from_iterable(histories), np.int64)
-        self.owners = np.repeat(np.arange(len(histories)), self.sizes)
-        self._ages = np.cumsum(self.sizes)[self.owners] - 1 - np.arange(len(self.rows))
+        self.owners = np.arange(len(histories)).repeat(self.sizes)
+        self._ages = self.sizes.cumsum()[self.owners] - np.arange(1, len(self.rows) + 1)
+        self._longest = 1 << max(map(len, histories), default=0).bit_length()
 
     def decayed(self, decay: float) -> Array:
-        powers = decay ** np.arange(self.sizes.max(initial=0))
-        return np.where(powers < _LEAST_WEIGHT, 0, powers)[self._ages]
+        return _powers((decay,), self._longest)[0][0, self._ages]
 
     def mean_weights(self, short_decay: float) -> Array:
         """Return each event's weight in each of the three means."""
-        decayed = map(self.decayed, (short_decay, *_LONGER_DECAYS))
-        return np.array([weights / np.bincount(self.owners, weights)[self.owners] for weights in decayed])
+        powers, sums = _powers((short_decay, *_LONGER_DECAYS), self._longest)
+        return powers.take(self._ages, axis=1) / sums.take(self.sizes[self.owners], axis=1)
 
     def means(self, matrix: Array, weights: Array) -> Array:
         """Return each history's sum of rows, given each event's weight."""
@@ -83,6 +92,15 @@ class Histories:
 
     def seen_terms(self) -> tuple[Array, Array, Array]:
         """Return the history, the row and the four terms of each history's distinct items."""
-        keys, places, times = np.unique(self.owners << 32 | self.rows, return_inverse=True, return_counts=True)
-        decayed = (np.sqrt(np.bincount(places, self.decayed(decay))) for decay in _REPEAT_DECAYS)
-        return keys >> 32, keys & 0xFFFFFFFF, np.column_stack([np.ones(len(keys)), np.log1p(times), *decayed])
+        events = self.owners << 32 | self.rows
+        order = events.argsort(kind="stable")
+        events = events[order]
+        is_first = np.ones(len(events), np.bool_)
+        is_first[1:] = events[1:] != events[:-1]
+        (firsts,) = is_first.nonzero()
+        sums = np.add.reduceat(_powers((1, 1, *_REPEAT_DECAYS), self._longest)[0].take(self._ages[order], 1), firsts, 1)
+        terms = np.sqrt(sums)
+        terms[0] = 1
+        terms[1] = np.log1p(sums[1])
+        keys = events[firsts]
+        return keys >> 32, keys & 0xFFFFFFFF, terms.T

@@ -8,6 +8,9 @@ from w2vfast.settings.option import Access, Inherited, Need, job_option, model_o
 from w2vfast.system.files import PathLike
 
 FORMATS = ("text", "binary", "glove", "npz", "fasttext", "parquet")
+#: Other programs read these, and we do not. The first two are folders.
+EXPORTS = ("model2vec", "projector", "safetensors")
+DTYPES = ("float32", "float16", "int8")
 HISTORY_DECAY = 0.3
 
 _WORD_ROWS = Need(

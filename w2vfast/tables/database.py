@@ -118,6 +118,12 @@ class Database:
         while batch := self.run(lambda _: result.fetchmany(2048)):
             yield from (row[0] for row in batch)
 
+    def arrow_batches(self, query: str) -> Iterator[Any]:
+        """Yield the rows as Arrow's record batches. No other query may run meanwhile."""
+        reader = self.run(lambda connection: connection.execute(query).to_arrow_reader(2048))
+        while (batch := self.run(lambda _: next(reader, None))) is not None:
+            yield batch
+
     def arrays(self, query: str) -> dict[str, Any]:
         return self.run(lambda connection: connection.execute(query).fetchnumpy())
 

@@ -48,6 +48,10 @@ class Tokenizer:
         vars(self).update({"word_rule": 1} | state)
         self.__post_init__()
 
+    @property
+    def does_nothing(self) -> bool:
+        return self.tokenize == "space" and not self.lowercase and not self.passes
+
     def cased(self, text: str) -> str:
         return lower_case(text, self.word_rule) if self.lowercase else text
 

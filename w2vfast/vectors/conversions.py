@@ -65,13 +65,13 @@ def keyed_vectors(model: TrainedModel) -> Any:
     result = FastTextKeyedVectors(matrix.shape[1], *subwords.hashing) if subwords else KeyedVectors(matrix.shape[1])
     result.index_to_key = list(words)
     result.key_to_index = {word: row for row, word in enumerate(words)}
-    result.vectors = matrix.copy()
+    result.vectors = np.array(matrix)
     result.next_index = len(words)
     result.expandos["count"] = np.arange(len(words), 0, -1) if counts is None else counts.copy()
     if subwords:
         result.vectors_ngrams = np.zeros((subwords.hashing.buckets, matrix.shape[1]), np.float32)
         result.vectors_ngrams[subwords.used] = subwords.matrix
-        result.vectors_vocab = matrix.copy()
+        result.vectors_vocab = np.array(matrix)
         subwords.decompose(words, result.vectors_vocab)
         result.recalc_char_ngram_buckets()
     return result

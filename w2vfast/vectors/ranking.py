@@ -36,7 +36,7 @@ _blas_on_one_thread = SharedChange(lambda: threadpool_limits(1, "blas"))
 
 
 def check_top(top: int) -> None:
-    if not isinstance(top, Integral) or top < 1:
+    if not isinstance(top, int | Integral) or top < 1:
         raise UsageError(f"{flag('top')} must be a whole number from 1 up, not {top!r}")
 
 
@@ -73,8 +73,21 @@ def _best_of(found: list[_Entries], queries: int, top: int) -> _Entries:
     return _Entries(entries.queries[kept], entries.items[kept], entries.scores[kept])
 
 
+def best_of_one(scores: Array, top: int) -> Ranking:
+    """Rank one query's scores, with the few calls of NumPy that a server can afford."""
+    groups = len(scores) // _GROUP
+    maxima = scores[: groups * _GROUP].reshape(_GROUP, -1).max(axis=0) if groups > 2 * top else scores.copy()
+    maxima.partition(-top)
+    (rows,) = (~(scores < maxima[-top])).nonzero()
+    rows = rows[(-scores[rows]).argsort(kind="stable")[:top]]
+    return rows, scores[rows]
+
+
 def top_k(tiles: Tiles, queries: int, items: int, top: int) -> Ranking:
     """Rank at least `top` items for each query. Of equal scores, the first item wins."""
+    if queries == 1 and items <= _SCORES_PER_TILE:
+        rows, scores = best_of_one(tiles(slice(0, items))[:, 0], top)
+        return rows[None], scores[None]
     step = _GROUP * math.ceil(_SCORES_PER_TILE / queries / _GROUP)
     to_beat = np.full(queries, np.nan, np.float32)
     found = []
@@ -113,7 +126,12 @@ def in_batches(
     """
     waiting = iter(queries)
     size = min(QUERIES_PER_TILE, math.ceil(_ENTRIES_PER_BATCH / top))
-    batches = iter(lambda: list(islice(waiting, size)), [])
+    batches: Iterator[list[Query]] = iter(lambda: list(islice(waiting, size)), [])
+    first = list(islice(batches, 2))
+    if len(first) < 2 and threads is None:
+        yield from map(rank, first)
+        return
+    batches = chain(first, batches)
     is_limited = threads is not None and threads < usable_cpus()
     worker = threading.local()
 

@@ -24,6 +24,8 @@ def weighted(terms: Any, is_word: Callable[[Any], bool]) -> list[tuple[Any, floa
     def is_pair(term: Any) -> bool:
         return isinstance(term, tuple | list) and len(term) == 2 and isinstance(term[1], Real) and not is_word(term)
 
+    if type(terms) is str or (type(terms) is tuple and not terms):
+        return [(terms, 1.0)] if terms != () else []
     if isinstance(terms, Mapping):
         pairs = list(terms.items())
     elif isinstance(terms, float):
