@@ -14,9 +14,7 @@ import click
 import w2vfast
 from benchmarks import options
 from benchmarks.chart import draw_chart
-from benchmarks.limits import arithmetic_rate, peak_rate
 from benchmarks.reporting import Table, machine_line
-from w2vfast.api import read_corpus
 
 _ROOT = Path(__file__).parents[1]
 _PAGE = _ROOT / "docs/performance.md"
@@ -48,15 +46,12 @@ def _benchmark(name: str, *arguments: object) -> None:
     _write(name, _tables(subprocess.check_output(command, encoding="utf-8")))
 
 
-def _summary(corpus: Path, threads: int, peers: list[str]) -> str:
+def _summary(peers: list[str]) -> str:
     ratios = {(row["mode"], row["trainer"]): row["ratio"] for row in json.loads(_RESULTS.read_text())["results"]}
-    text = read_corpus(corpus, {})
-    peak = peak_rate(threads)
     with redirect_stdout(StringIO()) as output:
         table = Table()
         for mode in options.MODES:
-            row = {"mode": mode} | {f"times as fast as {peer}": ratios.get((mode, peer), "") for peer in peers}
-            table.add(row | {"share of the CPU's peak": f"{arithmetic_rate(text, mode, threads) / peak:.0%}"})
+            table.add({"mode": mode} | {f"times as fast as {peer}": ratios.get((mode, peer), "") for peer in peers})
     return _tables(output.getvalue())
 
 
@@ -78,13 +73,14 @@ def main(
     _write("machine", machine_line())
     _benchmark("peers", corpus, *sets, *flags, "--threads", threads, "-o", _RESULTS)
     draw_chart(_RESULTS, _RESULTS.with_suffix(".png"))
-    _write("summary", _summary(corpus, threads, names))
+    _write("summary", _summary(names))
     _benchmark("sweeps", corpus, "--threads", threads, "--repeats", 3)
     _benchmark("first_runs", corpus, "--threads", threads, "--repeats", 3)
     with tempfile.TemporaryDirectory() as directory:
         vectors = Path(directory, "vectors.bin")
         w2vfast.train(corpus, epochs=1, output=vectors)
         _benchmark("everyday", vectors, *sets)
+    _benchmark("calls")
     _benchmark("projection", corpus)
 
 
