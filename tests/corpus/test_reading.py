@@ -20,8 +20,8 @@ import w2vfast
 from tests.support import COMMAND, FLAGS, IS_WINDOWS, epoch_records, needs, run, same, shell, train
 from w2vfast.api import read_corpus
 from w2vfast.corpus import decoding
-from w2vfast.corpus.encoded import encode
 from w2vfast.corpus.escapes import MAX_TOKEN_BYTES
+from w2vfast.corpus.preparing import prepared
 from w2vfast.corpus.sources import text_of
 from w2vfast.settings.resolving import resolve
 from w2vfast.system.threads import ThreadPool
@@ -34,7 +34,8 @@ SPACES = [chr(code) for code in range(0x110000) if chr(code).isspace()]
 def lines_of(source, threads=2, **settings):
     """The lines of tokens that training would see, and the counts."""
     with ThreadPool(threads) as pool:
-        corpus = encode(text_of(source).blocks(resolve({"tokenize": "space"} | settings), pool), None, pool)
+        resolved = resolve({"tokenize": "space"} | settings)
+        corpus = prepared(text_of(source).blocks(resolved, pool), resolved, pool)
     words, lines = corpus.vocabulary.words(), []
     for token in corpus.ids.tolist():
         lines += [[]] * (token & 1)

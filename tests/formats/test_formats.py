@@ -61,8 +61,8 @@ def test_gensim_reads_ours_and_we_read_gensims(format):
 def test_npz_needs_no_pickle_and_version_1_opens():
     with np.load(FIXTURES / "vectors-v1.npz", allow_pickle=False) as archive:
         assert same(w2vfast.load(FIXTURES / "vectors-v1.npz"), Vectors(archive["words"].tolist(), archive["vectors"]))
-    np.savez("newer.npz", words=["a"], vectors=[[1.0]], version=3)
-    with pytest.raises(w2vfast.Error, match="version 3"):
+    np.savez("newer.npz", words=["a"], vectors=[[1.0]], version=4)
+    with pytest.raises(w2vfast.Error, match="version 4"):
         w2vfast.load("newer.npz")
 
 

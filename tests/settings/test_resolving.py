@@ -72,8 +72,10 @@ def unusual_value(name):
     return {name: value, "subwords": True} if name in ("min_n", "max_n", "buckets") else {name: value}
 
 
-#: Paths and objects are not recorded. An MPI job has tests of its own.
-WALKED = [name for name in TRAIN if OPTIONS[name].kind not in (object, os.PathLike) and name != "mpi"]
+#: Paths and objects are not recorded. An MPI job and attributes, which need a path, have tests of their own.
+WALKED = [
+    name for name in TRAIN if OPTIONS[name].kind not in (object, os.PathLike) and name not in ("mpi", "attribute")
+]
 
 
 @pytest.mark.parametrize("name", WALKED)

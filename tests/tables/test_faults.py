@@ -165,7 +165,7 @@ def test_an_id_means_the_same_in_every_file(cli):
         "int x = {0} ;",
         "dogs|NOUN run{0}|VERB",
         "u{0} 10 u2 11",
-        "\tA b, c{0}",
+        "\tA b , c{0}",
     ],
 )
 def test_plain_text_is_text(cli, line):

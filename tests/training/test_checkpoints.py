@@ -145,11 +145,12 @@ def test_any_damage_is_detected(stopped, cli):
     files = [path for path in Path("run").rglob("*") if path.is_file() and path.stat().st_size]
     assert len(files) == 12
     for path in files:
+        reader = "train run/corpus -o other.vec" if path.parent.name == "corpus" else RESUMABLE  # which reads the text
         whole = path.read_bytes()
         flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in (0, len(whole) // 2, len(whole) - 1)]
         for damaged in *flipped, whole[:-1], b"":
             path.write_bytes(damaged)
-            assert cli(RESUMABLE).failed_with("damaged", path.name)
+            assert cli(reader).failed_with("damaged", path.name)
         path.write_bytes(whole)
     assert cli(RESUMABLE).status == 0
 
@@ -161,12 +162,13 @@ def test_a_newer_format_is_refused(stopped, cli):
 
 
 def test_a_failed_write_keeps_the_last_checkpoint_and_output(stopped, corpus):
-    Path("corpus.vec").write_text("older")
+    Path("corpus.vec").write_text("1 1\nolder 1\n")
     assert shell(f"ulimit -f 1; {COMMAND} {RESUMABLE}").failed_with("File too large")
     assert same(train(corpus, checkpoint="run"), train(corpus))
-    assert shell(f"ulimit -f 1; {COMMAND} {RESUMABLE}").failed_with("corpus.vec", "File too large")
+    encoded = RESUMABLE.replace("corpus.txt", "run/corpus -o corpus.vec")  # so that it writes nothing but the output
+    assert shell(f"ulimit -f 1; {COMMAND} {encoded}").failed_with("corpus.vec", "File too large")
     assert run(f"{COMMAND} {RESUMABLE} -o /dev/full").failed_with("No space left")
-    assert Path("corpus.vec").read_text("utf-8") == "older"
+    assert Path("corpus.vec").read_text("utf-8") == "1 1\nolder 1\n"
     assert not list(Path().rglob("*.partial"))
 
 

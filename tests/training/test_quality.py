@@ -1,5 +1,7 @@
 """The defaults' scores on generated text whose structure is known. Each guard also shows what it would catch."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -54,7 +56,15 @@ def share_of_documents_in_topic(documents, pooling):
 
 
 def test_documents_of_one_topic_lie_together(documents):
-    assert share_of_documents_in_topic(documents, None) > 0.42
+    assert share_of_documents_in_topic(documents, None) > 0.37
+
+
+def test_they_do_so_under_the_pooling_of_stored_models(documents):
+    """Here the other words are pure noise and have short vectors, so scaling them to length 1 costs something."""
+    model, texts, labels = documents
+    stored = copy.copy(model)
+    stored.fitted = {name: array for name, array in model.fitted.items() if name != "pooling_unit_length"}
+    assert share_of_documents_in_topic((stored, texts, labels), None) > 0.42
 
 
 def test_that_guard_fails_without_pooling(documents):
