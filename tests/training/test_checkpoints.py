@@ -165,7 +165,8 @@ def test_a_failed_write_keeps_the_last_checkpoint_and_output(stopped, corpus):
     Path("corpus.vec").write_text("1 1\nolder 1\n")
     assert shell(f"ulimit -f 1; {COMMAND} {RESUMABLE}").failed_with("File too large")
     assert same(train(corpus, checkpoint="run"), train(corpus))
-    encoded = RESUMABLE.replace("corpus.txt", "run/corpus -o corpus.vec")  # so that it writes nothing but the output
+    shutil.copytree("run/corpus", "ids")
+    encoded = RESUMABLE.replace("corpus.txt", "ids -o corpus.vec")  # so that it writes nothing but the output
     assert shell(f"ulimit -f 1; {COMMAND} {encoded}").failed_with("corpus.vec", "File too large")
     assert run(f"{COMMAND} {RESUMABLE} -o /dev/full").failed_with("No space left")
     assert Path("corpus.vec").read_text("utf-8") == "1 1\nolder 1\n"
