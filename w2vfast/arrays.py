@@ -62,9 +62,9 @@ def batches(array: Matrix) -> Iterator[slice]:
 
 def unit(vectors: Array) -> Array:
     """Scale to length 1 along the last axis. Zeros stay zeros."""
-    if vectors.ndim == 1:  # a query, for which every call of NumPy counts
+    if vectors.size == vectors.shape[-1]:  # one query, for which every call of NumPy counts
         wide = vectors.astype(np.float64)
-        return (wide / (math.sqrt(wide.dot(wide)) or 1)).astype(np.float32)
+        return (wide / (math.sqrt(np.vdot(wide, wide)) or 1)).astype(np.float32)
     lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors, dtype=np.float64))[..., None]
     return np.divide(vectors, np.where(lengths > 0, lengths, 1), out=np.empty(vectors.shape, np.float32))
 

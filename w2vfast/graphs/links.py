@@ -106,7 +106,7 @@ class LinkPredictor:
         for first in range(0, len(rows), _NODES_AT_ONCE):
             sources, targets = rows[first : first + _NODES_AT_ONCE].T
             distinct, places = np.unique(sources, return_inverse=True) if len(sources) > 1 else (sources, slice(None))
-            products = np.sum(self._queries(distinct)[places] * self._targets[targets], axis=1)
+            products = (self._queries(distinct)[places] * self._targets[targets]).sum(axis=1)
             scores[first : first + _NODES_AT_ONCE] = products + self._log_out_degrees[sources]
         if self._edges.sides is not None:
             scores[self._edges.sides[rows[:, 0]] == self._edges.sides[rows[:, 1]]] = -np.inf
@@ -123,9 +123,11 @@ class LinkPredictor:
         return list(map(self.nodes.index, nodes))
 
     def _queries(self, sources: Array) -> Array:
-        own = self._directions[sources]
-        means = _mean_directions(self._directions, self._edges.outgoing, sources)
-        return np.hstack([_COSINE_WEIGHT * means, _COSINE_WEIGHT * own, np.ones((len(sources), 1), np.float32)])
+        directions = self._directions
+        means = _mean_directions(directions, self._edges.outgoing, sources)
+        queries = _COSINE_WEIGHT * np.concatenate([means, directions[sources], means[:, :1]], axis=1)
+        queries[:, -1] = 1  # which picks the log of the target's degree
+        return queries
 
     def _best(self, batch: list[int], top: int) -> Ranking:
         sources = np.array(batch)

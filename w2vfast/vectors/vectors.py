@@ -89,9 +89,10 @@ class Vectors(TrainedModel):
 
     def index(self, word: Word) -> int:
         """Return a word's row. An unknown word raises an error that is both a KeyError and a `w2vfast.Error`."""
-        if type(word) is str and word in self._rows:
-            return self._rows[word]
-        token = self._token(word)
+        try:
+            return self._rows[word]  # type: ignore[index]
+        except (KeyError, TypeError):
+            token = self._token(word)
         if token not in self._rows:
             raise self._unknown(str(word))
         return self._rows[str(token)]
@@ -332,9 +333,9 @@ class Vectors(TrainedModel):
         if not terms:
             raise UsageError("similar needs a word or a vector")
         direction = sum(weight * self._direction(term) for term, weight in terms)
-        if not np.any(direction):
+        if not np.count_nonzero(direction):
             raise UsageError("the terms of the query cancel out, so it has no neighbours")
-        _, asked = self._lookup([term for term, _ in terms if not isinstance(term, np.ndarray)])
+        asked = rows_or_unknown(self, [term for term, _ in terms if not isinstance(term, np.ndarray)])
         check_top(top)
         is_barred = are_too_rare(self, min_count, top) if candidates is None or min_count is not None else None
         if candidates is not None:
@@ -363,7 +364,7 @@ class Vectors(TrainedModel):
         vector = term if isinstance(term, np.ndarray) else self[term]
         if vector.shape != self.matrix.shape[1:] or not np.isfinite(vector).all():
             raise UsageError(f"a query vector must hold {self.matrix.shape[1]} finite numbers")
-        if not vector.any():
+        if not np.count_nonzero(vector):
             raise _without_direction("a query" if isinstance(term, np.ndarray) else repr(term))
         return unit(vector)
 
@@ -406,7 +407,7 @@ def rows_or_unknown(vectors: Vectors, words: list[Any]) -> Array:
         rows = np.fromiter(map(known.get, words, repeat(-1)), np.int64, len(words))
     except TypeError:  # a word may be any object
         rows = np.full(len(words), -1)
-    for at in np.flatnonzero(rows < 0).tolist():
+    for at in (rows < 0).nonzero()[0].tolist():
         rows[at] = known.get(vectors._token(words[at]), -1)  # type: ignore[arg-type]
     return rows
 
