@@ -13,7 +13,7 @@ import numpy as np
 
 from w2vfast.arrays import batches
 from w2vfast.corpus.sources import is_networkx
-from w2vfast.errors import Error, UsageError, flag, missing_extra
+from w2vfast.errors import Error, UsageError, flag
 from w2vfast.graphs.columns import edge_columns
 from w2vfast.graphs.edge_files import adjacency_list, edge_list, stated_columns
 from w2vfast.graphs.edge_tables import edges_in, load_edges
@@ -119,11 +119,9 @@ def _from_sparse(matrix: Any, settings: Settings, first_number: int = 0) -> Edge
 
 
 def _from_matrix_market(reader: Reader, settings: Settings) -> Edges:
-    try:
-        from scipy import io as scipy_io
-        from scipy import sparse
-    except ImportError:
-        raise missing_extra("scipy", "a Matrix Market file") from None
+    from scipy import io as scipy_io  # it takes a while to import
+    from scipy import sparse
+
     text = b"".join(block.text.encode() for block in text_blocks(reader, settings.text.encoding))
     text = b"%%MatrixMarket" + text.lstrip(b"% \r\n")[len(b"MatrixMarket") :]
     try:
