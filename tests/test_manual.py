@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import networkx as nx
@@ -64,9 +65,8 @@ def test_the_examples_run(page):
         else:
             exec(text, scope)
     if page == "corpus.md":
-        assert {frozenset(w2vfast.load(name)) for name in ("wiki.bin", "older.bin", "book.bin")} == {
-            frozenset(w2vfast.load("vectors.bin"))
-        }
+        names = ["wiki.bin", "book.bin"] + ([] if sys.platform == "win32" else ["older.bin"])  # which needs a pipe
+        assert {frozenset(w2vfast.load(name)) for name in names} == {frozenset(w2vfast.load("vectors.bin"))}
     if page == "tutorial.md":
         assert scope["accuracy"] > 0.95
     if page == "kernel.md":
